@@ -27,7 +27,7 @@ def seeds(reader, folder):
         about = models.described("int8", (1, 2), [0.5, 2], 0, 1, mean=[1], std=[2], labels="a\nb")
         return [about, models.counter(), models.detector(), models.count_up()]
     if reader == "manifest":
-        shutil.copytree(Path(__file__).parent / "porting/golden_v1", folder, dirs_exist_ok=True)
+        shutil.copytree(Path(__file__).parent / "golden/golden_v1", folder, dirs_exist_ok=True)
         shutil.copytree(folder, folder / "dump")
         (folder / "dump/case0_input0.bin").write_bytes(np.float32(range(64)).tobytes())
         return [(folder / "manifest.json").read_bytes()]
@@ -82,7 +82,7 @@ def seeds(reader, folder):
 def read(reader, data, folder):
     """Read all that there is to read, short of an engine. True if the file was accepted."""
     import litemirror as lm
-    from litemirror.porting.overview import overview
+    from litemirror.inspection.description import overview
 
     with contextlib.suppress(lm.LiteMirrorError):
         if reader == "manifest":
@@ -97,7 +97,7 @@ def read(reader, data, folder):
         model = lm.Model.load(data, reader)
         json.dumps(overview(model))
         lm.diff(model, model)
-        _ = repr(model), model._declaration.detector
+        _ = repr(model), model.declaration.detector
         return True
     return False
 

@@ -9,8 +9,6 @@ if TYPE_CHECKING:
 
     from litemirror.tensor import Tensor
 
-__all__ = ["TensorDataAccessor"]
-
 
 @runtime_checkable
 class TensorDataAccessor(Protocol):

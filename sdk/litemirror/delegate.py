@@ -11,8 +11,6 @@ from typing import Any
 
 from litemirror_signatures.errors import DelegateError
 
-__all__ = ["ExternalDelegate"]
-
 _Strings = ctypes.POINTER(ctypes.c_char_p)
 _Report = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from litemirror._formats import FORMATS
-from litemirror._graph import Graph, Shared
-from litemirror._graph_accessor import GraphAccessor
-from litemirror._platforms import PLATFORMS
-from litemirror._threads import thread_count
+from litemirror._core.formats import FORMATS
+from litemirror._core.graph import Graph, Shared
+from litemirror._core.graph_accessor import GraphAccessor
+from litemirror._core.platforms import PLATFORMS
+from litemirror._core.threads import thread_count
 from litemirror.delegate import ExternalDelegate
 from litemirror.engines import Engine, Settings, open_engine
 from litemirror.model import Model, ModelSource
@@ -28,8 +28,6 @@ from litemirror_signatures.specs import TensorSpec
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__ = ["Interpreter"]
 
 
 class Interpreter(GraphAccessor):
@@ -53,7 +51,7 @@ class Interpreter(GraphAccessor):
         self._delegates = tuple(delegates or ())
         options = InterpreterOptions() if options is None else options
         _check_settings(self._model, options, self._delegates)
-        declaration = self._model._declaration
+        declaration = self._model.declaration
         self._threads = thread_count(options.num_threads, declaration)
         self._shared = Shared(options)
         self._engine = self._open_engine()
@@ -147,10 +145,10 @@ class Interpreter(GraphAccessor):
         """An allocated runner. ``key`` may be left out when the model has one signature."""
         with self._shared.lock:
             self._graph.check_open()
-            signature = self._model._signature(key)
+            signature = self._model.signature(key)
             index = signature.graph_index
             if index not in self._graphs:
-                spec = self._model._declaration.graph(index)
+                spec = self._model.declaration.graph(index)
                 self._graphs[index] = Graph(index, spec, self._engine, self._shared)
             graph = self._graphs[index]
             try:
@@ -198,8 +196,8 @@ class Interpreter(GraphAccessor):
 
     def _open_engine(self) -> Engine:
         options = self._shared.options
-        settings = Settings(self._threads, options._kernels, options.runtime, self._delegates)
-        return open_engine(FORMATS[self._model.format].adapter, self._model._declaration, settings)
+        settings = Settings(self._threads, options.kernels, options.runtime, self._delegates)
+        return open_engine(FORMATS[self._model.format].adapter, self._model.declaration, settings)
 
     def _index(self, kind: TensorKind, specs: Sequence[TensorSpec], name: str) -> int:
         self._graph.check_open()
@@ -228,5 +226,5 @@ def _check_settings(model: Model, options: InterpreterOptions, delegates: Sequen
             f"{' and '.join(refused)} cannot apply to a model in {model.format} format, which does "
             "not run on TFLite; leave it unset"
         )
-    if problems := list(PLATFORMS[options.platform].type_problems(model._declaration)):
+    if problems := list(PLATFORMS[options.platform].type_problems(model.declaration)):
         raise UnsupportedDataTypeError(". ".join(problems))

@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import attrs
 
-from litemirror._formats import read_model
+from litemirror._core.formats import read_model
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import InvalidOptionError, UnknownSignatureError
-from litemirror_signatures.specs import Operator, Signature, TensorSpec, describe
+from litemirror_signatures.specs import Operator, Signature, TensorSpec, format_tensor
 
 if TYPE_CHECKING:
     from litemirror_signatures.metadata import Metadata
-
-__all__ = ["Model"]
 
 ModelSource: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | Model"
 
@@ -34,8 +32,9 @@ class Model:
     """
 
     format: str
-    _declaration: Declaration
-    _file_name: str | None
+    declaration: Declaration
+    """All that the reader found. It is for litemirror's own layers, and not part of the API."""
+    file_name: str | None
 
     @classmethod
     def load(cls, source: ModelSource, format: str | None = None) -> Model:
@@ -51,63 +50,59 @@ class Model:
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:
         """The primary graph's inputs, by position."""
-        return self._declaration.inputs
+        return self.declaration.inputs
 
     @property
     def outputs(self) -> tuple[TensorSpec, ...]:
         """The primary graph's outputs, by position."""
-        return self._declaration.outputs
+        return self.declaration.outputs
 
     @property
     def signatures(self) -> Mapping[str, Signature]:
         """The signatures by key, in the model's order."""
-        return MappingProxyType(self._declaration.signatures)
+        return MappingProxyType(self.declaration.signatures)
 
     @property
     def operators(self) -> tuple[Operator, ...]:
         """The operators that any graph uses, each version once, sorted."""
-        return self._declaration.operators
+        return self.declaration.operators
 
     @property
     def is_stateful(self) -> bool:
         """Whether one invoke can change the next, through variable tensors or resources."""
-        return self._declaration.is_stateful
+        return self.declaration.is_stateful
 
     @property
     def metadata(self) -> Metadata | None:
         """TFLite metadata; None if the file has none."""
-        return self._declaration.metadata
+        return self.declaration.metadata
 
     @property
     def ir_version(self) -> int | None:
         """ONNX's IR version; None in other formats."""
-        return self._declaration.ir_version
+        return self.declaration.ir_version
 
     @property
     def opsets(self) -> Mapping[str, int]:
         """ONNX's operator set versions by domain, the default one under ""; else empty."""
-        return MappingProxyType(self._declaration.opsets)
+        return MappingProxyType(self.declaration.opsets)
 
     def __repr__(self) -> str:
-        inputs, outputs = (
-            ", ".join(
-                f"{spec.name!r} {describe(spec.data_type, spec.shape_signature)}" for spec in side
-            )
-            for side in (self.inputs, self.outputs)
-        )
-        name = f" {self._file_name!r}" if self._file_name else ""
+        inputs, outputs = _listed(self.inputs), _listed(self.outputs)
+        name = f" {self.file_name!r}" if self.file_name else ""
         return f"<Model {self.format}{name} ({inputs}) -> ({outputs})>"
 
     @property
-    def _sha256(self) -> str:
+    def sha256(self) -> str:
         """Of the file that was loaded, which for a converted model is not what the engine runs."""
         import hashlib
 
         return (
-            self._declaration.source_sha256 or hashlib.sha256(self._declaration.content).hexdigest()
+            self.declaration.source_sha256 or hashlib.sha256(self.declaration.content).hexdigest()
         )
 
-    def _signature(self, key: str | None) -> Signature:
+    def signature(self, key: str | None = None) -> Signature:
+        """The signature with that key, which may be left out when the model has one."""
         keys = list(self.signatures)
         if key is None and len(keys) == 1:
             key = keys[0]
@@ -119,3 +114,7 @@ class Model:
                 else "the model has no signatures; reach its tensors by position"
             )
         return self.signatures[str(key)]
+
+
+def _listed(specs: tuple[TensorSpec, ...]) -> str:
+    return ", ".join(f"{s.name!r} {format_tensor(s.data_type, s.shape_signature)}" for s in specs)

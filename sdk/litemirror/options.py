@@ -7,11 +7,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._platforms import PLATFORMS
+from litemirror._core.platforms import PLATFORMS
 from litemirror.engines import RUNTIMES
 from litemirror_signatures.errors import InvalidOptionError
-
-__all__ = ["InterpreterOptions"]
 
 
 def _plain(value: Any) -> Any:
@@ -59,7 +57,8 @@ class InterpreterOptions:
                 raise InvalidOptionError(f"{name} must be {expected}; got {getattr(self, name)!r}")
 
     @property
-    def _kernels(self) -> str:
+    def kernels(self) -> str:
+        """The TFLite kernel set that these options choose: "xnnpack", "builtin" or "reference"."""
         if self.use_reference_kernels:
             return "reference"
         default = PLATFORMS[self.platform].xnnpack

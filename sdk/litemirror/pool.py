@@ -11,14 +11,12 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from litemirror._threads import usable_cores
+from litemirror._core.threads import usable_cores
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.signature_runner import SignatureRunner
 from litemirror_signatures.errors import ClosedError, InvalidOptionError, LiteMirrorError
-
-__all__ = ["InterpreterPool"]
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from litemirror._graph import Graph, Keyed
-from litemirror._graph_accessor import GraphAccessor
-from litemirror._slot import Slot
+from litemirror._core.graph import Graph, Keyed
+from litemirror._core.graph_accessor import GraphAccessor
+from litemirror._core.slot import Slot
 from litemirror.tensor import Tensor, TensorKind
 from litemirror_signatures.errors import (
     InvalidInputCountError,
     InvalidInputTypeError,
     UnknownTensorError,
 )
-from litemirror_signatures.specs import Signature, describe
+from litemirror_signatures.specs import Signature, format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__ = ["SignatureRunner"]
 
 
 class SignatureRunner(GraphAccessor):
@@ -98,7 +96,7 @@ class SignatureRunner(GraphAccessor):
     def __repr__(self) -> str:
         def side(slots: Keyed) -> str:
             return ", ".join(
-                f"{name}: {describe(slot.spec.data_type, slot.spec.shape_signature)}"
+                f"{name}: {format_tensor(slot.spec.data_type, slot.spec.shape_signature)}"
                 for name, slot in slots
             )
 

@@ -10,18 +10,16 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from litemirror._values import from_floats, to_floats
+from litemirror._core.values import from_floats, to_floats
 from litemirror.accessor import TensorDataAccessor
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.packing import pack
 from litemirror_signatures.quantization import QuantizationParameters
-from litemirror_signatures.specs import TensorSpec, byte_count, describe
+from litemirror_signatures.specs import TensorSpec, byte_count, format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
-
-__all__ = ["Tensor", "TensorKind"]
 
 
 class TensorKind(enum.Enum):
@@ -112,7 +110,7 @@ class Tensor:
 
     def __repr__(self) -> str:
         try:
-            layout = describe(self.spec.data_type, self.shape)
+            layout = format_tensor(self.spec.data_type, self.shape)
         except LiteMirrorError:
             layout = f"{self.spec.data_type}, closed"
         alias = "" if self.name_in_signature is None else f" as {self.name_in_signature!r}"

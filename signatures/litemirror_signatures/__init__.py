@@ -2,5 +2,3 @@
 
 Programs import ``litemirror``, which re-exports the public names of this package.
 """
-
-__all__: list[str] = []

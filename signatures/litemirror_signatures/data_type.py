@@ -13,8 +13,6 @@ from litemirror_signatures.errors import UnsupportedDataTypeError
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-__all__ = ["DataType"]
-
 _FORMATS = ("onnx", "tflite", "mnn", "paddle")
 
 

@@ -11,8 +11,6 @@ from litemirror_signatures.specs import MAX_RANK, Operator, Signature, TensorSpe
 if TYPE_CHECKING:
     from litemirror_signatures.metadata import Metadata
 
-__all__: list[str] = []
-
 
 class GraphSpec(NamedTuple):
     """One graph's inputs and outputs by position, and the ids by which its engine knows them."""

@@ -1,33 +1,25 @@
 """Every error of litemirror. Each also extends the builtin that fits it, and can be pickled."""
 
-__all__ = [
-    "AllocateTensorsRequiredError",
-    "AllocationError",
-    "AssumedInputWarning",
-    "ClosedError",
-    "CopyToOutputTensorError",
-    "DelegateError",
-    "EngineUnavailableError",
-    "FileError",
-    "InvalidInputByteSizeError",
-    "InvalidInputCountError",
-    "InvalidInputTypeError",
-    "InvalidOptionError",
-    "InvalidShapeError",
-    "InvalidTensorIndexError",
-    "InvokeError",
-    "InvokeRequiredError",
-    "LiteMirrorError",
-    "ModelLoadError",
-    "UnknownSignatureError",
-    "UnknownTensorError",
-    "UnsupportedDataTypeError",
-    "UnsupportedOperatorError",
-    "UnwrittenInputWarning",
-]
+
+class _Message(Exception):
+    """A message for people, with its numbers and names as attributes for programs.
+
+    A subclass declares its attributes, each with the value that it has where it does not apply.
+    """
+
+    arguments: tuple[str, ...] = ()
+    """The keyword arguments that the message advises setting."""
+
+    def __init__(self, *message: object, **attributes: object) -> None:
+        super().__init__(*message)
+        vars(self).update(attributes)
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls.__module__ = "litemirror"  # The name by which programs catch it.
 
 
-class LiteMirrorError(Exception):
+class LiteMirrorError(_Message):
     """The base of every error that litemirror raises."""
 
 
@@ -57,6 +49,8 @@ class InvalidOptionError(LiteMirrorError, ValueError):
 
 class FileError(LiteMirrorError, ValueError):
     """An input, a labels file or a golden folder cannot be read or written."""
+
+    path: str | None = None
 
 
 class InvalidTensorIndexError(LiteMirrorError, IndexError):
@@ -112,13 +106,25 @@ class InvokeError(LiteMirrorError, RuntimeError):
     """The engine failed while it ran the graph."""
 
 
+class InvokeCancelledError(InvokeError):
+    """A call to an isolated engine was cancelled, or ran out of time."""
+
+
+class EngineCrashedError(LiteMirrorError, RuntimeError):
+    """The process of an isolated engine died."""
+
+
 class ClosedError(LiteMirrorError, RuntimeError):
     """The interpreter or pool has been closed."""
 
 
-class UnwrittenInputWarning(UserWarning):
+class UnwrittenInputWarning(_Message, UserWarning):
     """An input was not written since allocation: zeros here, garbage on the phone."""
 
 
-class AssumedInputWarning(UserWarning):
-    """The model does not say how an input is prepared, so something was assumed."""
+class AssumedInputWarning(_Message, UserWarning):
+    """The model does not say how it is fed or read, so something was assumed."""
+
+
+class SuspectOutputWarning(_Message, UserWarning):
+    """An output cannot be trusted: it holds NaN, or it depends on the kernels or the precision."""

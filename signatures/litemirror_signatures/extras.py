@@ -7,8 +7,6 @@ from types import ModuleType
 
 from litemirror_signatures.errors import EngineUnavailableError
 
-__all__: list[str] = []
-
 
 def require(module: str, requirement: str) -> ModuleType:
     """Import ``module``, or say that ``pip install requirement`` brings it."""

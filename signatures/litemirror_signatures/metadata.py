@@ -12,16 +12,6 @@ import attrs
 
 from litemirror_signatures.errors import FileError, LiteMirrorError, ModelLoadError
 
-__all__ = [
-    "AudioProperties",
-    "BoundingBoxProperties",
-    "ImageProperties",
-    "Metadata",
-    "PackedFile",
-    "TensorMetadata",
-    "Tokenizer",
-]
-
 MAX_PACKED_BYTES = 64 << 20
 """The most that one packed file may unpack to. A 250,000-word vocabulary takes about 5 MB."""
 

@@ -10,12 +10,10 @@ import numpy as np
 
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidInputByteSizeError
-from litemirror_signatures.specs import Shape, byte_count, describe
+from litemirror_signatures.specs import Shape, byte_count, format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__: list[str] = []
 
 _USUAL_TYPES = (DataType.UINT8, DataType.FLOAT32, DataType.FLOAT16, DataType.FLOAT64)
 _USUAL_INTEGERS = (DataType.UINT8, DataType.INT32, DataType.INT16, DataType.INT64)
@@ -44,7 +42,7 @@ def unpack(data: bytes | memoryview, data_type: DataType, shape: Shape, what: st
     required = byte_count(data_type, shape) or 0
     if len(data) != required:
         raise InvalidInputByteSizeError(
-            f"{what} needs {required} bytes ({describe(data_type, shape)}), got {len(data)}"
+            f"{what} needs {required} bytes ({format_tensor(data_type, shape)}), got {len(data)}"
             + _factor(len(data), data_type, shape),
             len(data),
             required,
@@ -83,7 +81,7 @@ def _factor(provided: int, data_type: DataType, shape: Shape) -> str:
         if provided == byte_count(other, shape):
             return f", which is that shape in {other}. Convert the values to {data_type}."
     readings = [
-        describe(other, fitting)
+        format_tensor(other, fitting)
         for other in dict.fromkeys((data_type, DataType.UINT8, DataType.FLOAT32))
         if (fitting := _similar_shape(provided * 8 // (other.bits or 8), shape))
         and byte_count(other, fitting) == provided > 0
@@ -91,7 +89,7 @@ def _factor(provided: int, data_type: DataType, shape: Shape) -> str:
     if readings:
         return (
             f", which is {' or '.join(readings[:2])}. Bytes never resize a tensor: send "
-            f"{describe(data_type, shape)}, or call resize_input_tensor first."
+            f"{format_tensor(data_type, shape)}, or call resize_input_tensor first."
         )
     count, rest = divmod(provided * 8, data_type.bits or 8)
     return (

@@ -19,8 +19,6 @@ from litemirror_signatures.errors import (
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["QuantizationParameters"]
-
 
 def _scales(scale: Any) -> float | tuple[float, ...]:
     with np.errstate(over="ignore"):

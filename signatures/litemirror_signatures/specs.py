@@ -12,8 +12,6 @@ import attrs
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.quantization import QuantizationParameters
 
-__all__ = ["Operator", "Signature", "TensorSpec"]
-
 Shape = tuple[int, ...]
 
 MAX_RANK = 32
@@ -98,7 +96,7 @@ def byte_count(data_type: DataType | None, shape: Sequence[int] | None) -> int |
     return (math.prod(shape) * data_type.bits + 7) // 8
 
 
-def describe(data_type: object, shape: Sequence[int] | None) -> str:
-    """A type and a shape as messages spell them, such as ``float32 ?x224x224x3``."""
+def format_tensor(data_type: object, shape: Sequence[int] | None) -> str:
+    """A type and a shape as messages format_numbers them, such as ``float32 ?x224x224x3``."""
     sizes = "x".join("?" if size < 0 else str(size) for size in shape or ())
     return f"{data_type or 'untyped'} {'of unknown rank' if shape is None else sizes or 'scalar'}"

@@ -194,7 +194,7 @@ def test_OR_05_invoke_with_invalid_inputs(runner):
 
 def test_OO_01_SI_24_defaults():
     options = lm.InterpreterOptions(platform="objc")
-    assert (options.num_threads, options.use_xnnpack, options._kernels) == (None, None, "builtin")
+    assert (options.num_threads, options.use_xnnpack, options.kernels) == (None, None, "builtin")
 
 
 @pytest.mark.parametrize(("threads", "xnnpack"), [(2, True), (0, False), (3, True)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from typing import NoReturn
@@ -9,14 +10,41 @@ from typing import NoReturn
 import click
 
 from litemirror import LiteMirrorError, __version__
-from litemirror.cli import bench, check, convert, diff, golden, inspect, run, verify
 from litemirror.cli._terminal import complain, prepare_process
 
-__all__ = ["main"]
+_STEPS = {
+    "Look at a model": ("inspect", "check", "diff"),
+    "Try it": ("run", "task"),
+    "Measure it": ("evaluate", "compare", "bench", "profile"),
+    "Port it": ("generate", "annotate", "convert"),
+    "Prove the port": ("golden", "verify"),
+}
+"""The commands, each in a file of its name, in the order of a user's steps."""
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, and lists them all by step."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _STEPS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _command(cmd_name) if cmd_name in self.list_commands(ctx) else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for step, names in _STEPS.items():
+            rows = [(name.ljust(8), _command(name).get_short_help_str(80)) for name in names]
+            with formatter.section(step):
+                formatter.write_dl(rows)
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"{__name__}.{name}").command
+    return command
 
 
 @click.group(
-    commands=[m.command for m in (inspect, run, convert, check, diff, golden, verify, bench)],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="litemirror")
@@ -46,7 +74,7 @@ def main() -> NoReturn:
     except BrokenPipeError:  # The reader, such as head, has seen enough.
         os._exit(0)
     except (LiteMirrorError, OSError) as error:
-        complain("error", str(error))
+        complain("error", error)
     except MemoryError:
         complain("error", "out of memory; try a smaller input")
     sys.exit(status)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import litemirror as lm
-from litemirror._formats import FORMATS
-from litemirror._platforms import PLATFORMS
+from litemirror._core.formats import FORMATS
+from litemirror._core.platforms import PLATFORMS
 from litemirror.engines import RUNTIMES
 
 if TYPE_CHECKING:
-    from litemirror.porting.endpoints import Interface
+    from litemirror._core.graph_info import GraphInfo
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -102,20 +102,20 @@ preparation = _together(
 )
 
 
-def cases(interface: Interface, arguments: Sequence[str]) -> list[list[str]]:
+def cases(graph: GraphInfo, arguments: Sequence[str]) -> list[list[str]]:
     """``[NAME=]INPUT`` arguments as cases, each with a path for every input in order.
 
     Unnamed paths fill the inputs that no argument names, by position. When every input is given
     several times, each round is a case. A folder stands for its files.
     """
-    paths: dict[int, list[str]] = {endpoint.position: [] for endpoint in interface.inputs}
+    paths: dict[int, list[str]] = {tensor.position: [] for tensor in graph.inputs}
     unnamed = []
     for argument in arguments:
         name, equals, path = argument.rpartition("=")
         if equals and not os.path.exists(argument):
             if not os.path.exists(resolve(path)):  # The other "=" may be in the path.
                 name, _, path = argument.partition("=")
-            paths[interface.input(name).position] += _files(resolve(path))
+            paths[graph.input(name).position] += _files(resolve(path))
         else:
             unnamed.append(_files(resolve(argument)))
     free = [position for position, given in paths.items() if not given]
@@ -123,7 +123,7 @@ def cases(interface: Interface, arguments: Sequence[str]) -> list[list[str]]:
         paths[free[count % len(free)]] += files
     counts = {len(given) for given in paths.values()}
     if 0 in counts or len(counts) > 1 or (unnamed and not free):
-        wanted = ", ".join(endpoint.label for endpoint in interface.inputs) or "none"
+        wanted = ", ".join(tensor.label for tensor in graph.inputs) or "none"
         raise click.UsageError(
             f"Give one file for each of the model's {len(paths)} input(s) ({wanted}); got "
             f"{len(arguments)}."

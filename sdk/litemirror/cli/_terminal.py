@@ -5,17 +5,20 @@ from __future__ import annotations
 import functools
 import io
 import json
-import math
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
-from litemirror import AssumedInputWarning, UnwrittenInputWarning
+from litemirror import AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning
+from litemirror._core.reports import Report, json_data, printable
+
+_flags: dict[str | None, str] = {}
+"""The running command's flags, by the names of the arguments that they set."""
 
 
 def prepare_process() -> None:
@@ -26,12 +29,12 @@ def prepare_process() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     seen = set()
 
-    def show(message: Warning | str, *where: Any, **more: Any) -> None:
+    def show_once(message: Warning | str, *where: Any, **more: Any) -> None:
         if str(message) not in seen:
             seen.add(str(message))
-            complain("warning", str(message))
+            complain("warning", message)
 
-    warnings.showwarning = show
+    warnings.showwarning = show_once
 
 
 def command(function: Callable[..., int | None]) -> click.Command:
@@ -42,6 +45,8 @@ def command(function: Callable[..., int | None]) -> click.Command:
     @click.option("--verbose", is_flag=True, help="Show what the engine prints.")
     @functools.wraps(function)
     def wrapper(verbose: bool, **arguments: Any) -> int | None:
+        options = click.get_current_context().command.params
+        _flags.update((o.name, o.opts[0]) for o in options if isinstance(o, click.Option))
         if not verbose:
             _silence_engines()
         return function(**arguments)
@@ -52,7 +57,7 @@ def command(function: Callable[..., int | None]) -> click.Command:
 def _silence_engines() -> None:
     """Engines write to descriptors 1 and 2 themselves. Python's streams move to copies of them."""
     warnings.simplefilter("ignore")
-    for category in AssumedInputWarning, UnwrittenInputWarning:
+    for category in AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning:
         warnings.simplefilter("always", category)
     with open(os.devnull, "wb") as nowhere:
         for name, descriptor in ("stdout", 1), ("stderr", 2):
@@ -62,39 +67,27 @@ def _silence_engines() -> None:
             os.dup2(nowhere.fileno(), descriptor)
 
 
-def plain(text: str) -> str:
-    """Text from a model or a file name, with control characters spelled out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def say(lines: Iterable[str]) -> None:
     for line in lines:
-        print(plain(line).rstrip())
+        print(printable(line).rstrip())
 
 
-def complain(level: str, message: str) -> None:
-    print(f"{level}: {plain(message)}", file=sys.stderr)
+def complain(level: str, problem: Exception | str) -> None:
+    """One line. The library names arguments, so the running command's flags for them are added."""
+    flags = [_flags[name] for name in getattr(problem, "arguments", ()) if name in _flags]
+    hint = f" ({', '.join(flags)})" if flags else ""
+    print(f"{level}: {printable(str(problem))}{hint}", file=sys.stderr)
+
+
+def show(report: Report, as_json: bool) -> int:
+    """Print a report in the form that was asked for, and return the exit status."""
+    print(json.dumps(json_data(report.to_dict()), indent=2) if as_json else report)
+    return 0 if report else 1
 
 
 def report(data: dict[str, Any], lines: Iterable[str], as_json: bool) -> None:
     """Print a result in the form that was asked for."""
     if as_json:
-        print(json.dumps(_finite(data), indent=2))
+        print(json.dumps(json_data(data), indent=2))
     else:
         say(lines)
-
-
-def table(rows: Sequence[Sequence[object]], indent: str = "  ") -> Iterator[str]:
-    cells = [[plain(str(cell)) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
-    for row in cells:
-        yield indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity, so they become the strings "nan", "inf" and "-inf"."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [*map(_finite, value)]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

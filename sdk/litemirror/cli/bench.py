@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 import litemirror as lm
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import table
 from litemirror.cli import _arguments, _terminal
-from litemirror.porting import timing
-from litemirror.porting.endpoints import Interface
-from litemirror.porting.media import prepare
+from litemirror.inputs.loading import prepare
+from litemirror.measuring import timing
 
 
 @_terminal.command
@@ -43,17 +44,17 @@ def command(
     p90 and p99 of the rest, and the process's peak memory. Inputs are made up unless given. A
     phone's times will differ.
     """
-    interface = Interface(lm.Model.load(model, format), signature)
+    graph = GraphInfo(lm.Model.load(model, format), signature)
     options = lm.InterpreterOptions(threads, platform=platform, runtime=runtime)
     arrays = None
     if inputs:
-        pairs = zip(_arguments.cases(interface, inputs)[0], interface.inputs, strict=True)
-        arrays = [prepare(path, endpoint, {}).array for path, endpoint in pairs]
-    lm.Interpreter(interface.model, options).close()  # Importing the engine is not load time.
-    result = timing.measure(interface, options, arrays, runs)
+        pairs = zip(_arguments.cases(graph, inputs)[0], graph.inputs, strict=True)
+        arrays = [prepare(path, tensor, {}).array for path, tensor in pairs]
+    lm.Interpreter(graph.model, options).close()  # Importing the engine is not load time.
+    result = timing.measure(graph, options, arrays, runs)
     result["peak_memory_bytes"] = timing.peak_memory()
     if sweep:
-        result |= timing.sweep(interface, options, arrays, runs)
+        result |= timing.sweep(graph, options, arrays, runs)
     _terminal.report(result, _lines(result), as_json)
 
 
@@ -64,10 +65,10 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     rows = [(key.replace("_", " "), f"{result[f'{key}_ms']:.4g} ms") for key in keys]
     if peak := result["peak_memory_bytes"]:
         rows.append(("peak memory", f"{peak / 1e6:.0f} MB"))
-    yield from _terminal.table(rows)
+    yield from table(rows)
     if "sweep" in result:
         yield "sweep, by median"
-        yield from _terminal.table(
+        yield from table(
             [
                 (_keywords(row["options"]), row.get("error") or f"{row['median_ms']:.4g} ms")
                 for row in result["sweep"]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 import litemirror as lm
+from litemirror._core.reports import json_data
 from litemirror.cli import _arguments, _terminal
-from litemirror.porting.recipes import plain_data
 
 
 @_terminal.command
@@ -34,5 +34,5 @@ def command(
         f"lowest runtime: {report.min_runtime_version or 'unknown'}",
         *(f"note: {note}" for note in report.notes),
     ]
-    _terminal.report(plain_data(report), lines, as_json)
+    _terminal.report(json_data(report), lines, as_json)
     return int(not report.ok)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 import litemirror as lm
+from litemirror._core.reports import json_data
 from litemirror.cli import _arguments, _terminal
-from litemirror.porting.recipes import plain_data
 
 
 @_terminal.command
@@ -23,5 +23,5 @@ def command(old: str, new: str, as_json: bool) -> int:
     for title, breaking in ("breaking", True), ("harmless", False):
         changes = [f"  {change}" for change in report.changes if change.breaking == breaking]
         lines += [title, *changes] if changes else []
-    _terminal.report(plain_data(report), lines or ["no change for the app"], as_json)
+    _terminal.report(json_data(report), lines or ["no change for the app"], as_json)
     return int(not report.ok)

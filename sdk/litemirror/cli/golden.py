@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 import litemirror as lm
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import table
 from litemirror.cli import _arguments, _terminal
-from litemirror.porting.endpoints import Interface
-from litemirror_signatures.specs import describe
+from litemirror_signatures.specs import format_tensor
 
 
 @_terminal.command
@@ -45,7 +46,7 @@ def command(
       litemirror golden model.tflite cat.jpg dog.jpg -o golden
     """
     loaded = lm.Model.load(model, format)
-    cases = _arguments.cases(Interface(loaded, signature), inputs)
+    cases = _arguments.cases(GraphInfo(loaded, signature), inputs)
     manifest = lm.record_golden(
         loaded,
         [tuple(map(Path, case)) for case in cases],
@@ -60,11 +61,11 @@ def command(
 
 def _lines(manifest: dict[str, Any], folder: str) -> Iterator[str]:
     yield f"wrote {len(manifest['cases'])} case(s) to {folder}"
-    yield from _terminal.table(
+    yield from table(
         [
             [
                 entry["file"],
-                describe(entry["data_type"], entry["shape"]),
+                format_tensor(entry["data_type"], entry["shape"]),
                 entry.get("source")
                 or f"tolerance {entry['tolerance']:.3g} (measured {entry['measured']:.3g})",
             ]

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import litemirror as lm
+from litemirror._core.reports import format_numbers, table
 from litemirror.cli import _arguments, _terminal
-from litemirror.cli._terminal import table
-from litemirror.porting.recipes import spell
-from litemirror_signatures.specs import describe
+from litemirror_signatures.specs import format_tensor
 
 Json = dict[str, Any]
 
@@ -22,7 +21,7 @@ def command(model: str, format: str | None, as_json: bool) -> None:
     Lists tensors, signatures, operators and metadata. A TFLite model needs no engine for this,
     so it works for models that cannot run here. "?" marks a dynamic axis.
     """
-    from litemirror.porting.overview import overview
+    from litemirror.inspection.description import overview
 
     data = overview(lm.Model.load(model, format))
     _terminal.report(data, _lines(data), as_json)
@@ -63,7 +62,7 @@ def _tensors(graph: Json) -> Iterator[str]:
                 [
                     f"{side} {tensor['index']}",
                     tensor["name"],
-                    describe(tensor["data_type"], tensor["shape_signature"]),
+                    format_tensor(tensor["data_type"], tensor["shape_signature"]),
                     "" if size is None else f"{size} bytes{start}",
                     lm.QuantizationParameters(**parameters) if parameters else "",
                 ]
@@ -94,7 +93,7 @@ def _facts(tensor: Json) -> Iterator[str]:
             yield f"{key.replace('_', ' ')} ({_fields(tensor[key])})"
     for key in "mean", "std":
         if tensor[key]:
-            yield f"{key} {spell(tensor[key])}"
+            yield f"{key} {format_numbers(tensor[key])}"
     for locale, count in tensor.get("label_counts", {}).items():
         yield f"{count} labels" + (f" ({locale})" if locale else "")
 

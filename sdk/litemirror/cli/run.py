@@ -12,15 +12,15 @@ import click
 import numpy as np
 
 import litemirror as lm
-from litemirror._threads import thread_count, usable_cores
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import table
+from litemirror._core.threads import thread_count, usable_cores
 from litemirror.cli import _arguments, _terminal
-from litemirror.cli._terminal import table
-from litemirror.porting.answers import Answer, AnswerReader
-from litemirror.porting.endpoints import Interface
-from litemirror.porting.media import Preparation, prepare
+from litemirror.inputs.loading import Preparation, prepare
+from litemirror.tasks.answers import Answer, AnswerReader
 from litemirror_signatures.metadata import parse_labels
 from litemirror_signatures.packing import pack
-from litemirror_signatures.specs import describe
+from litemirror_signatures.specs import format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -71,40 +71,40 @@ def command(
       litemirror run model.tflite --signature add x=x.npy y=y.npy
       litemirror run mobilenet.tflite photos/ --top 1 --json
     """
-    interface = Interface(lm.Model.load(model, format), signature)
-    cases = _arguments.cases(interface, inputs)
+    graph = GraphInfo(lm.Model.load(model, format), signature)
+    cases = _arguments.cases(graph, inputs)
     many = len(cases) > 1 or any(os.path.isdir(name.rpartition("=")[2]) for name in inputs)
     if many and draw:
         raise click.UsageError("--draw saves one picture, so give it one photo.")
     given = None if labels is None else parse_labels(Path(labels).read_bytes(), labels)
-    reader = AnswerReader(interface, top, given)
+    reader = AnswerReader(graph, top, given)
     # Many files share the cores out between them; one file gets them all.
     workers = min(len(cases), threads or usable_cores(), usable_cores())
-    each = thread_count(threads, interface.model._declaration) if workers == 1 else 1
+    each = thread_count(threads, graph.model.declaration) if workers == 1 else 1
     options = lm.InterpreterOptions(each, platform=platform, runtime=runtime)
-    pool = lm.InterpreterPool(interface.model, workers, options, signature=signature)
+    pool = lm.InterpreterPool(graph.model, workers, options, signature=signature)
     root = os.path.commonpath([Path(os.path.abspath(c[0])).parent for c in cases]) if many else ""
 
     def run(paths: list[str]) -> Json:
-        pairs = list(zip(paths, interface.inputs, strict=True))
-        prepared = [prepare(path, endpoint, preparation) for path, endpoint in pairs]
-        values = interface.arguments([item.array for item in prepared])
-        arrays = interface.results(pool.run(*values) if signature is None else pool.run(values))
+        pairs = list(zip(paths, graph.inputs, strict=True))
+        prepared = [prepare(path, tensor, preparation) for path, tensor in pairs]
+        values = graph.arguments([item.array for item in prepared])
+        arrays = graph.results(pool.run(*values) if signature is None else pool.run(values))
         answer = reader.read(prepared, arrays)
         if output:
             inner = os.path.relpath(paths[0], root) if many else ""
-            _save(Path(output, inner), interface, prepared, arrays)
+            _save(Path(output, inner), graph, prepared, arrays)
         if draw:
             _draw(draw, paths, prepared, answer)
         sources = [
             {
-                "index": endpoint.position,
-                "name": endpoint.name,
+                "index": tensor.position,
+                "name": tensor.name,
                 "file": path,
                 "recipe": item.recipe and item.recipe.to_dict(),
                 "steps": item.recipe and str(item.recipe),
             }
-            for (path, endpoint), item in zip(pairs, prepared, strict=True)
+            for (path, tensor), item in zip(pairs, prepared, strict=True)
         ]
         return {"inputs": sources, "outputs": answer.outputs, "detections": answer.detections}
 
@@ -150,24 +150,24 @@ def _run_all(
 
 def _save(
     folder: Path,
-    interface: Interface,
+    graph: GraphInfo,
     prepared: Sequence[lm.PreparedInput],
     arrays: Sequence[NDArray[Any]],
 ) -> None:
     """Files are named by position, since a tensor's name could be any path."""
     folder.mkdir(parents=True, exist_ok=True)
-    for endpoint, item in zip(interface.inputs, prepared, strict=True):
+    for tensor, item in zip(graph.inputs, prepared, strict=True):
         if item.recipe:
-            item.recipe.save(folder / f"input_{endpoint.position}_recipe.json")
-    for endpoint, array in zip(interface.outputs, arrays, strict=True):
-        (folder / f"output_{endpoint.position}.bin").write_bytes(pack(array))
+            item.recipe.save(folder / f"input_{tensor.position}_recipe.json")
+    for tensor, array in zip(graph.outputs, arrays, strict=True):
+        (folder / f"output_{tensor.position}.bin").write_bytes(pack(array))
         unpickled = array.astype(bytes) if array.dtype == object else array
-        np.save(folder / f"output_{endpoint.position}.npy", unpickled, allow_pickle=False)
+        np.save(folder / f"output_{tensor.position}.npy", unpickled, allow_pickle=False)
 
 
 def _draw(target: str, paths: list[str], prepared: list[lm.PreparedInput], answer: Answer) -> None:
-    from litemirror.porting.drawing import draw, save_picture
-    from litemirror.porting.images import open_photo
+    from litemirror.inputs.images import open_photo
+    from litemirror.tasks.drawing import draw, save_picture
 
     for path, item in zip(paths, prepared, strict=True):
         if isinstance(item.recipe, lm.ImageRecipe) and (
@@ -192,7 +192,7 @@ def _answer_lines(result: Json, headings: bool) -> Iterator[str]:
         return
     for output in result["outputs"]:
         if headings or len(result["outputs"]) > 1:
-            layout = describe(output["data_type"], output["shape"])
+            layout = format_tensor(output["data_type"], output["shape"])
             yield f"output {output['index']} {output['name']!r}: {layout}"
         if ranked := output.get("top") or output.get("coverage"):
             yield from _ranking(ranked)

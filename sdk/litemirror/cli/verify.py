@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 import litemirror as lm
+from litemirror._core.reports import json_data
 from litemirror.cli import _terminal
-from litemirror.porting.recipes import plain_data
 
 _VERDICTS = {
     None: "ok: the inputs are equal, and the outputs are within their tolerances",
@@ -23,9 +23,9 @@ def command(folder: str, dump_folder: str, picture: str | None, as_json: bool) -
     """Compare an app's dumps with a golden FOLDER.
 
     The app writes its input and output buffers to DUMP_FOLDER under the golden files' names. Inputs
-    are compared first, and a mistake is named with its mend. Exit status 1 means that they differ.
+    are compared first, and a mistake is named with its fix. Exit status 1 means that they differ.
     """
     report = lm.verify_golden(folder, dump_folder, picture=picture)
     lines = [_VERDICTS[report.side], *(f"  {item.file}: {item}" for item in report.findings)]
-    _terminal.report(plain_data(report), lines, as_json)
+    _terminal.report(json_data(report), lines, as_json)
     return int(not report.ok)

@@ -13,8 +13,6 @@ from pathlib import Path
 from litemirror_signatures.errors import ModelLoadError, UnsupportedOperatorError
 from litemirror_signatures.extras import require
 
-__all__: list[str] = []
-
 TIME_LIMIT = 120
 """Seconds."""
 

@@ -16,8 +16,6 @@ from litemirror_signatures.specs import Shape
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-__all__: list[str] = []
-
 RUNTIMES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 """The TFLite runtimes and their packages, in order of preference."""
 

@@ -10,8 +10,6 @@ import os
 
 from litemirror_signatures.errors import InvokeError
 
-__all__: list[str] = []
-
 
 class Threads:
     """The threads of one engine, and the process in which they live."""

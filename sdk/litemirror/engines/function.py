@@ -12,8 +12,6 @@ from litemirror_signatures.specs import Shape
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-__all__: list[str] = []
-
 
 class FunctionEngine(abc.ABC):
     """Holds the tensors that such an engine does not. A subclass supplies ``forward``."""

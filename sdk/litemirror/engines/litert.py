@@ -25,13 +25,11 @@ from litemirror_signatures.errors import (
     UnsupportedDataTypeError,
     UnsupportedOperatorError,
 )
-from litemirror_signatures.readers.tflite import TFLiteDeclaration
-from litemirror_signatures.specs import Shape, TensorSpec, describe
+from litemirror_signatures.specs import Shape, TensorSpec, format_tensor
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__: list[str] = []
 
 RAW_METHODS = (
     "AllocateTensors",
@@ -126,7 +124,7 @@ class LiteRTEngine:
             self._plan(graph)
         except Exception as error:
             inputs = ", ".join(
-                f"{specs[tensor].name!r} as {describe(specs[tensor].data_type, shape)}"
+                f"{specs[tensor].name!r} as {format_tensor(specs[tensor].data_type, shape)}"
                 for tensor, shape in input_shapes.items()
             )
             resized = any(shape != specs[tensor].shape for tensor, shape in input_shapes.items())
@@ -222,7 +220,7 @@ class LiteRTEngine:
         report = self._report(error)
         if not _MISSING_OPERATOR.search(report):
             return kind(f"{self.runtime} could not {action}: {report}.{step}")
-        from litemirror_signatures.tflite_releases import advice, missing_operators, requirements
+        from litemirror_signatures.tflite.releases import advice, missing_operators, requirements
 
         missing = missing_operators(self._model, self._settings.kernels == "xnnpack", self.release)
         names, steps = [*map(str, missing)], [*dict.fromkeys(map(advice, missing))]

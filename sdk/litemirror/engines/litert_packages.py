@@ -12,8 +12,6 @@ from litemirror.engines import RUNTIMES
 from litemirror_signatures.errors import EngineUnavailableError, InvalidOptionError
 from litemirror_signatures.extras import require
 
-__all__ = ["runtime_version"]
-
 _INSTALL = {"litert": "ai-edge-litert", "tflite-runtime": '"litemirror[tflite-runtime]"'}
 
 
@@ -33,7 +31,7 @@ def interpreter_module(runtime: str) -> ModuleType:
     """The runtime's ``interpreter`` module."""
     if _numpy_too_new(runtime) and _installed(runtime):
         raise EngineUnavailableError(
-            f"tflite-runtime does not work with NumPy {np.__version__}. Mend it with: "
+            f"tflite-runtime does not work with NumPy {np.__version__}. Fix it with: "
             'pip install "numpy<2"'
         )
     return require(f"{RUNTIMES[runtime]}.interpreter", _INSTALL[runtime])

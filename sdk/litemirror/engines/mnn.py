@@ -18,12 +18,10 @@ from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import InvokeError, ModelLoadError, UnsupportedDataTypeError
 from litemirror_signatures.extras import require
-from litemirror_signatures.specs import describe
+from litemirror_signatures.specs import format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__: list[str] = []
 
 _TYPES = {DataType.FLOAT32: "float", DataType.INT32: "int", DataType.UINT8: "uint8"}
 """What MNN's Python API can make a variable of, by its names for them."""
@@ -86,7 +84,7 @@ class MNNEngine(FunctionEngine):
             outputs = []
         if len(outputs) != len(self._model.outputs):
             given = ", ".join(
-                f"{spec.name!r} as {describe(spec.data_type, array.shape)}"
+                f"{spec.name!r} as {format_tensor(spec.data_type, array.shape)}"
                 for spec, array in zip(self._model.inputs, arrays, strict=True)
             )
             raise InvokeError(

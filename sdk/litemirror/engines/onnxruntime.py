@@ -24,12 +24,10 @@ from litemirror_signatures.errors import (
 )
 from litemirror_signatures.extras import require
 from litemirror_signatures.packing import pack, unpack
-from litemirror_signatures.specs import Shape, TensorSpec, describe
+from litemirror_signatures.specs import Shape, TensorSpec, format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__: list[str] = []
 
 _MISSING_OPERATOR = re.compile("NOT_IMPLEMENTED|not a registered function|No Op registered")
 
@@ -109,8 +107,8 @@ class OnnxRuntimeEngine(FunctionEngine):
             if not _fits(spec, shape):
                 raise AllocationError(
                     f"onnxruntime takes input {spec.name!r} only as "
-                    f"{describe(spec.data_type, spec.shape_signature)}, not with shape {shape}. "
-                    "Resize it back, or export the model with that axis dynamic."
+                    f"{format_tensor(spec.data_type, spec.shape_signature)}, not with shape "
+                    f"{shape}. Resize it back, or export the model with that axis dynamic."
                 )
             symbols |= zip(declared.get(spec.name) or (), shape, strict=False)
         known = {value.name: value.shape or () for value in self._session.get_outputs()}

@@ -20,11 +20,9 @@ from litemirror_signatures.errors import (
     UnsupportedDataTypeError,
     UnsupportedOperatorError,
 )
-from litemirror_signatures.readers.tflite import TFLiteDeclaration
 from litemirror_signatures.specs import Shape
-from litemirror_signatures.tflite_releases import requirements
-
-__all__: list[str] = []
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+from litemirror_signatures.tflite.releases import requirements
 
 _RELEASE = "2.14.0"
 _UNREACHABLE_TYPES = (DataType.UINT16, DataType.INT4)

@@ -1,1 +1,1 @@
-"""One reader for each file format."""
+"""A reader for each format other than TFLite."""

@@ -8,10 +8,8 @@ from pathlib import Path
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import ModelLoadError
-from litemirror_signatures.readers.flatbuffer import Table, checked_index
+from litemirror_signatures.flatbuffer import Table, checked_index
 from litemirror_signatures.specs import Operator, TensorSpec, starting_shape
-
-__all__: list[str] = []
 
 # A parameter table's union tag -> the slot that points into a file of external weights.
 # In order: Blob, Convolution2D, Scale, LayerNorm.

@@ -15,8 +15,6 @@ from litemirror_signatures.specs import TensorSpec
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-__all__: list[str] = []
-
 MAX_MODEL_BYTES = 2**31 - (1 << 20)
 """With its external data, a model must fit in one protobuf message."""
 

@@ -18,8 +18,6 @@ from litemirror_signatures.specs import Operator, TensorSpec, starting_shape
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-__all__: list[str] = []
-
 MIN_IR_VERSION = 3
 MAX_NESTING = 32
 """Graphs within the attributes of graphs, as in loops."""

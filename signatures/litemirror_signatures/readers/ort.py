@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import LiteMirrorError, ModelLoadError
+from litemirror_signatures.flatbuffer import Table
 from litemirror_signatures.packing import unpack
-from litemirror_signatures.readers.flatbuffer import Table
 from litemirror_signatures.readers.onnx_graph import Node, check_nesting, declare, tensor_spec
 from litemirror_signatures.specs import TensorSpec
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-__all__: list[str] = []
 
 _TENSOR_TYPE = 1
 _FIXED_DIMENSION = 1

@@ -17,8 +17,6 @@ from litemirror_signatures.errors import (
 from litemirror_signatures.readers import mnn
 from litemirror_signatures.specs import Operator, TensorSpec, starting_shape
 
-__all__: list[str] = []
-
 _NOT_RESULTS = ("Placeholder", "Const", "NoOp", "Assert", "TensorArrayV3", "TensorArrayCloseV3")
 _NOT_FROZEN = ("Variable", "VariableV2", "VarHandleOp")
 _FUNCTIONS = (

@@ -15,8 +15,6 @@ from litemirror_signatures.errors import ModelLoadError
 from litemirror_signatures.extras import require
 from litemirror_signatures.specs import Shape
 
-__all__: list[str] = []
-
 MAX_NODES = 500_000
 
 _FORWARDING = ("Identity", "Enter", "StopGradient")

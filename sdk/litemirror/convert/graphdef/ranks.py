@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from litemirror.convert.graphdef.graph import Graph, shape_of, sizes_of
 
-__all__: list[str] = []
-
 _MOST_STEPS = 200
 
 _AS_FIRST_INPUT = set(

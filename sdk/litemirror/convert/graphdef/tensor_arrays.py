@@ -16,8 +16,6 @@ from litemirror.convert.graphdef.ranks import Ranks
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import ModelLoadError, UnsupportedOperatorError
 
-__all__: list[str] = []
-
 # Operator -> how many inputs it has. The handle is the first and the flow the last.
 _INPUTS = {"Size": 2, "Read": 3, "Write": 4, "Gather": 3, "Scatter": 4, "Split": 4, "Concat": 2}
 _TYPES = {member.code("mnn"): member for member in (DataType.FLOAT32, DataType.INT32)}

@@ -7,8 +7,6 @@ from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import LiteMirrorError, ModelLoadError
 from litemirror_signatures.extras import require
 
-__all__: list[str] = []
-
 
 def read(content: bytes, path: str | None) -> Declaration:
     try:

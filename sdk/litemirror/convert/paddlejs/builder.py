@@ -12,8 +12,6 @@ from onnx import helper, numpy_helper, shape_inference
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.specs import Shape
 
-__all__: list[str] = []
-
 OPSET = 17
 
 

@@ -16,8 +16,6 @@ from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import ModelLoadError, UnsupportedOperatorError
 from litemirror_signatures.specs import Operator, Shape, TensorSpec
 
-__all__: list[str] = []
-
 _IR_VERSION = 8
 _TRIAL_SIZE = 256
 """Stands in for a height or width that the file leaves open."""

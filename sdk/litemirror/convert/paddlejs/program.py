@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__: list[str] = []
-
 MAX_JSON_BYTES = 256 << 20
 """Inline weights take about 20 bytes each, so this holds some 13 million."""
 MAX_OPERATORS = 100_000

@@ -15,8 +15,6 @@ from litemirror_signatures.readers.onnx import MAX_MODEL_BYTES
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-__all__: list[str] = []
-
 
 def read_weights(
     variables: dict[str, Any], chunk_count: int | None, path: str | None

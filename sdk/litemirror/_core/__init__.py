@@ -1,0 +1,1 @@
+"""What the mirror's public classes and the layers above them share."""

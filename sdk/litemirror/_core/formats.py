@@ -1,0 +1,164 @@
+"""The table of formats, and telling which one a file is in."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import stat
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from litemirror_signatures.declaration import Declaration, NotThisFormatError
+from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
+
+_TFLITE_SETTINGS = ("use_xnnpack", "use_reference_kernels", "platform", "runtime", "delegates")
+
+
+class Format(NamedTuple):
+    reader: str
+    """The module whose ``read(content, path)`` returns a ``Declaration``."""
+    adapter: str
+    """The module under ``engines`` that runs the declaration's content."""
+    sign: str
+    """What a file in this format has, in words."""
+    has_sign: Callable[[bytes], bool]
+    settings: tuple[str, ...] = ()
+    """The settings that its engine takes beside threads and the size limit."""
+
+
+FORMATS = {
+    "tflite": Format(
+        "litemirror_signatures.tflite.reader",
+        "litert",
+        "TFL3 at byte 4",
+        lambda content: content[4:8] == b"TFL3",
+        _TFLITE_SETTINGS,
+    ),
+    "ort": Format(
+        "litemirror_signatures.readers.ort",
+        "onnxruntime",
+        "ORTM at byte 4",
+        lambda content: content[4:8] == b"ORTM",
+    ),
+    "onnx": Format(
+        "litemirror_signatures.readers.onnx",
+        "onnxruntime",
+        "IR version at its start",
+        lambda content: content[0] == 0x08,
+    ),
+    "paddlejs": Format(
+        "litemirror.convert.paddlejs",
+        "onnxruntime",
+        "JSON object",
+        lambda content: _text_start(content).startswith(b"{"),
+    ),
+    "mnn": Format(
+        "litemirror_signatures.readers.mnn",
+        "mnn",
+        "flatbuffer root",
+        lambda content: content[0] % 4 == 0 and content[1:4] == bytes(3),
+    ),
+    "graphdef": Format(
+        "litemirror.convert.graphdef",
+        "mnn",
+        "node at its start",
+        lambda content: content[0] == 0x0A,
+    ),
+}
+
+
+def read_model(source: Any, format: str | None) -> tuple[str, Declaration]:
+    """The format and the declaration of a path (as ``str``) or of a bytes-like object."""
+    if format is not None and format not in FORMATS:
+        raise InvalidOptionError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
+    path = source if isinstance(source, str) else None
+    try:
+        if path is None:
+            content = _as_bytes(source)
+        else:
+            content, path = _read_file(path)
+        return _detect(content, path, format)
+    except ModelLoadError as error:
+        what = repr(source) if isinstance(source, str) else "the model"
+        raise ModelLoadError(f"cannot load {what}: {error}") from None
+
+
+def _as_bytes(source: Any) -> bytes:
+    try:
+        return source if type(source) is bytes else memoryview(source).tobytes()
+    except TypeError:
+        raise ModelLoadError(
+            f"pass a path, a bytes-like object or a Model, not {type(source).__name__}"
+        ) from None
+
+
+def _read_file(path: str) -> tuple[bytes, str]:
+    if os.path.isdir(path):
+        if os.path.exists(os.path.join(path, "saved_model.pb")):
+            raise ModelLoadError(f"it is a SavedModel folder. {_CONVERT}")
+        if not os.path.exists(os.path.join(path, "model.json")):
+            raise ModelLoadError("it is a folder without a Paddle.js model.json; name the file")
+        path = os.path.join(path, "model.json")
+    try:
+        with open(path, "rb", buffering=0) as file:
+            if stat.S_ISCHR(os.fstat(file.fileno()).st_mode):
+                raise OSError(0, "it is a device, not a file")
+            return file.readall(), path
+    except MemoryError:
+        raise ModelLoadError("it does not fit in memory") from None
+    except OSError as error:
+        raise ModelLoadError(f"{error.strerror}") from None
+    except ValueError:
+        raise ModelLoadError("no file can have that name") from None
+
+
+def _detect(content: bytes, path: str | None, format: str | None) -> tuple[str, Declaration]:
+    if not content:
+        raise ModelLoadError("it is empty (0 bytes). Download or export it again.")
+    if content[4:8] not in (b"TFL3", b"ORTM") and (verdict := _what_it_is(content)):
+        raise ModelLoadError(verdict)
+    reasons = []
+    for name in [format] if format else FORMATS:
+        candidate = FORMATS[name]
+        try:
+            if not candidate.has_sign(content):
+                raise NotThisFormatError(f"no {candidate.sign}")
+            declaration: Declaration = importlib.import_module(candidate.reader).read(content, path)
+        except NotThisFormatError as reason:
+            reasons.append(f"not {name} ({reason})")
+            continue
+        if declaration.content is not content:
+            import hashlib
+
+            declaration.source_sha256 = hashlib.sha256(content).hexdigest()
+        return name, declaration
+    raise ModelLoadError(f"it is {'; '.join(reasons)}")
+
+
+def _text_start(content: bytes) -> bytes:
+    return content[:512].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+
+
+_CONVERT = "Convert it with tf.lite.TFLiteConverter."
+
+
+def _what_it_is(content: bytes) -> str | None:
+    """A file that people bring in a model's place, and what to do about it."""
+    start = _text_start(content)
+    if start.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer, not the model. Fetch the file with: git lfs pull"
+    if start.startswith((b"<!doctype html", b"<html", b"<head", b"<!--")):
+        return "it is an HTML page, not the model. Download the raw file, not the page about it."
+    if start.startswith(b"\x89hdf"):
+        return f"it is a Keras HDF5 file. {_CONVERT}"
+    if b"PK\x03\x04" in content[:8]:  # MediaPipe puts padding before the archive.
+        if b"model.weights.h5" in content[-4096:]:
+            return f"it is a Keras export. {_CONVERT}"
+        return "it is a ZIP archive, such as a MediaPipe .task bundle. Unzip it and load the model."
+    if start.startswith(b"\x1f\x8b"):
+        return "it is a gzip archive. Unpack it and load the model."
+    if content.startswith(b"\x08\x01\x12") and b"\x22\x05serve" in content[: 1 << 20]:
+        return f"it is a TensorFlow SavedModel. {_CONVERT}"
+    if len(content) < 8:
+        return f"it is cut short: {len(content)} bytes are too few for any model"
+    return None

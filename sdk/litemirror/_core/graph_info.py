@@ -1,0 +1,122 @@
+"""A graph's inputs and outputs with all that the layers above the mirror need to know of each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from litemirror.interpreter import Interpreter
+from litemirror.model import Model
+from litemirror.tensor import TensorKind, tensor_label
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import InvalidTensorIndexError, UnknownTensorError
+from litemirror_signatures.metadata import TensorMetadata
+from litemirror_signatures.specs import Shape, TensorSpec, format_tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+@attrs.frozen
+class TensorInfo:
+    """An input or output. ``name`` is the signature's when there is one, else the graph's."""
+
+    kind: TensorKind
+    position: int
+    name: str
+    spec: TensorSpec
+    metadata: TensorMetadata
+
+    @property
+    def label(self) -> str:
+        return tensor_label(self.kind, self.position, self.name)
+
+    @property
+    def data_type(self) -> DataType:
+        return self.spec.data_type or DataType.UNDEFINED
+
+    @property
+    def shape(self) -> Shape:
+        """The declared shape, with -1 on dynamic axes. It is empty where the rank is unknown."""
+        return self.spec.shape_signature or ()
+
+    @property
+    def type_and_shape(self) -> str:
+        """Such as ``float32 ?x224x224x3``."""
+        return format_tensor(self.spec.data_type, self.spec.shape_signature)
+
+
+class GraphInfo:
+    """The primary graph, or a signature's, with its tensors in the order of their positions."""
+
+    def __init__(self, model: Model, signature: str | None = None) -> None:
+        self.model = model
+        self.signature = signature
+        self.graph_index = 0
+        inputs = [(at, spec.name, spec) for at, spec in enumerate(model.inputs)]
+        outputs = [(at, spec.name, spec) for at, spec in enumerate(model.outputs)]
+        if signature is not None:
+            found = model.signature(signature)
+            self.graph_index = found.graph_index
+            inputs = _by_position(found.input_positions, found.inputs)
+            outputs = _by_position(found.output_positions, found.outputs)
+        metadata = model.metadata if self.graph_index == 0 else None
+        self.inputs = _tensors(TensorKind.INPUT, inputs, metadata.inputs if metadata else ())
+        self.outputs = _tensors(TensorKind.OUTPUT, outputs, metadata.outputs if metadata else ())
+
+    def input(self, key: int | str) -> TensorInfo:
+        """An input by position, by its name in the graph, or by its name in a signature of it."""
+        if isinstance(key, str):
+            positions = {tensor.spec.name: tensor.position for tensor in self.inputs}
+            for signature in self.model.signatures.values():
+                if signature.graph_index == self.graph_index:
+                    positions |= signature.input_positions
+            positions |= {tensor.name: tensor.position for tensor in self.inputs}
+            if key not in positions:
+                raise UnknownTensorError(f"there is no input {key!r}; use one of {list(positions)}")
+            key = positions[key]
+        for tensor in self.inputs:
+            if tensor.position == key:
+                return tensor
+        raise InvalidTensorIndexError(
+            f"there is no input at index {key!r}; the graph has {len(self.inputs)}"
+        )
+
+    def arguments(self, arrays: Sequence[NDArray[Any]]) -> Any:
+        """Arrays in the order of ``inputs``, in the form that ``run`` or a pool's item takes."""
+        if self.signature is None:
+            return tuple(arrays)
+        return {tensor.name: array for tensor, array in zip(self.inputs, arrays, strict=True)}
+
+    def results(self, outputs: Any) -> list[NDArray[Any]]:
+        """What ``run`` returned, in the order of ``outputs``."""
+        if self.signature is None:
+            return list(outputs)
+        return [outputs[tensor.name] for tensor in self.outputs]
+
+    def run(self, interpreter: Interpreter, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        if self.signature is None:
+            return interpreter.run(*arrays)
+        return self.results(
+            interpreter.signature_runner(self.signature).run(self.arguments(arrays))
+        )
+
+
+def _tensors(
+    kind: TensorKind, specs: list[tuple[int, str, TensorSpec]], metadata: Sequence[TensorMetadata]
+) -> tuple[TensorInfo, ...]:
+    return tuple(
+        TensorInfo(kind, position, name, spec, metadata[position] if metadata else TensorMetadata())
+        for position, name, spec in specs
+    )
+
+
+def _by_position(
+    positions: Mapping[str, int], specs: Mapping[str, TensorSpec]
+) -> list[tuple[int, str, TensorSpec]]:
+    return [
+        (positions[name], name, specs[name])
+        for name in sorted(positions, key=positions.__getitem__)
+    ]

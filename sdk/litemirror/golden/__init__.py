@@ -1,0 +1,1 @@
+"""Recording what an app must reproduce, and judging what it did."""

@@ -1,1 +1,0 @@
-"""From files to exact inputs and readable answers, and the tools that prove a port."""

@@ -1,0 +1,1 @@
+"""The ``.tflite`` format: its schema, its metadata and the releases that load it."""

@@ -1,0 +1,317 @@
+import hashlib
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy import float32
+from PIL import Image
+
+import litemirror as lm
+import mistakes
+import models
+from support import (
+    DIGITS,
+    RUNTIMES,
+    SEVEN,
+    cli,
+    cli_error,
+    cli_json,
+    corpus_names,
+    photo,
+    sample,
+    stock,
+    stock_run,
+)
+from tflite_writer import Graph, model
+
+TWO = lm.example_path("add_and_multiply.tflite")
+RESOLVERS = ("AUTO", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN_REF")
+
+
+@pytest.fixture
+def golden(tmp_path):
+    return tmp_path / "golden"
+
+
+def verify(golden, **dumps):
+    """The report for an app that dumps the golden bytes, but for these files (None: no dump)."""
+    folder = shutil.copytree(golden, golden.with_name("dump"), dirs_exist_ok=True)
+    for name, data in dumps.items():
+        (folder / f"{name}.bin").unlink()
+        if data is not None:
+            (folder / f"{name}.bin").write_bytes(data.tobytes())
+    return lm.verify_golden(golden, folder)
+
+
+def causes(report):
+    return report.side, [finding.cause for finding in report.findings]
+
+
+def test_the_folder_has_the_exact_bytes_and_a_manifest(golden, runtime):
+    manifest = lm.record_golden(
+        DIGITS, [SEVEN], golden, options=lm.InterpreterOptions(runtime=runtime)
+    )
+    assert manifest == json.loads((golden / "manifest.json").read_text())
+    assert (manifest["version"], manifest["model"]["sha256"]) == (
+        1,
+        hashlib.sha256(DIGITS.read_bytes()).hexdigest(),
+    )
+    ((image,), (scores,)) = manifest["cases"][0].values()
+    pixels = (np.asarray(Image.open(SEVEN), int) - 128).astype(np.int8).reshape(1, 8, 8, 1)
+    assert (golden / image["file"]).read_bytes() == pixels.tobytes()
+    assert (golden / scores["file"]).read_bytes() == stock_run(
+        stock(DIGITS.read_bytes(), runtime), [pixels]
+    )[0].tobytes()
+    assert (image["shape"], image["data_type"], image["source"]) == (
+        [1, 8, 8, 1],
+        "int8",
+        "digit_7.png",
+    )
+    assert lm.Recipe.from_dict(image["recipe"]) == lm.prepare_input(SEVEN, DIGITS).recipe
+
+
+def test_the_tolerance_is_the_measured_difference_with_its_margin(golden):
+    random = np.random.default_rng(0)
+    content = models.dense(random.normal(size=(50, 700)).astype(float32))
+    x = random.normal(size=(1, 700)).astype(float32)
+    (entry,) = lm.record_golden(content, x, golden)["cases"][0]["outputs"]
+    results = [
+        stock_run(stock(content, runtime, resolver), [x])[0].astype(float)
+        for runtime in RUNTIMES
+        for resolver in RESOLVERS
+    ]
+    measured = max(np.abs(result - results[0]).max() for result in results)
+    assert entry["measured"] == measured > 0
+    assert entry["tolerance"] == pytest.approx(3 * measured + 1e-5 * np.abs(results[0]).max())
+    for share, found in (0.9, (None, [])), (1.1, ("output", ["output_mismatch"])):
+        assert (
+            causes(verify(golden, case0_output0=float32(results[0] + share * entry["tolerance"])))
+            == found
+        )
+    assert not verify(golden, case0_output0=float32(results[0] * np.nan)).ok
+
+
+@pytest.mark.parametrize(
+    ("inputs", "count"),
+    [
+        (float32([2]), 1),
+        ([float32([2])], 1),
+        ([[2.0]], 1),
+        ({"x": [2]}, 1),
+        ([float32([2]), float32([2])], 2),
+        ([(float32([2]),), [float32([2])], {"x": [2]}], 3),
+    ],
+)
+def test_each_case_starts_from_fresh_state(golden, inputs, count):
+    assert len(lm.record_golden(models.counter(), inputs, golden)["cases"]) == count
+    assert {(golden / f"case{n}_output0.bin").read_bytes() for n in range(count)} == {
+        float32(2).tobytes()
+    }
+
+
+def test_a_tuple_is_one_case_whatever_it_holds(golden):
+    manifest = lm.record_golden(models.identity("string", (2,)), (["a", "b"],), golden)
+    assert [case["inputs"][0]["shape"] for case in manifest["cases"]] == [[2]]
+
+
+def test_a_tolerance_that_passes_almost_anything_is_pointed_out(corpus, golden):
+    model = corpus / "tflite/ssd_mobilenet_v1_coco_uint8_postprocess_metadata.tflite"
+    if "litert" not in RUNTIMES:
+        pytest.skip("tflite-runtime's kernel sets agree on this model")
+    text = cli("golden", model, corpus / "tflite/inputs/cats_and_dogs.jpg", "-o", golden).stdout
+    outputs = json.loads((golden / "manifest.json").read_text())["cases"][0]["outputs"]
+    ranges = [np.ptp(np.fromfile(golden / entry["file"], float32)) for entry in outputs]
+    loose = [
+        bool(0 < span <= 2 * entry["tolerance"])
+        for span, entry in zip(ranges, outputs, strict=True)
+    ]
+    assert [entry["is_loose"] for entry in outputs] == loose
+    assert ("passing says little" in text) == any(loose)
+
+
+def test_a_signature_and_swapped_inputs(golden):
+    x, y = float32([1, 2, 3]), float32([40, 9, 60])
+    manifest = lm.record_golden(TWO, {"x": x, "y": y}, golden, signature="multiply")
+    assert [(entry["index"], entry["name"]) for entry in manifest["cases"][0]["inputs"]] == [
+        (0, "y"),
+        (1, "x"),
+    ]
+    assert (golden / "case0_output0.bin").read_bytes() == (x * y).tobytes()
+    assert causes(verify(golden, case0_input0=x, case0_input1=y)) == (
+        "input",
+        ["swapped_inputs"] * 2,
+    )
+    with pytest.raises(lm.InvalidInputCountError):
+        lm.record_golden(TWO, {"x": x}, golden.with_name("other"), signature="multiply")
+
+
+def test_faults_on_the_output_side(golden):
+    graph = Graph()
+    graph.inputs = [graph.tensor(name, "float32", (3,)) for name in "ab"]
+    graph.outputs = graph.inputs
+    a, b = float32([1, 2, 3]), float32([40, 9, 60])
+    lm.record_golden(model([graph]), (a, b), golden)
+    assert causes(verify(golden, case0_output0=b, case0_output1=a)) == (
+        "output",
+        ["swapped_outputs"] * 2,
+    )
+    assert causes(verify(golden, case0_output0=a.byteswap(), case0_output1=b[:2])) == (
+        "output",
+        ["byte_order", "output_mismatch"],
+    )
+    assert causes(verify(golden, case0_output1=None)) == ("output", ["missing_file"])
+    assert causes(verify(golden, case0_input0=None)) == ("input", ["missing_file"])
+    assert causes(verify(golden, case0_input0=a.byteswap(), case0_output0=b)) == (
+        "input",
+        ["byte_order"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "right", "wrong"),
+    [("int64", [2**62], np.int64([2**62 + 1])), ("string", ["a"], np.int32([1, 12, 12]))],
+)
+def test_exact_types_get_no_tolerance(golden, dtype, right, wrong):
+    lm.record_golden(models.identity(dtype, (1,)), (right,), golden)
+    assert (verify(golden).ok, verify(golden, case0_output0=wrong).ok) == (True, False)
+
+
+@pytest.mark.parametrize("dtype", mistakes.MODELS)
+def test_every_input_mistake_fails_on_the_input_side(golden, dtype):
+    app = mistakes.App(photo((400, 300), 1), dtype)
+    lm.record_golden(mistakes.MODELS[dtype], app.photo, golden)
+    assert verify(golden, case0_input0=app.right()).ok
+    for leading, dtypes, make in mistakes.MISTAKES.values():
+        if dtype in dtypes:
+            report = verify(golden, case0_input0=make(app))
+            assert (report.ok, report.side, report.findings[0].cause) == (
+                False,
+                "input",
+                leading[0],
+            )
+
+
+@pytest.mark.skipif(not shutil.which("javac"), reason="there is no JDK")
+def test_dumps_of_real_byte_buffers(golden, tmp_path):
+    app = mistakes.App(photo((400, 300), 2), "float32")
+    lm.record_golden(mistakes.MODELS["float32"], app.photo, golden)
+    (tmp_path / "pixels").write_bytes(app.pixels.tobytes())
+    subprocess.run(["javac", "-d", tmp_path, Path(__file__).with_name("Dump.java")], check=True)
+    subprocess.run(["java", "-cp", tmp_path, "Dump", tmp_path / "pixels", tmp_path], check=True)
+    expected = {
+        "right": [],
+        "big_endian": ["byte_order"],
+        "signed": ["signedness"],
+        "both": ["byte_order", "signedness"],
+    }
+    for way, found in expected.items():
+        shutil.copy(
+            tmp_path / way / "case0_input0.bin", tmp_path / way / "case0_output0.bin"
+        )  # The model's doing.
+        assert causes(lm.verify_golden(golden, tmp_path / way))[1] == found
+
+
+def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch):
+    lm.record_golden(DIGITS, [SEVEN, SEVEN], golden)
+    before = {path.name: path.read_bytes() for path in golden.iterdir()}
+    with pytest.raises(lm.FileError, match="--overwrite"):
+        lm.record_golden(DIGITS, SEVEN, golden)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_text", lambda *a, **k: open(golden / "no/such/folder"))  # noqa: SIM115
+        with pytest.raises(lm.FileError, match="cannot write"):
+            lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
+    assert {path.name: path.read_bytes() for path in golden.iterdir()} == before
+    lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
+    assert (len(list(golden.iterdir())), list(golden.parent.iterdir())) == (3, [golden])
+    (golden / "thesis.tex").write_text("")
+    with pytest.raises(lm.FileError, match=r"thesis\.tex"):
+        lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"version": 1', '"version": 2', "update litemirror"),
+        ("case0_input0.bin", "../case0_input0.bin", "not a plain file name"),
+        ("case0_input0.bin", "case0_output0.bin", "has changed"),
+        ('"cases"', '"other"', "lacks 'cases'"),
+        ("{", "", "cannot read"),
+    ],
+)
+def test_a_damaged_folder_is_named(golden, old, new, cause):
+    lm.record_golden(DIGITS, SEVEN, golden)
+    path = golden / "manifest.json"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(lm.FileError, match=cause):
+        lm.verify_golden(golden, golden)
+
+
+def test_a_stored_folder_of_format_version_1_still_opens(golden):
+    shutil.copytree(Path(__file__).with_name("golden_v1"), golden)
+    assert verify(golden).ok
+    seven = np.frombuffer((golden / "case0_input0.bin").read_bytes(), np.int8).reshape(8, 8)
+    assert causes(verify(golden, case0_input0=seven[:, ::-1])) == ("input", ["orientation"])
+    path = golden / "manifest.json"  # As git on Windows, or an editor, may leave it.
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert verify(golden).ok
+
+
+def test_the_commands_and_the_picture(golden, tmp_path):
+    assert (
+        "wrote 2 case(s)"
+        in cli("golden", DIGITS, "example:digit_2.png", SEVEN, "-o", golden).stdout
+    )
+    assert "exists" in cli_error("golden", DIGITS, SEVEN, "-o", golden)
+    assert cli_json("verify", golden, golden) == {"ok": True, "side": None, "findings": []}
+    assert "not a golden folder" in cli_error("verify", tmp_path, golden)
+    seven = np.asarray(Image.open(SEVEN))
+    verify(golden, case1_input0=seven[::-1] ^ 0x80)
+    text = cli(
+        "verify", golden, tmp_path / "dump", "--picture", tmp_path / "p.png", status=1
+    ).stdout
+    assert "input side" in text
+    assert "case1_input0.bin: orientation" in text
+    sheet = np.asarray(Image.open(tmp_path / "p.png").convert("L"))[26 + 24 :: 48]
+    panels = [sheet[:, at * 388 + 24 :: 48][:, :8] for at in range(3)]
+    assert [panel.tolist() for panel in panels[:2]] == [seven.tolist(), seven[::-1].tolist()]
+    assert ((panels[2] > 0) == (seven != seven[::-1])).all()
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize("name", corpus_names("tflite/*.tflite"))
+def test_a_folder_recorded_on_one_engine_verifies_on_every_kernel_set(
+    corpus, golden, monkeypatch, runtime, name
+):
+    content = (corpus / name).read_bytes()
+    loaded = lm.Model.load(content)
+    if not lm.check(loaded, "objc", "2.14").ok and "emg_gesture" not in name:
+        pytest.skip("not every engine and kernel set runs it")
+    inputs = [sample(spec) for spec in loaded.inputs]
+    if loaded.metadata and loaded.metadata.inputs[0].image:
+        inputs = [
+            lm.load_input(
+                corpus / "tflite/inputs/cats_and_dogs.jpg",
+                loaded,
+                size=(64, 48) if "dilated" in name else None,
+            )
+        ]
+    if runtime == "litert":  # It needs no help; tflite-runtime's kernel sets are too much alike.
+        monkeypatch.setattr("litemirror.golden.tolerances.installed_runtimes", lambda: [runtime])
+    lm.record_golden(loaded, tuple(inputs), golden, options=lm.InterpreterOptions(runtime=runtime))
+    for other in RUNTIMES:
+        for resolver, kernels in zip(RESOLVERS, ("xnnpack", "builtin", "reference"), strict=True):
+            if (other, kernels, "yamnet" in name) == ("tflite-runtime", "reference", True):
+                continue  # It has no reference kernel for RFFT2D.
+            engine = stock(content, other, resolver)
+            for details, array in zip(engine.get_input_details(), inputs, strict=True):
+                engine.resize_tensor_input(details["index"], array.shape)
+            outputs = stock_run(engine, inputs)
+            dumps = {
+                f"case0_output{at}": np.asarray(a)
+                for at, a in enumerate(outputs)
+                if np.asarray(a).dtype != object
+            }
+            assert verify(golden, **dumps).findings == (), f"{other}/{kernels}"
