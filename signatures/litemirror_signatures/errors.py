@@ -23,24 +23,39 @@ class LiteMirrorError(_Message):
     """The base of every error that litemirror raises."""
 
 
+class _TensorError(LiteMirrorError):
+    """An error about one tensor: its name in the graph, and its position on its side of it."""
+
+    name: str | None = None
+    index: int | None = None
+
+
 class ModelLoadError(LiteMirrorError, ValueError):
     """The source is missing, damaged, or not a model that can be loaded."""
+
+    path: str | None = None
 
 
 class UnsupportedOperatorError(LiteMirrorError, RuntimeError):
     """The model uses operators that the engine does not have."""
 
+    operators: tuple[str, ...] = ()
 
-class UnsupportedDataTypeError(LiteMirrorError, ValueError):
+
+class UnsupportedDataTypeError(_TensorError, ValueError):
     """An element type has no equivalent in a format, an engine or a platform's binding."""
 
 
 class EngineUnavailableError(LiteMirrorError, RuntimeError):
     """A package that the model needs is missing or unusable. The message has the pip command."""
 
+    package: str | None = None
+
 
 class DelegateError(LiteMirrorError, RuntimeError):
     """A delegate could not be loaded, or could not take the model."""
+
+    path: str | None = None
 
 
 class InvalidOptionError(LiteMirrorError, ValueError):
@@ -56,20 +71,34 @@ class FileError(LiteMirrorError, ValueError):
 class InvalidTensorIndexError(LiteMirrorError, IndexError):
     """The graph has no input or output at that position."""
 
+    index: object = None
+    count: int | None = None
+
 
 class UnknownTensorError(LiteMirrorError, LookupError):
     """No tensor has that name, or the tensor belongs to another graph."""
+
+    name: object = None
+    available: tuple[str, ...] = ()
 
 
 class UnknownSignatureError(LiteMirrorError, LookupError):
     """No signature has that key, or no key was given and there is not exactly one."""
 
+    key: object = None
+    available: tuple[str, ...] = ()
 
-class InvalidInputByteSizeError(LiteMirrorError, ValueError):
+
+class InvalidInputByteSizeError(_TensorError, ValueError):
     """``provided`` raw bytes came for a tensor of ``required`` bytes."""
 
-    def __init__(self, message: str, provided: int = 0, required: int = 0) -> None:
-        super().__init__(message)
+    problem: str = ""
+    """How the size is wrong: the message without its advice and without a full stop."""
+
+    def __init__(
+        self, message: str, provided: int = 0, required: int = 0, **attributes: object
+    ) -> None:
+        super().__init__(message, **attributes)
         self.provided = provided
         self.required = required
 
@@ -77,28 +106,37 @@ class InvalidInputByteSizeError(LiteMirrorError, ValueError):
 class InvalidInputCountError(LiteMirrorError, ValueError):
     """``run`` did not get exactly one value for each input."""
 
+    provided: int | None = None
+    required: int | None = None
 
-class InvalidInputTypeError(LiteMirrorError, ValueError, TypeError):
+
+class InvalidInputTypeError(_TensorError, ValueError, TypeError):
     """The values do not have the tensor's element type, or do not fit in it."""
 
+    provided: str | None = None
+    required: str | None = None
 
-class InvalidShapeError(LiteMirrorError, ValueError):
+
+class InvalidShapeError(_TensorError, ValueError):
     """The shape is not the tensor's, or not one that it may be resized to."""
 
+    provided: tuple[int, ...] | None = None
+    required: tuple[int, ...] | None = None
 
-class CopyToOutputTensorError(LiteMirrorError, ValueError):
+
+class CopyToOutputTensorError(_TensorError, ValueError):
     """Only inputs can be written."""
 
 
-class AllocateTensorsRequiredError(LiteMirrorError, RuntimeError):
+class AllocateTensorsRequiredError(_TensorError, RuntimeError):
     """The graph is new or was resized, and has not been allocated since."""
 
 
-class AllocationError(LiteMirrorError, RuntimeError):
+class AllocationError(_TensorError, RuntimeError):
     """The engine cannot plan the graph for the inputs' shapes."""
 
 
-class InvokeRequiredError(LiteMirrorError, RuntimeError):
+class InvokeRequiredError(_TensorError, RuntimeError):
     """An output was read with no successful invoke behind it."""
 
 
@@ -109,9 +147,19 @@ class InvokeError(LiteMirrorError, RuntimeError):
 class InvokeCancelledError(InvokeError):
     """A call to an isolated engine was cancelled, or ran out of time."""
 
+    timeout: float | None = None
+    """The seconds that ran out; None if the call was cancelled."""
+
 
 class EngineCrashedError(LiteMirrorError, RuntimeError):
     """The process of an isolated engine died."""
+
+    exit_code: int | None = None
+    """As ``subprocess`` gives it: the negative number of the signal, if one ended the process."""
+
+
+class ReentrantCallError(LiteMirrorError, RuntimeError):
+    """A signal handler called an interpreter or a pool in the middle of another call to it."""
 
 
 class ClosedError(LiteMirrorError, RuntimeError):
@@ -120,6 +168,8 @@ class ClosedError(LiteMirrorError, RuntimeError):
 
 class UnwrittenInputWarning(_Message, UserWarning):
     """An input was not written since allocation: zeros here, garbage on the phone."""
+
+    names: tuple[str, ...] = ()
 
 
 class AssumedInputWarning(_Message, UserWarning):
