@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import reprlib
+from collections.abc import Container
 from typing import Any
 
 import attrs
@@ -16,6 +19,14 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _is_switch(value: object) -> bool:
+    return value is None or (isinstance(value, int) and value in (0, 1))
+
+
+def _is_among(value: object, names: Container[str]) -> bool:
+    return value is None or (isinstance(value, str) and value in names)
+
+
 @attrs.frozen
 class InterpreterOptions:
     """Frozen settings, compared by value.
@@ -23,10 +34,12 @@ class InterpreterOptions:
     Attributes:
         num_threads: None, 0 or -1 lets litemirror pick. More than the usable cores are not used.
         use_xnnpack: None is the platform's default, which without a platform is on.
-        platform: "objc", "swift" or "java" applies that binding's defaults and limits.
+        platform: "objc", "swift" or "java" (also "kotlin") applies that binding's rules.
         runtime: "litert" or "tflite-runtime"; None takes the first that is installed.
         max_tensor_bytes: A larger tensor is refused before the engine tries to allocate it.
         use_reference_kernels: TFLite's slow, plain kernels in place of the optimized ones.
+        isolated: Run the engine in a child process, which can be cancelled and may crash alone.
+        timeout: The seconds that one call to the engine may take. It turns ``isolated`` on.
     """
 
     num_threads: int | None = attrs.field(default=None, converter=_plain)
@@ -35,33 +48,47 @@ class InterpreterOptions:
     runtime: str | None = None
     max_tensor_bytes: int = attrs.field(default=2**31 - 1, converter=_plain)
     use_reference_kernels: bool = attrs.field(default=False, converter=_plain, kw_only=True)
+    isolated: bool = attrs.field(default=False, converter=_plain, kw_only=True)
+    timeout: float | None = attrs.field(default=None, converter=_plain, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        threads, limit = self.num_threads, self.max_tensor_bytes
+        threads, limit, timeout = self.num_threads, self.max_tensor_bytes, self.timeout
         rules = {
             "num_threads": (
                 threads is None or (type(threads) is int and threads >= -1),
                 "a count, or None to let litemirror pick",
             ),
-            "use_xnnpack": (self.use_xnnpack in (None, True, False), "True, False or None"),
-            "platform": (self.platform in tuple(PLATFORMS), f"one of {tuple(PLATFORMS)}"),
-            "runtime": (self.runtime in (None, *RUNTIMES), f"one of {(None, *RUNTIMES)}"),
+            "use_xnnpack": (_is_switch(self.use_xnnpack), "True, False or None"),
+            "platform": (_is_among(self.platform, PLATFORMS), f"one of {tuple(PLATFORMS)}"),
+            "runtime": (_is_among(self.runtime, RUNTIMES), f"one of {(None, *RUNTIMES)}"),
             "max_tensor_bytes": (type(limit) is int and limit > 0, "a positive integer"),
-            "use_reference_kernels": (
-                not (self.use_reference_kernels and self.use_xnnpack),
-                "False when use_xnnpack is on",
+            "use_reference_kernels": (_is_switch(self.use_reference_kernels), "True or False"),
+            "isolated": (_is_switch(self.isolated), "True or False"),
+            "timeout": (
+                timeout is None or (type(timeout) in (int, float) and 0 < timeout < math.inf),
+                "a positive number of seconds, or None",
             ),
         }
         for name, (valid, expected) in rules.items():
             if not valid:
-                raise InvalidOptionError(f"{name} must be {expected}; got {getattr(self, name)!r}")
+                given = reprlib.repr(getattr(self, name))
+                raise InvalidOptionError(
+                    f"{name} must be {expected}; got {given}", arguments=(name,)
+                )
+        if self.use_reference_kernels and self.use_xnnpack:
+            raise InvalidOptionError(
+                "use_reference_kernels must be False when use_xnnpack is on; got True",
+                arguments=("use_reference_kernels", "use_xnnpack"),
+            )
+        if timeout is not None:
+            object.__setattr__(self, "isolated", True)
 
     @property
     def kernels(self) -> str:
         """The TFLite kernel set that these options choose: "xnnpack", "builtin" or "reference"."""
         if self.use_reference_kernels:
             return "reference"
-        default = PLATFORMS[self.platform].xnnpack
-        return (
-            "xnnpack" if (default if self.use_xnnpack is None else self.use_xnnpack) else "builtin"
-        )
+        xnnpack = self.use_xnnpack
+        if xnnpack is None:
+            xnnpack = PLATFORMS[self.platform].xnnpack
+        return "xnnpack" if xnnpack else "builtin"

@@ -54,7 +54,7 @@ class Slot:
                 f"{refusal}: give at most {MAX_RANK} real sizes, each from 0 to {_MAX_DIMENSION}"
             )
         platform = PLATFORMS[options.platform]
-        if not platform.resizes_to_nothing and (not shape or 0 in shape):
+        if not platform.allows_shape(shape):
             raise InvalidShapeError(
                 f"{refusal}: the {platform.title} API needs one axis or more, and no size of 0"
             )
