@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from litemirror_signatures.errors import ModelLoadError
+from litemirror_signatures.errors import FileError, ModelLoadError
 from litemirror_signatures.specs import MAX_RANK, Operator, Signature, TensorSpec
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ class Detector(NamedTuple):
     positions: tuple[int, ...]
     """Of the boxes, the classes, the scores and the count."""
     class_count: int | None
+    capacity: int | None = None
+    """How many detections the outputs have room for."""
 
 
 class Declaration:
@@ -58,6 +60,7 @@ class Declaration:
         operators: Iterable[Operator] = (),
         ir_version: int | None = None,
         opsets: Mapping[str, int] | None = None,
+        properties: Mapping[str, str] | None = None,
     ) -> None:
         self.content = content
         self.inputs = tuple(map(checked_spec, inputs))
@@ -65,6 +68,8 @@ class Declaration:
         self._operators = tuple(sorted(set(operators)))
         self.ir_version = ir_version
         self.opsets = dict(opsets or {})
+        self.properties: Mapping[str, str] = dict(properties or {})
+        """ONNX's ``metadata_props``, where an exporter may describe the model."""
 
     def graph(self, index: int) -> GraphSpec:
         """Graph 0 is the primary one; a signature names any other."""
@@ -90,6 +95,14 @@ class Declaration:
     @property
     def metadata(self) -> Metadata | None:
         return None
+
+    @property
+    def packed_file_names(self) -> tuple[str, ...]:
+        """The files in the ZIP archive at a TFLite file's end, with or without metadata."""
+        return ()
+
+    def read_packed_file(self, name: str) -> bytes:
+        raise FileError(f"the model packs no file {name!r}; only TFLite models pack files")
 
     @property
     def detector(self) -> Detector | None:

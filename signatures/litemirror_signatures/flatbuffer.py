@@ -1,9 +1,19 @@
-"""Bounds-checked tables on the ``flatbuffers`` library, which itself trusts every offset."""
+"""Bounds-checked tables on the ``flatbuffers`` library, which itself trusts every offset.
+
+A schema is a set of ``Table`` subclasses, whose attributes name the slots::
+
+    class Tensor(Table):
+        shape = Numbers(0, "i4")
+        name = String(3)
+
+Scalar and vector types are NumPy's codes. Whatever lies outside the file is a ``ModelLoadError``.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import flatbuffers
 import numpy as np
@@ -17,7 +27,7 @@ if TYPE_CHECKING:
 MAX_ENTRIES = 1_000_000
 """Tables in one list. Flatbuffers' own verifier allows as many in a whole file."""
 
-_SCALARS = {
+SCALARS = {
     "i1": number_types.Int8Flags,
     "u1": number_types.Uint8Flags,
     "u2": number_types.Uint16Flags,
@@ -28,8 +38,21 @@ _SCALARS = {
     "f4": number_types.Float32Flags,
 }
 
+Value = TypeVar("Value")
+AnyTable = TypeVar("AnyTable", bound="Table")
 
-class _File:
+
+class OutOfBoundsError(ModelLoadError):
+    """The file refers to more than it holds. ``cause`` says how, without the advice."""
+
+    cause: str = ""
+
+
+def _out_of_bounds(cause: str) -> OutOfBoundsError:
+    return OutOfBoundsError(f"{cause}. Download or export it again.", cause=cause)
+
+
+class File:
     """The bytes, and an allowance that keeps one pass over them linear in their size.
 
     Offsets may all point at the same large table, so a small file can claim any amount of work.
@@ -37,124 +60,208 @@ class _File:
 
     def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
+        self._reader = flatbuffers.Table(data, 0)
         self._allowance = 8 * len(data) + (1 << 16)
 
     def claim(self, start: int, size: int) -> None:
         if start < 0 or start + size > len(self.data):
-            raise ModelLoadError(
+            raise _out_of_bounds(
                 f"the file is cut short or damaged: it has {len(self.data)} bytes but refers to "
-                f"byte {start + size}. Download or export it again."
+                f"byte {start + size}"
             )
         self._allowance -= size
         if self._allowance < 0:
-            raise ModelLoadError(
+            raise _out_of_bounds(
                 f"the file is damaged: it claims far more entries than {len(self.data)} bytes hold"
             )
 
+    def number(self, position: int, code: str) -> Any:
+        self.claim(position, SCALARS[code].bytewidth)
+        return self._reader.Get(SCALARS[code], position)
 
-class Table:
-    """One table, read by slot number. Whatever lies outside the file is a ``ModelLoadError``.
+    def follow(self, pointer: int) -> int:
+        """The position that the offset at ``pointer`` refers to."""
+        return pointer + int(self.number(pointer, "u4"))
 
-    Scalar and vector types are NumPy's codes, such as "i4".
-    """
-
-    __slots__ = ("_fields", "_file", "_table")
-
-    @classmethod
-    def root(cls, data: bytes | memoryview) -> Table:
-        """The root table, for one pass over the file."""
-        return cls(_File(data), 0)
-
-    def __init__(self, file: _File, pointer: int) -> None:
-        file.claim(pointer, 4)
-        self._file = file
-        table = self._table = flatbuffers.Table(file.data, 0)
-        table.Pos = pointer + table.Get(number_types.UOffsetTFlags, pointer)
-        file.claim(table.Pos, 4)
-        vtable = table.Pos - table.Get(number_types.SOffsetTFlags, table.Pos)
-        file.claim(vtable, 4)
-        size = table.Get(number_types.VOffsetTFlags, vtable)
-        file.claim(vtable, size)
-        self._fields: list[int] = np.frombuffer(file.data, "<u2", size // 2, vtable).tolist()[1:]
-        file.claim(table.Pos, self._fields[0] if self._fields else 0)
-
-    def _field(self, slot: int) -> int:
-        """The field's position in the file; 0 if it is absent."""
-        offset = self._fields[slot + 1] if slot + 1 < len(self._fields) else 0
-        return offset and self._table.Pos + offset
-
-    def _vector(self, slot: int, item_size: int) -> tuple[int, int]:
-        """Where a vector's items start, and how many they are."""
-        pointer = self._field(slot)
+    def vector(self, pointer: int, item_size: int) -> tuple[int, int]:
+        """Where a vector's items start, and how many they are. Pointer 0 is an absent vector."""
         if not pointer:
             return 0, 0
-        self._file.claim(pointer, 4)
-        start = self._table.Indirect(pointer)
-        self._file.claim(start, 4)
-        count = self._table.Get(number_types.UOffsetTFlags, start)
-        self._file.claim(start + 4, count * item_size)
+        start = self.follow(pointer)
+        count = self.number(start, "u4")
+        self.claim(start + 4, count * item_size)
         return start + 4, count
 
-    def scalar(self, slot: int, code: str, default: Any = 0) -> Any:
-        position = self._field(slot)
-        if not position:
-            return default
-        self._file.claim(position, _SCALARS[code].bytewidth)
-        return self._table.Get(_SCALARS[code], position)
-
-    def numbers(self, slot: int, code: str) -> NDArray[Any]:
-        """A read-only view of a vector; empty if it is absent."""
-        start, count = self._vector(slot, _SCALARS[code].bytewidth)
-        return np.frombuffer(self._file.data, "<" + code, count, start)
-
-    def string(self, slot: int) -> str:
-        """A string; empty if it is absent."""
-        return self._text(*self._vector(slot, 1))
-
-    def strings(self, slot: int) -> list[str]:
-        start, count = self._entries(slot)
-        texts = []
-        for pointer in range(start, start + 4 * count, 4):
-            position = self._table.Indirect(pointer)
-            self._file.claim(position, 4)
-            size = self._table.Get(number_types.UOffsetTFlags, position)
-            self._file.claim(position + 4, size)
-            texts.append(self._text(position + 4, size))
-        return texts
-
-    def _text(self, start: int, size: int) -> str:
-        self._file.claim(start + size, 1)  # Engines read on to the closing NUL.
-        return str(self._file.data[start : start + size], "utf-8", "replace")
-
-    def table(self, slot: int) -> Table | None:
-        pointer = self._field(slot)
-        return Table(self._file, pointer) if pointer else None
-
-    def _entries(self, slot: int) -> tuple[int, int]:
-        start, count = self._vector(slot, 4)
+    def pointers(self, pointer: int) -> range:
+        """The positions of the offsets in a vector of tables or strings."""
+        start, count = self.vector(pointer, 4)
         if count > MAX_ENTRIES:
-            raise ModelLoadError(f"the file lists {count} entries; the limit is {MAX_ENTRIES}")
-        return start, count
+            raise _out_of_bounds(f"the file lists {count} entries; the limit is {MAX_ENTRIES}")
+        return range(start, start + 4 * count, 4)
 
-    def tables(self, slot: int) -> Tables:
-        """A vector of tables, each read when it is asked for; empty if it is absent."""
-        return Tables(self._file, *self._entries(slot))
+    def text(self, pointer: int) -> str:
+        start, size = self.vector(pointer, 1)
+        self.claim(start + size, 1)  # Engines read on to the closing NUL.
+        return str(self.data[start : start + size], "utf-8", "replace")
 
 
-class Tables:
+class Table:
+    """One table in a file. Each field is read when it is first asked for."""
+
+    @classmethod
+    def root(cls: type[AnyTable], data: bytes | memoryview) -> AnyTable:
+        """The root table, for one pass over the file."""
+        return cls(File(data), 0)
+
+    def __init__(self, file: File, pointer: int) -> None:
+        self.file = file
+        self.position = file.follow(pointer)
+        vtable = self.position - file.number(self.position, "i4")
+        vtable_size = file.number(vtable, "u2")
+        file.claim(vtable, max(vtable_size, 4))
+        entries = np.frombuffer(file.data, "<u2", max(vtable_size // 2, 2), vtable).tolist()
+        _, table_size, *self._offsets = entries
+        file.claim(self.position, table_size)
+
+    @classmethod
+    @functools.cache
+    def fields(cls) -> Mapping[str, Field[Any]]:
+        """The fields that the schema names."""
+        return {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
+
+    def slot_position(self, slot: int) -> int:
+        """Where in the file a field stands; 0 if it is absent."""
+        offset: int = self._offsets[slot] if slot < len(self._offsets) else 0
+        return offset and self.position + offset
+
+    def verify(self) -> None:
+        """Check that all which the table refers to lies in the file."""
+        for name, field in self.fields().items():
+            if not self.slot_position(field.slot):
+                continue
+            value = getattr(self, name)
+            if isinstance(value, Table):
+                value.verify()
+            elif isinstance(value, Tables):
+                for table in value:
+                    table.verify()
+
+
+class Tables(Generic[AnyTable]):
     """A vector of tables, whose indices come from the file and so are checked."""
 
-    def __init__(self, file: _File, start: int, count: int) -> None:
-        self._file, self._start, self._count = file, start, count
+    def __init__(self, kind: type[AnyTable], file: File, pointers: range) -> None:
+        self._kind, self._file, self._pointers = kind, file, pointers
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._pointers)
 
-    def __getitem__(self, index: int) -> Table:
-        return Table(self._file, self._start + 4 * checked_index(index, self._count))
+    def __getitem__(self, index: int) -> AnyTable:
+        return self._kind(self._file, self._pointers[checked_index(index, len(self))])
 
-    def __iter__(self) -> Iterator[Table]:
-        return (self[index] for index in range(self._count))
+    def __iter__(self) -> Iterator[AnyTable]:
+        return (self._kind(self._file, pointer) for pointer in self._pointers)
+
+
+class Field(Generic[Value]):
+    """A slot of a table, which reads as an attribute."""
+
+    def __init__(self, slot: int) -> None:
+        self.slot = slot
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, table: Table, owner: type) -> Value:
+        value = self.read(table, table.slot_position(self.slot))
+        vars(table)[self._name] = value  # Later reads find it there, and claim nothing more.
+        return value
+
+    def read(self, table: Table, position: int) -> Value:
+        """The value at ``position``, which is 0 for an absent field."""
+        raise NotImplementedError
+
+
+class Scalar(Field[Any]):
+    def __init__(self, slot: int, code: str, default: int = 0) -> None:
+        super().__init__(slot)
+        self.code, self.default = code, default
+
+    def read(self, table: Table, position: int) -> Any:
+        return table.file.number(position, self.code) if position else self.default
+
+
+class Choice(Field[str]):
+    """A one-byte enum, by its names. A value that is newer than they are reads as "unknown"."""
+
+    def __init__(self, slot: int, names: Sequence[str]) -> None:
+        super().__init__(slot)
+        self.names = names
+
+    def read(self, table: Table, position: int) -> str:
+        code: int = table.file.number(position, "u1") if position else 0
+        return self.names[code] if code < len(self.names) else "unknown"
+
+
+class Numbers(Field["NDArray[Any]"]):
+    """A read-only view of a vector; empty if it is absent."""
+
+    def __init__(self, slot: int, code: str) -> None:
+        super().__init__(slot)
+        self.code = code
+
+    def read(self, table: Table, position: int) -> NDArray[Any]:
+        start, count = table.file.vector(position, SCALARS[self.code].bytewidth)
+        return np.frombuffer(table.file.data, "<" + self.code, count, start)
+
+
+class String(Field[str]):
+    """Empty if it is absent."""
+
+    def read(self, table: Table, position: int) -> str:
+        return table.file.text(position)
+
+
+class Strings(Field[list[str]]):
+    def read(self, table: Table, position: int) -> list[str]:
+        return [table.file.text(pointer) for pointer in table.file.pointers(position)]
+
+
+class Child(Field["AnyTable | None"]):
+    """A table; None if it is absent."""
+
+    def __init__(self, slot: int, kind: type[AnyTable]) -> None:
+        super().__init__(slot)
+        self.kind = kind
+
+    def read(self, table: Table, position: int) -> AnyTable | None:
+        return self.kind(table.file, position) if position else None
+
+
+class Children(Field[Tables[AnyTable]]):
+    """A vector of tables; empty if it is absent."""
+
+    def __init__(self, slot: int, kind: type[AnyTable]) -> None:
+        super().__init__(slot)
+        self.kind = kind
+
+    def read(self, table: Table, position: int) -> Tables[AnyTable]:
+        return Tables(self.kind, table.file, table.file.pointers(position))
+
+
+class Union(Field["Table | None"]):
+    """A table whose kind is told by a tag in the slot before. Other tags give a bare ``Table``."""
+
+    def __init__(self, slot: int, kinds: Mapping[int, type[Table]]) -> None:
+        super().__init__(slot)
+        self.kinds = kinds
+
+    def read(self, table: Table, position: int) -> Table | None:
+        if not position:
+            return None
+        tag_position = table.slot_position(self.slot - 1)
+        tag = table.file.number(tag_position, "u1") if tag_position else 0
+        return self.kinds.get(tag, Table)(table.file, position)
 
 
 def checked_index(index: int, count: int) -> int:

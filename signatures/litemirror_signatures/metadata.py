@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import io
-import zipfile
-import zlib
+import math
 from collections.abc import Mapping
 from types import MappingProxyType
 
 import attrs
 
-from litemirror_signatures.errors import FileError, LiteMirrorError, ModelLoadError
-
-MAX_PACKED_BYTES = 64 << 20
-"""The most that one packed file may unpack to. A 250,000-word vocabulary takes about 5 MB."""
+from litemirror_signatures.archives import read_packed_file
+from litemirror_signatures.errors import FileError, ModelLoadError
 
 
 @attrs.frozen
@@ -67,6 +64,70 @@ class Tokenizer:
 
 
 @attrs.frozen
+class Statistics:
+    """The least and the greatest value that a tensor holds: one of each, or one a channel."""
+
+    min: tuple[float, ...]
+    max: tuple[float, ...]
+
+
+@attrs.frozen
+class CalibrationRow:
+    """A class's score becomes ``scale / (1 + exp(-(slope * g(score) + offset)))``.
+
+    A score that is not over ``min_score`` becomes the default score.
+    """
+
+    scale: float
+    slope: float
+    offset: float
+    min_score: float | None = None
+
+
+@attrs.frozen
+class ScoreCalibration:
+    """A correction of each class's score, with its numbers in the packed ``file``.
+
+    ``transformation`` is the rows' ``g``: "identity", "log" or "inverse_logistic".
+    """
+
+    transformation: str
+    default_score: float
+    file: str | None
+    _model_content: bytes = attrs.field(default=b"", repr=False, eq=False)
+
+    @property
+    def rows(self) -> tuple[CalibrationRow | None, ...]:
+        """A row for each class; None where the class always gets the default score."""
+        if self.file is None:
+            raise ModelLoadError("the model's metadata asks for score calibration without a file")
+        lines = read_packed_file(self._model_content, self.file).splitlines()
+        return tuple(self._row(line, number) for number, line in enumerate(lines, 1))
+
+    def _row(self, line: bytes, number: int) -> CalibrationRow | None:
+        if not line.strip():
+            return None
+        try:
+            values = [float(cell) for cell in line.split(b",", 4)]
+        except ValueError:
+            values = []
+        if len(values) not in (3, 4) or not all(map(math.isfinite, values[:3])):
+            raise ModelLoadError(
+                f"line {number} of the score calibration {self.file!r} is not a scale, a slope, "
+                "an offset and perhaps a least score"
+            )
+        return CalibrationRow(*values)
+
+
+@attrs.frozen
+class TensorGroup:
+    """Tensors that make one result together, by the names that the metadata gives them."""
+
+    name: str
+    tensor_names: tuple[str, ...]
+
+
+@attrs.frozen
 class TensorMetadata:
     """One input or output. The model was trained on ``(value - mean) / std``.
 
@@ -84,6 +145,9 @@ class TensorMetadata:
     tokenizer: Tokenizer | None = None
     files: tuple[PackedFile, ...] = ()
     _model_content: bytes = attrs.field(default=b"", repr=False, eq=False)
+    statistics: Statistics | None = None
+    score_calibration: ScoreCalibration | None = None
+    score_threshold: float | None = None
 
     @property
     def labels(self) -> tuple[str, ...] | None:
@@ -100,7 +164,7 @@ class TensorMetadata:
         return [file for file in self.files if file.type.endswith("_labels")]
 
     def _labels(self, file: PackedFile) -> tuple[str, ...]:
-        return parse_labels(_unpack(self._model_content, file.name), file.name)
+        return parse_labels(read_packed_file(self._model_content, file.name), file.name)
 
 
 @attrs.frozen
@@ -117,10 +181,18 @@ class Metadata:
     tokenizer: Tokenizer | None
     files: tuple[PackedFile, ...]
     _model_content: bytes = attrs.field(repr=False, eq=False)
+    input_groups: tuple[TensorGroup, ...] = ()
+    output_groups: tuple[TensorGroup, ...] = ()
+    _custom: tuple[tuple[str, bytes], ...] = attrs.field(default=(), repr=False)
+
+    @property
+    def custom(self) -> Mapping[str, bytes]:
+        """What other tools keep here in formats of their own, such as MediaPipe's anchors."""
+        return MappingProxyType(dict(self._custom))
 
     def read_file(self, name: str) -> bytes:
         """The bytes of a file that is packed in the model."""
-        return _unpack(self._model_content, name)
+        return read_packed_file(self._model_content, name)
 
 
 def parse_labels(data: bytes, source: str) -> tuple[str, ...]:
@@ -134,29 +206,3 @@ def parse_labels(data: bytes, source: str) -> tuple[str, ...]:
     while lines and not lines[-1]:
         lines.pop()
     return tuple(lines)
-
-
-def _unpack(model_content: bytes, name: str) -> bytes:
-    try:
-        with zipfile.ZipFile(io.BytesIO(model_content)) as archive:
-            if name not in archive.namelist():
-                raise FileError(f"the model packs no file {name!r}; it has {archive.namelist()}")
-            entry = archive.getinfo(name)
-            if entry.file_size > MAX_PACKED_BYTES:
-                raise ModelLoadError(
-                    f"packed file {name!r} unpacks to {entry.file_size} bytes; the limit is "
-                    f"{MAX_PACKED_BYTES}"
-                )
-            # zipfile bounds what it unpacks at a time only for these two, which are all that
-            # the phone reads.
-            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise ModelLoadError(f"packed file {name!r} is neither stored nor deflated")
-            with archive.open(entry) as file:
-                return file.read(entry.file_size + 1)
-    except LiteMirrorError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError) as e:
-        raise ModelLoadError(
-            f"cannot read packed file {name!r}: the archive at the model's end is missing, cut "
-            f"short or damaged ({e})"
-        ) from None

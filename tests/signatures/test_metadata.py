@@ -1,6 +1,7 @@
 import io
 import zipfile
 
+import attrs
 import pytest
 from numpy import float32, uint8, uint32
 
@@ -83,3 +84,60 @@ def test_a_packed_file_past_the_limit_is_refused():
         archive.writestr("huge", bytes((64 << 20) + 1))
     with pytest.raises(lm.ModelLoadError, match="the limit is"):
         lm.Model.load(stream.getvalue()).metadata.read_file("huge")
+
+
+def calibrated(table):
+    units = [{0: uint8(2), 1: {0: uint8(2), 1: float32(0.25)}}, {0: uint8(3), 1: {0: float32(0.5)}}]
+    scores = {
+        4: units,
+        5: {0: float32([1]), 1: float32([0])},
+        6: [{0: "calibration.csv", 2: uint8(4)}],
+    }
+    groups = {7: [{0: "text", 1: ["ids", "mask"]}], 8: [{0: "result", 1: ["scores"]}]}
+    return with_metadata({3: [scores], **groups}, {"calibration.csv": table})
+
+
+def test_groups_statistics_calibration_and_threshold():
+    metadata = calibrated("1,2,3\r\n\r\n0.5, 1e-1,-2,0.125\r\n")
+    assert [(group.name, group.tensor_names) for group in metadata.input_groups] == [
+        ("text", ("ids", "mask"))
+    ]
+    assert metadata.output_groups[0].tensor_names == ("scores",)
+    scores = metadata.outputs[0]
+    assert (scores.statistics.min, scores.statistics.max) == ((0,), (1,))
+    assert scores.score_threshold == 0.5
+    calibration = scores.score_calibration
+    assert (calibration.transformation, calibration.default_score) == ("inverse_logistic", 0.25)
+    assert [row and attrs.astuple(row) for row in calibration.rows] == [
+        (1, 2, 3, None),
+        None,
+        (0.5, 0.1, -2, 0.125),
+    ]
+
+
+@pytest.mark.parametrize("line", ["1,2", "1,2,3,4,5", "a,b,c", "1,nan,3"])
+def test_a_bad_calibration_row_is_named(line):
+    calibration = calibrated(f"1,1,1\n{line}").outputs[0].score_calibration
+    with pytest.raises(lm.ModelLoadError, match=r"line 2 of .*calibration\.csv"):
+        _ = calibration.rows
+
+
+def test_packed_files_need_no_metadata():
+    packed = lm.Model.load(models.add(files={"metadata.json": "{}"})).declaration
+    assert (packed.metadata, packed.packed_file_names) == (None, ("metadata.json",))
+    assert packed.read_packed_file("metadata.json") == b"{}"
+    assert lm.Model.load(models.add()).declaration.packed_file_names == ()
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".ort"])
+def test_onnx_properties(tmp_path, suffix):
+    onnx = pytest.importorskip("onnx")
+    from other_models import onnx_model
+
+    tensors = {"x": (1, [1])}, {"y": (1, [1])}
+    proto = onnx.load_from_string(onnx_model([("Relu", ["x"], ["y"], {})], *tensors))
+    onnx.helper.set_model_props(proto, {"task": "detect", "names": "{0: 'person'}"})
+    model = lm.Model.load(proto.SerializeToString())
+    if suffix == ".ort":
+        model = lm.convert_model(model, tmp_path / "model.ort")
+    assert model.declaration.properties == {"task": "detect", "names": "{0: 'person'}"}

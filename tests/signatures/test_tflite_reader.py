@@ -4,7 +4,7 @@ import pytest
 
 import litemirror as lm
 import models
-from support import DIGITS
+from support import DIGITS, ROOT, stock
 
 
 def test_specs_and_signatures():
@@ -77,3 +77,29 @@ def test_a_source_is_read_once(load, tmp_path):
     path.write_bytes(b"")
     buffer[:] = bytes(len(buffer))
     assert [interpreter.run([1], [2])[0].item() for interpreter in interpreters] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "name", ["examples/data/digits.tflite", "tflite/captcha_ocr_while_loop.tflite"]
+)
+def test_nodes_and_tensors_are_the_engines(request, runtime, name):
+    folder = ROOT if name.startswith("examples") else request.getfixturevalue("corpus")
+    declaration = lm.Model.load(folder / name).declaration
+    engine = stock(declaration.content, runtime, "BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+    assert [
+        (node.index, node.operator.name, list(node.inputs), list(node.outputs))
+        for node in declaration.nodes(0)
+    ] == [
+        (node["index"], node["op_name"], list(node["inputs"]), list(node["outputs"]))
+        for node in engine._get_ops_details()
+    ]
+    for tensor in engine.get_tensor_details():
+        spec = declaration.tensor_spec(tensor["index"])
+        assert (spec.name, spec.shape) == (tensor["name"], tuple(tensor["shape"]))
+
+
+def test_constants_in_another_graph():
+    declaration = lm.Model.load(models.count_up()).declaration
+    (add,) = declaration.nodes(2)
+    assert [declaration.tensor_spec(tensor, 2).name for tensor in add.inputs] == ["n", "step"]
+    assert [declaration.is_constant(tensor, 2) for tensor in add.inputs] == [False, True]

@@ -6,12 +6,14 @@ import importlib
 import os
 import stat
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
 
 _TFLITE_SETTINGS = ("use_xnnpack", "use_reference_kernels", "platform", "runtime", "delegates")
+_NAMES_LISTED = 20
 
 
 class Format(NamedTuple):
@@ -71,16 +73,49 @@ def read_model(source: Any, format: str | None) -> tuple[str, Declaration]:
     """The format and the declaration of a path (as ``str``) or of a bytes-like object."""
     if format is not None and format not in FORMATS:
         raise InvalidOptionError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
-    path = source if isinstance(source, str) else None
     try:
-        if path is None:
-            content = _as_bytes(source)
-        else:
-            content, path = _read_file(path)
+        content, path = _read_source(source)
         return _detect(content, path, format)
     except ModelLoadError as error:
         what = repr(source) if isinstance(source, str) else "the model"
         raise ModelLoadError(f"cannot load {what}: {error}") from None
+
+
+def bundled_models(source: Any) -> list[str]:
+    """The paths of the models within a bundle; none if the source is not a bundle."""
+    from litemirror_signatures.archives import Bundle, is_archive
+
+    content, _ = _read_source(source)
+    return Bundle(content).model_names() if is_archive(content) else []
+
+
+def _read_source(source: Any) -> tuple[bytes, str | None]:
+    """The content, and the path beside which the model's other files lie."""
+    if not isinstance(source, str):
+        return _as_bytes(source), None
+    if not os.path.exists(source):
+        for bundle in Path(source).parents:
+            if os.path.isfile(bundle):
+                return _read_member(str(bundle), Path(source).relative_to(bundle).as_posix()), None
+    return _read_file(source)
+
+
+def _read_member(bundle_path: str, member: str) -> bytes:
+    from litemirror_signatures.archives import Bundle, is_archive
+
+    content, _ = _read_file(bundle_path)
+    if not is_archive(content):
+        raise ModelLoadError(f"{bundle_path!r} is neither a folder nor a bundle of models")
+    found = Bundle(content).read(member)
+    if found is None:
+        models = Bundle(content).model_names()
+        raise ModelLoadError(f"the bundle has no {member!r}; its models are {_listed(models)}")
+    return found
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+    return ", ".join(map(repr, names[:_NAMES_LISTED])) + more or "none"
 
 
 def _as_bytes(source: Any) -> bytes:
@@ -144,6 +179,8 @@ _CONVERT = "Convert it with tf.lite.TFLiteConverter."
 
 def _what_it_is(content: bytes) -> str | None:
     """A file that people bring in a model's place, and what to do about it."""
+    from litemirror_signatures.archives import is_archive
+
     start = _text_start(content)
     if start.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer, not the model. Fetch the file with: git lfs pull"
@@ -151,10 +188,8 @@ def _what_it_is(content: bytes) -> str | None:
         return "it is an HTML page, not the model. Download the raw file, not the page about it."
     if start.startswith(b"\x89hdf"):
         return f"it is a Keras HDF5 file. {_CONVERT}"
-    if b"PK\x03\x04" in content[:8]:  # MediaPipe puts padding before the archive.
-        if b"model.weights.h5" in content[-4096:]:
-            return f"it is a Keras export. {_CONVERT}"
-        return "it is a ZIP archive, such as a MediaPipe .task bundle. Unzip it and load the model."
+    if is_archive(content):
+        return _what_archive_it_is(content)
     if start.startswith(b"\x1f\x8b"):
         return "it is a gzip archive. Unpack it and load the model."
     if content.startswith(b"\x08\x01\x12") and b"\x22\x05serve" in content[: 1 << 20]:
@@ -162,3 +197,15 @@ def _what_it_is(content: bytes) -> str | None:
     if len(content) < 8:
         return f"it is cut short: {len(content)} bytes are too few for any model"
     return None
+
+
+def _what_archive_it_is(content: bytes) -> str:
+    if b"model.weights.h5" in content[-4096:]:
+        return f"it is a Keras export. {_CONVERT}"
+    models = bundled_models(content)
+    if not models:
+        return "it is a ZIP archive with no TFLite model in it. Unzip it and load the model."
+    return (
+        f"it is a MediaPipe .task bundle or another ZIP archive, with the models {_listed(models)}"
+        f". Name one after the bundle's path, as in {'BUNDLE/' + models[0]!r}."
+    )

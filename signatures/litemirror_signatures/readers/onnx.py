@@ -64,6 +64,7 @@ def read(content: bytes, path: str | None) -> Declaration:
             if (n.domain, n.op_type) not in functions
         ],
         constant,
+        {_text(entry.key): _text(entry.value) for entry in model.metadata_props},
     )
 
 

@@ -70,6 +70,7 @@ def declare(
     outputs: Iterable[TensorSpec],
     nodes: Sequence[Node],
     constant: Callable[[str], NDArray[Any] | None],
+    properties: Mapping[str, str],
 ) -> Declaration:
     """``nodes`` are those of all graphs; ``constant`` looks a main-graph initializer up."""
     if ir_version < MIN_IR_VERSION:
@@ -93,6 +94,7 @@ def declare(
         [*map(_operator, nodes)],
         ir_version,
         {_domain(domain): version for domain, version in opsets},
+        properties,
     )
 
 

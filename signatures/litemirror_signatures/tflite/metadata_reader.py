@@ -1,132 +1,171 @@
-"""The reader of the ``TFLITE_METADATA`` buffer, schema 1.5. Numbers are the schema's slots."""
+"""The reader of the ``TFLITE_METADATA`` buffer."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+import attrs
 
 from litemirror_signatures.errors import ModelLoadError
-from litemirror_signatures.flatbuffer import Table, Tables
+from litemirror_signatures.flatbuffer import AnyTable, Tables
 from litemirror_signatures.metadata import (
     AudioProperties,
     BoundingBoxProperties,
     ImageProperties,
     Metadata,
     PackedFile,
+    ScoreCalibration,
+    Statistics,
+    TensorGroup,
     TensorMetadata,
     Tokenizer,
 )
-
-_FILE_TYPES = (
-    "unknown",
-    "descriptions",
-    "tensor_axis_labels",
-    "tensor_value_labels",
-    "tensor_axis_score_calibration",
-    "vocabulary",
-    "scann_index_file",
-)
-_IMAGE, _BOUNDING_BOX, _AUDIO = 2, 3, 4
-_NORMALIZATION, _BERT, _SENTENCEPIECE, _REGEX = 1, 4, 5, 6
+from litemirror_signatures.tflite import metadata_schema as schema
 
 
 def read_metadata(data: memoryview, content: bytes, inputs: int, outputs: int) -> Metadata:
     """The metadata in ``data``, with an entry for each of the model's inputs and outputs."""
-    if bytes(data[4:8]) != b"M001":
+    if bytes(data[4:8]) != schema.IDENTIFIER:
         raise ModelLoadError("the model's metadata is damaged: it lacks the identifier M001")
-    root = Table.root(data)
-    files = _files(root.tables(6))
-    sides: list[list[TensorMetadata]] = [[], []]
-    tokenizer = None
-    if root.tables(3):
-        graph = root.tables(3)[0]
-        sides = [[_tensor(table, content) for table in graph.tables(slot)] for slot in (2, 3)]
-        tokenizer, vocabularies = _tokenizer(_units(graph.tables(5)))
-        files += _files(graph.tables(4)) + vocabularies
-    files += tuple(file for side in sides for tensor in side for file in tensor.files)
-    return Metadata(
-        name=root.string(0),
-        description=root.string(1),
-        version=root.string(2),
-        author=root.string(4),
-        license=root.string(5),
-        inputs=tuple(sides[0] + [TensorMetadata()] * inputs)[:inputs],
-        outputs=tuple(sides[1] + [TensorMetadata()] * outputs)[:outputs],
-        tokenizer=tokenizer,
-        files=tuple(dict.fromkeys(files)),
+    root = schema.ModelMetadata.root(data)
+    about_model = Metadata(
+        name=root.name,
+        description=root.description,
+        version=root.version,
+        author=root.author,
+        license=root.license,
+        inputs=_padded([], inputs),
+        outputs=_padded([], outputs),
+        tokenizer=None,
+        files=_unique(_files(root.associated_files)),
         model_content=content,
+    )
+    if not root.subgraph_metadata:
+        return about_model
+
+    graph = root.subgraph_metadata[0]
+    about_inputs = [_tensor(table, content) for table in graph.input_tensor_metadata]
+    about_outputs = [_tensor(table, content) for table in graph.output_tensor_metadata]
+    tokenizer, vocabularies = _tokenizer(graph.input_process_units)
+    files = [*about_model.files, *_files(graph.associated_files), *vocabularies]
+    for tensor in about_inputs + about_outputs:
+        files += tensor.files
+    return attrs.evolve(
+        about_model,
+        inputs=_padded(about_inputs, inputs),
+        outputs=_padded(about_outputs, outputs),
+        tokenizer=tokenizer,
+        files=_unique(files),
+        input_groups=_groups(graph.input_tensor_groups),
+        output_groups=_groups(graph.output_tensor_groups),
+        custom=tuple((entry.name, entry.data.tobytes()) for entry in graph.custom_metadata),
     )
 
 
-def _tensor(table: Table, content: bytes) -> TensorMetadata:
-    holder = table.table(3)
-    properties = {holder.scalar(0, "u1"): holder.table(1)} if holder else {}
-    units = _units(table.tables(4))
-    tokenizer, vocabularies = _tokenizer(units)
-    image, audio, box = (properties.get(tag) for tag in (_IMAGE, _AUDIO, _BOUNDING_BOX))
+def _padded(tensors: list[TensorMetadata], count: int) -> tuple[TensorMetadata, ...]:
+    blanks = [TensorMetadata()] * (count - len(tensors))
+    return tuple(tensors[:count] + blanks)
+
+
+def _unique(files: Iterable[PackedFile]) -> tuple[PackedFile, ...]:
+    return tuple(dict.fromkeys(files))
+
+
+def _groups(tables: Tables[schema.TensorGroup]) -> tuple[TensorGroup, ...]:
+    return tuple(TensorGroup(group.name, tuple(group.tensor_names)) for group in tables)
+
+
+def _tensor(table: schema.TensorMetadata, content: bytes) -> TensorMetadata:
+    properties = table.content.content_properties if table.content else None
+    tokenizer, vocabularies = _tokenizer(table.process_units)
+    files = _files(table.associated_files) + vocabularies
     mean = std = None
-    if normalization := units.get(_NORMALIZATION):
-        mean, std = (tuple(normalization.numbers(slot, "f4").tolist()) or None for slot in (0, 1))
+    if normalization := _options(table.process_units, schema.NormalizationOptions):
+        mean = tuple(normalization.mean.tolist()) or None
+        std = tuple(normalization.std.tolist()) or None
+    thresholding = _options(table.process_units, schema.ScoreThresholdingOptions)
     return TensorMetadata(
-        name=table.string(0),
-        description=table.string(1),
-        dimension_names=tuple(table.strings(2)),
-        image=_image(image) if image else None,
-        audio=AudioProperties(audio.scalar(0, "u4"), audio.scalar(1, "u4")) if audio else None,
-        bounding_box=_bounding_box(box) if box else None,
+        name=table.name,
+        description=table.description,
+        dimension_names=tuple(table.dimension_names),
+        image=_image(properties),
+        audio=_audio(properties),
+        bounding_box=_bounding_box(properties),
         mean=mean,
         std=std,
         tokenizer=tokenizer,
-        files=_files(table.tables(6)) + vocabularies,
+        files=files,
         model_content=content,
+        statistics=_statistics(table.stats),
+        score_calibration=_calibration(table.process_units, files, content),
+        score_threshold=thresholding.global_score_threshold if thresholding else None,
     )
 
 
-def _image(table: Table) -> ImageProperties:
-    size = table.table(1)
-    return ImageProperties(
-        _choice(table, 0, ("unknown", "rgb", "grayscale")),
-        (size.scalar(0, "u4"), size.scalar(1, "u4")) if size else None,
+def _image(properties: object) -> ImageProperties | None:
+    if not isinstance(properties, schema.ImageProperties):
+        return None
+    size = properties.default_size
+    return ImageProperties(properties.color_space, (size.width, size.height) if size else None)
+
+
+def _audio(properties: object) -> AudioProperties | None:
+    if not isinstance(properties, schema.AudioProperties):
+        return None
+    return AudioProperties(properties.sample_rate, properties.channels)
+
+
+def _bounding_box(properties: object) -> BoundingBoxProperties | None:
+    if not isinstance(properties, schema.BoundingBoxProperties):
+        return None
+    index = tuple(properties.index.tolist()) or (0, 1, 2, 3)
+    return BoundingBoxProperties(index, properties.type, properties.coordinate_type)
+
+
+def _statistics(stats: schema.Stats | None) -> Statistics | None:
+    if stats is None or not (stats.min.size or stats.max.size):
+        return None
+    return Statistics(tuple(stats.min.tolist()), tuple(stats.max.tolist()))
+
+
+def _calibration(
+    units: Tables[schema.ProcessUnit], files: Sequence[PackedFile], content: bytes
+) -> ScoreCalibration | None:
+    options = _options(units, schema.ScoreCalibrationOptions)
+    if options is None:
+        return None
+    tables = [file for file in files if file.type == "tensor_axis_score_calibration"]
+    return ScoreCalibration(
+        options.score_transformation, float(options.default_score), _first_name(tables), content
     )
 
 
-def _bounding_box(table: Table) -> BoundingBoxProperties:
-    return BoundingBoxProperties(
-        tuple(table.numbers(0, "u4").tolist()) or (0, 1, 2, 3),
-        _choice(table, 1, ("unknown", "boundaries", "upper_left", "center")),
-        _choice(table, 2, ("ratio", "pixel")),
-    )
+def _options(units: Tables[schema.ProcessUnit], kind: type[AnyTable]) -> AnyTable | None:
+    """The options of the first process unit of that kind."""
+    return next((unit.options for unit in units if isinstance(unit.options, kind)), None)
 
 
-def _units(units: Tables) -> dict[int, Table | None]:
-    return {unit.scalar(0, "u1"): unit.table(1) for unit in units}
-
-
-def _tokenizer(units: dict[int, Table | None]) -> tuple[Tokenizer | None, tuple[PackedFile, ...]]:
+def _tokenizer(
+    units: Tables[schema.ProcessUnit],
+) -> tuple[Tokenizer | None, tuple[PackedFile, ...]]:
     """The tokenizer among the process units, and the files that it refers to."""
-    if options := units.get(_BERT):
-        vocabulary = _files(options.tables(0))
+    if bert := _options(units, schema.BertTokenizerOptions):
+        vocabulary = _files(bert.vocab_file)
         return Tokenizer("bert", _first_name(vocabulary)), vocabulary
-    if options := units.get(_SENTENCEPIECE):
-        model, vocabulary = _files(options.tables(0)), _files(options.tables(1))
+    if pieces := _options(units, schema.SentencePieceTokenizerOptions):
+        model, vocabulary = _files(pieces.sentencepiece_model), _files(pieces.vocab_file)
         tokenizer = Tokenizer("sentencepiece", _first_name(vocabulary), _first_name(model))
         return tokenizer, model + vocabulary
-    if options := units.get(_REGEX):
-        vocabulary = _files(options.tables(1))
-        return Tokenizer("regex", _first_name(vocabulary), None, options.string(0)), vocabulary
+    if regex := _options(units, schema.RegexTokenizerOptions):
+        vocabulary = _files(regex.vocab_file)
+        tokenizer = Tokenizer("regex", _first_name(vocabulary), None, regex.delim_regex_pattern)
+        return tokenizer, vocabulary
     return None, ()
 
 
-def _files(tables: Tables) -> tuple[PackedFile, ...]:
-    return tuple(
-        PackedFile(file.string(0), file.string(1), _choice(file, 2, _FILE_TYPES), file.string(3))
-        for file in tables
-    )
+def _files(tables: Tables[schema.AssociatedFile]) -> tuple[PackedFile, ...]:
+    return tuple(PackedFile(file.name, file.description, file.type, file.locale) for file in tables)
 
 
 def _first_name(files: Sequence[PackedFile]) -> str | None:
     return files[0].name if files else None
-
-
-def _choice(table: Table, slot: int, names: Sequence[str]) -> str:
-    code = table.scalar(slot, "u1")
-    return names[code] if code < len(names) else "unknown"

@@ -1,24 +1,23 @@
-"""The reader of ``.tflite`` files. Numbers in ``table.x(n)`` calls are the schema's slots."""
+"""The reader of ``.tflite`` files."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from litemirror_signatures.data_type import DataType
-from litemirror_signatures.declaration import Declaration, Detector, GraphSpec, checked_spec
-from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
-from litemirror_signatures.flatbuffer import Table, checked_index
-from litemirror_signatures.quantization import declared_quantization
+from litemirror_signatures.declaration import Declaration, Detector, GraphSpec
+from litemirror_signatures.errors import ModelLoadError
+from litemirror_signatures.flatbuffer import Tables, checked_index
 from litemirror_signatures.specs import Operator, Signature, TensorSpec
+from litemirror_signatures.tflite import schema
+from litemirror_signatures.tflite.nodes import Node, tensor_spec
 from litemirror_signatures.tflite.operators import builtin_name
 
 if TYPE_CHECKING:
     from litemirror_signatures.metadata import Metadata
     from litemirror_signatures.tflite.survey import Survey
 
-_CUSTOM = 32
 _CONTROL_FLOW = (118, 119, 129)  # IF, WHILE, CALL_ONCE
 _POST_PROCESS = "TFLite_Detection_PostProcess"
 
@@ -27,40 +26,81 @@ def read(content: bytes, path: str | None) -> Declaration:
     return TFLiteDeclaration(content)
 
 
+class _OperatorCode(NamedTuple):
+    code: int
+    custom_name: str
+    version: int
+
+    def operator(self) -> Operator:
+        if self.code != schema.CUSTOM_OPERATOR:
+            return Operator(builtin_name(self.code), self.version)
+        is_flex = self.custom_name.startswith("Flex")
+        return Operator(self.custom_name, self.version, "flex" if is_flex else "custom")
+
+
 class TFLiteDeclaration(Declaration):
     """Reads the primary graph's inputs and outputs at once, and the rest on first use."""
 
     def __init__(self, content: bytes) -> None:
-        root = Table.root(content)
+        root = schema.Model.root(content)
         # Converters put the weights or the operator codes last, so these show most cuts early.
-        for buffer in root.tables(4):
+        for buffer in root.buffers:
             buffer_data(buffer, content)
-        self._codes = [_operator_code(table) for table in root.tables(1)]
-        if not root.tables(2):
+        self._codes = [
+            _OperatorCode(table.code, table.custom_code, table.version)
+            for table in root.operator_codes
+        ]
+        if not root.subgraphs:
             raise ModelLoadError("the TFLite model has no graph")
-        self._primary = _graph(root.tables(2)[0])
+        self._primary = _graph(root.subgraphs[0])
         super().__init__(content, self._primary.inputs, self._primary.outputs)
-        if any(code in _CONTROL_FLOW for code, _, _ in self._codes):
+        if any(entry.code in _CONTROL_FLOW for entry in self._codes):
             self.verify()  # No engine checks that graphs do not call each other for ever.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.content,)
 
+    def _root(self) -> schema.Model:
+        return schema.Model.root(self.content)
+
     def graph(self, index: int) -> GraphSpec:
-        return _graph(Table.root(self.content).tables(2)[index]) if index else self._primary
+        return _graph(self._root().subgraphs[index]) if index else self._primary
+
+    def nodes(self, graph: int = 0) -> tuple[Node, ...]:
+        """The graph's operators, in running order."""
+        operators = [entry.operator() for entry in self._codes]
+        return tuple(
+            Node(
+                index,
+                operators[checked_index(table.opcode_index, len(operators))],
+                tuple(table.inputs.tolist()),
+                tuple(table.outputs.tolist()),
+            )
+            for index, table in enumerate(self._root().subgraphs[graph].operators)
+        )
+
+    def tensor_spec(self, tensor_id: int, graph: int = 0) -> TensorSpec:
+        """What the file declares of any tensor, by the id that a node has for it."""
+        return tensor_spec(self._root().subgraphs[graph].tensors[tensor_id])
+
+    def is_constant(self, tensor_id: int, graph: int = 0) -> bool:
+        """Whether the file holds the tensor's values, as it does for weights."""
+        root = self._root()
+        tensor = root.subgraphs[graph].tensors[tensor_id]
+        if tensor.external_buffer:
+            return True
+        return bool(tensor.buffer and buffer_data(root.buffers[tensor.buffer], self.content))
 
     @functools.cached_property
     def signatures(self) -> Mapping[str, Signature]:
-        root = Table.root(self.content)
-        subgraphs = root.tables(2)
-        graphs = functools.cache(lambda index: _graph(subgraphs[index]))
+        root = self._root()
+        graphs = functools.cache(lambda index: _graph(root.subgraphs[index]))
         signatures = {}
-        for table in root.tables(7):
-            key, index = table.string(2), table.scalar(4, "u4")
-            graph = graphs(index)
-            inputs = _positions(key, table, 0, graph.input_ids)
-            outputs = _positions(key, table, 1, graph.output_ids)
-            signatures[key] = graph.signature(key, index, inputs, outputs)
+        for table in root.signature_defs:
+            key, graph = table.signature_key, graphs(table.subgraph_index)
+            inputs = _positions(key, "input", table.inputs, graph.input_ids)
+            outputs = _positions(key, "output", table.outputs, graph.output_ids)
+            signatures[key] = graph.signature(key, table.subgraph_index, inputs, outputs)
         return signatures
 
     @functools.cached_property
@@ -73,11 +113,11 @@ class TFLiteDeclaration(Declaration):
     @property
     def listed_operators(self) -> tuple[Operator, ...]:
         """The whole table of operator codes: a runtime must know even the unused builtin ones."""
-        return tuple(sorted({_operator(*code) for code in self._codes}))
+        return tuple(sorted({entry.operator() for entry in self._codes}))
 
     @functools.cached_property
     def operators(self) -> tuple[Operator, ...]:
-        return tuple(sorted({_operator(*self._codes[index]) for index in self.survey.used_codes}))
+        return tuple(sorted({self._codes[index].operator() for index in self.survey.used_codes}))
 
     @property
     def is_stateful(self) -> bool:
@@ -88,103 +128,91 @@ class TFLiteDeclaration(Declaration):
     @functools.cached_property
     def metadata(self) -> Metadata | None:
         from litemirror_signatures.tflite.metadata_reader import read_metadata
+        from litemirror_signatures.tflite.metadata_schema import ENTRY_NAME
 
-        root = Table.root(self.content)
-        for entry in root.tables(6):
-            if entry.string(0) == "TFLITE_METADATA":
-                data = buffer_data(root.tables(4)[entry.scalar(1, "u4")], self.content)
+        root = self._root()
+        for entry in root.metadata:
+            if entry.name == ENTRY_NAME:
+                data = buffer_data(root.buffers[entry.buffer], self.content)
                 return read_metadata(data, self.content, len(self.inputs), len(self.outputs))
         return None
 
     @property
+    def packed_file_names(self) -> tuple[str, ...]:
+        from litemirror_signatures.archives import packed_entries
+
+        return tuple(entry.filename for entry in packed_entries(self.content))
+
+    def read_packed_file(self, name: str) -> bytes:
+        from litemirror_signatures.archives import read_packed_file
+
+        return read_packed_file(self.content, name)
+
+    @functools.cached_property
     def detector(self) -> Detector | None:
-        names = [name for _, name, _ in self._codes]
-        if _POST_PROCESS not in names:
+        if all(entry.custom_name != _POST_PROCESS for entry in self._codes):
             return None
-        ids = self._primary.output_ids
-        for operator in Table.root(self.content).tables(2)[0].tables(3):
-            results = operator.numbers(2, "i4").tolist()
-            code = checked_index(operator.scalar(0, "u4"), len(names))
-            if names[code] == _POST_PROCESS and len(results) == 4 and set(results) <= set(ids):
-                return Detector(tuple(map(ids.index, results)), _class_count(operator))
+        output_ids = self._primary.output_ids
+        for node in self.nodes():
+            gives_outputs = len(node.outputs) == 4 and set(node.outputs) <= set(output_ids)
+            if node.operator.name == _POST_PROCESS and gives_outputs:
+                positions = tuple(output_ids.index(tensor_id) for tensor_id in node.outputs)
+                options = self._root().subgraphs[0].operators[node.index].custom_options
+                return _detector(positions, options.tobytes())
         return None
 
     def verify(self) -> None:
         _ = self.survey, self.signatures
 
 
-def buffer_data(buffer: Table, content: bytes) -> memoryview:
-    """A Buffer's bytes, which in very large models lie after the flatbuffer."""
-    offset = buffer.scalar(1, "u8")
-    if offset <= 1:
-        return buffer.numbers(0, "u1").data
-    end = offset + buffer.scalar(2, "u8")
+def buffer_data(buffer: schema.Buffer, content: bytes) -> memoryview:
+    """A Buffer's bytes, wherever they lie."""
+    if not buffer.lies_outside:
+        return buffer.data.data
+    end = buffer.offset + buffer.size
     if end > len(content):
         raise ModelLoadError(
             f"the file is cut short: it has {len(content)} bytes but its weights reach to byte "
             f"{end}. Download or export it again."
         )
-    return memoryview(content)[offset:end]
+    return memoryview(content)[buffer.offset : end]
 
 
-def _operator_code(table: Table) -> tuple[int, str, int]:
-    code = max(table.scalar(0, "i1"), table.scalar(3, "i4"))
-    return code, table.string(1), table.scalar(2, "i4", 1)
-
-
-def _operator(code: int, custom_name: str, version: int) -> Operator:
-    if code != _CUSTOM:
-        return Operator(builtin_name(code), version)
-    return Operator(custom_name, version, "flex" if custom_name.startswith("Flex") else "custom")
-
-
-def _class_count(operator: Table) -> int | None:
+def _detector(positions: tuple[int, ...], custom_options: bytes) -> Detector:
     from flatbuffers import flexbuffers
 
-    options = operator.numbers(5, "u1").tobytes()
-    try:
-        return int(flexbuffers.GetRoot(options).AsMap["num_classes"].AsInt)
-    except Exception:  # The library checks nothing, so damage can raise anything.
-        return None
-
-
-def _graph(subgraph: Table) -> GraphSpec:
-    tensors = subgraph.tables(0)
-    inputs, outputs = (tuple(subgraph.numbers(slot, "i4").tolist()) for slot in (1, 2))
-    specs = {index: _spec(tensors[index]) for index in inputs + outputs}
-    return GraphSpec(
-        tuple(specs[index] for index in inputs),
-        tuple(specs[index] for index in outputs),
-        inputs,
-        outputs,
-    )
-
-
-def _spec(tensor: Table) -> TensorSpec:
-    name = tensor.string(3)
-    data_type = DataType.from_code("tflite", tensor.scalar(1, "i1"))
-    shape = tensor.numbers(0, "i4").tolist()
-    parameters = None
-    if table := tensor.table(4):
+    def option(name: str) -> int | None:
         try:
-            parameters = declared_quantization(
-                data_type, table.numbers(2, "f4"), table.numbers(3, "i8"), table.scalar(6, "i4")
-            )
-        except InvalidOptionError as error:
-            raise ModelLoadError(f"tensor {name!r} has damaged quantization: {error}") from None
-    signature = tensor.numbers(7, "i4").tolist() or shape
-    return checked_spec(TensorSpec(name, data_type, shape, signature, parameters))
+            return int(flexbuffers.GetRoot(custom_options).AsMap[name].AsInt)
+        except Exception:  # The library checks nothing, so damage can raise anything.
+            return None
+
+    boxes, classes_per_box = option("max_detections"), option("max_classes_per_detection")
+    capacity = boxes * classes_per_box if boxes and classes_per_box else None
+    return Detector(positions, option("num_classes"), capacity)
 
 
-def _positions(key: str, signature: Table, slot: int, ids: tuple[int, ...]) -> dict[str, int]:
-    by_id = {tensor: position for position, tensor in reversed(list(enumerate(ids)))}
+def _graph(subgraph: schema.SubGraph) -> GraphSpec:
+    input_ids, output_ids = tuple(subgraph.inputs.tolist()), tuple(subgraph.outputs.tolist())
+    specs = {index: tensor_spec(subgraph.tensors[index]) for index in input_ids + output_ids}
+    inputs = tuple(specs[index] for index in input_ids)
+    outputs = tuple(specs[index] for index in output_ids)
+    return GraphSpec(inputs, outputs, input_ids, output_ids)
+
+
+def _positions(
+    key: str, side: str, names: Tables[schema.TensorMap], tensor_ids: tuple[int, ...]
+) -> dict[str, int]:
+    """The position of each name of a signature, among its graph's inputs or outputs."""
+    first_positions: dict[int, int] = {}
+    for position, tensor_id in enumerate(tensor_ids):
+        first_positions.setdefault(tensor_id, position)
     positions = {}
-    for entry in signature.tables(slot):
-        name, tensor = entry.string(0), entry.scalar(1, "u4")
-        if tensor not in by_id:
+    for entry in names:
+        if entry.tensor_index not in first_positions:
             raise ModelLoadError(
-                f"signature {key!r} gives the name {name!r} to tensor {tensor}, which is not an "
-                f"{('input', 'output')[slot]} of its graph. Export the model again."
+                f"signature {key!r} gives the name {entry.name!r} to tensor {entry.tensor_index}, "
+                f"which is not an {side} of its graph. Export the model again."
             )
-        positions[name] = by_id[tensor]
+        positions[entry.name] = first_positions[entry.tensor_index]
     return positions
