@@ -59,9 +59,13 @@ from litemirror_signatures.errors import UnsupportedOperatorError as Unsupported
 from litemirror_signatures.errors import UnwrittenInputWarning as UnwrittenInputWarning
 from litemirror_signatures.metadata import AudioProperties as AudioProperties
 from litemirror_signatures.metadata import BoundingBoxProperties as BoundingBoxProperties
+from litemirror_signatures.metadata import CalibrationRow as CalibrationRow
 from litemirror_signatures.metadata import ImageProperties as ImageProperties
 from litemirror_signatures.metadata import Metadata as Metadata
 from litemirror_signatures.metadata import PackedFile as PackedFile
+from litemirror_signatures.metadata import ScoreCalibration as ScoreCalibration
+from litemirror_signatures.metadata import Statistics as Statistics
+from litemirror_signatures.metadata import TensorGroup as TensorGroup
 from litemirror_signatures.metadata import TensorMetadata as TensorMetadata
 from litemirror_signatures.metadata import Tokenizer as Tokenizer
 from litemirror_signatures.quantization import QuantizationParameters as QuantizationParameters
