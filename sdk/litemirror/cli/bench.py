@@ -49,7 +49,7 @@ def command(
     arrays = None
     if inputs:
         pairs = zip(_arguments.cases(graph, inputs)[0], graph.inputs, strict=True)
-        arrays = [prepare(path, tensor, {}).array for path, tensor in pairs]
+        arrays = [prepare(path, graph, tensor, None).array for path, tensor in pairs]
     lm.Interpreter(graph.model, options).close()  # Importing the engine is not load time.
     result = timing.measure(graph, options, arrays, runs)
     result["peak_memory_bytes"] = timing.peak_memory()

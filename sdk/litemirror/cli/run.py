@@ -87,7 +87,7 @@ def command(
 
     def run(paths: list[str]) -> Json:
         pairs = list(zip(paths, graph.inputs, strict=True))
-        prepared = [prepare(path, tensor, preparation) for path, tensor in pairs]
+        prepared = [prepare(path, graph, tensor, None, preparation) for path, tensor in pairs]
         values = graph.arguments([item.array for item in prepared])
         arrays = graph.results(pool.run(*values) if signature is None else pool.run(values))
         answer = reader.read(prepared, arrays)

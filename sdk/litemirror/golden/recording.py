@@ -13,7 +13,8 @@ from litemirror._core.files import replacing
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.engines.litert_packages import runtime_version
 from litemirror.golden import manifest, tolerances
-from litemirror.inputs.loading import Preparation, PreparedInput, as_input_array, prepare
+from litemirror.inputs.arrays import as_input_array
+from litemirror.inputs.loading import Preparation, PreparedInput, prepare
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
@@ -57,7 +58,7 @@ def record_golden(
     _check_target(target, overwrite)
     sources = _cases(inputs, graph)
     cases = [
-        [_prepared(*pair, preparation) for pair in zip(case, graph.inputs, strict=True)]
+        [_prepared(*pair, graph, preparation) for pair in zip(case, graph.inputs, strict=True)]
         for case in sources
     ]
     sets = tolerances.kernel_sets(graph.model, options or InterpreterOptions())
@@ -153,10 +154,12 @@ def _is_path(value: object, tensor: TensorInfo) -> bool:
     return isinstance(value, os.PathLike) or (isinstance(value, str) and not is_text)
 
 
-def _prepared(value: Any, tensor: TensorInfo, preparation: Preparation) -> PreparedInput:
+def _prepared(
+    value: Any, tensor: TensorInfo, graph: GraphInfo, preparation: Preparation
+) -> PreparedInput:
     pillow = sys.modules.get("PIL.Image")
     if _is_path(value, tensor) or (pillow and isinstance(value, pillow.Image)):
-        return prepare(value, tensor, preparation)
+        return prepare(value, graph, tensor, None, preparation)
     if isinstance(value, PreparedInput):
         return PreparedInput(as_input_array(value.array, tensor), value.recipe)
     return PreparedInput(as_input_array(value, tensor))

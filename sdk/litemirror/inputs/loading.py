@@ -1,62 +1,73 @@
-"""A photo, a sound, a ``.npy`` or a raw ``.bin`` file as exactly the array that an input takes."""
+"""The one way in for inputs: a source is decoded, a recipe is applied, and a tensor comes out."""
 
 from __future__ import annotations
 
-import os
-import tokenize
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+import sys
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 import attrs
 import numpy as np
 
-from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.reports import format_numbers
-from litemirror._core.slot import Slot
-from litemirror._core.values import from_numbers, to_array
-from litemirror.inputs.recipes import Recipe
-from litemirror.model import Model, ModelSource
-from litemirror.options import InterpreterOptions
-from litemirror_signatures.errors import (
-    FileError,
-    InvalidOptionError,
-    InvalidShapeError,
+from litemirror.inputs.arrays import as_input_array, has_shape_and_type, read_array
+from litemirror.inputs.files import File, is_file, path_of, suffix_of
+from litemirror.inputs.placement import Placement
+from litemirror.inputs.recipes import (
+    ImageOptions,
+    ImageRecipe,
+    Recipe,
+    SoundOptions,
+    SoundRecipe,
+    image_layout,
+    plan_image,
+    plan_sound,
 )
-from litemirror_signatures.packing import unpack
-from litemirror_signatures.specs import format_tensor
+from litemirror.model import Model, ModelSource
+from litemirror_signatures.errors import InvalidOptionError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from PIL import Image
     from typing_extensions import Unpack
 
-InputSource: TypeAlias = "str | os.PathLike[str] | Image.Image"
+PictureSource: TypeAlias = "File | Image.Image | NDArray[Any]"
+InputSource: TypeAlias = "PictureSource | Sequence[PictureSource] | bytes"
+Kind: TypeAlias = Literal["image", "sound", "text"]
+
+_Options = TypeVar("_Options", bound=attrs.AttrsInstance)
 
 _SOUNDS = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".m4a")
 
 
 class Preparation(TypedDict, total=False):
-    """The keywords of ``load_input`` that steer a photo's or a sound's recipe."""
+    """The keywords of ``load_input`` that steer a recipe."""
 
     mean: float | Sequence[float] | None
     std: float | Sequence[float] | None
     resize: str
     filter: str
     size: tuple[int, int] | None
+    antialias: bool
+    pad_color: int | Sequence[int]
+    color: str | None
+    background: int | Sequence[int] | None
     sample_rate: int | None
 
 
 @attrs.frozen(eq=False)
 class PreparedInput:
-    """An input's array and how it was made. ``recipe`` is None for ``.npy`` and ``.bin`` files.
+    """An input's array and how it was made. ``recipe`` is None for values that went in as they are.
 
-    ``photo_size`` is the upright photo's width and height.
+    ``photo_size`` is the first upright photo's width and height. ``placements`` has one for each
+    picture, and maps the tensor's pixels back to it.
     """
 
     array: NDArray[Any]
     recipe: Recipe | None = None
     photo_size: tuple[int, int] | None = None
+    placements: tuple[Placement, ...] = ()
 
 
 def load_input(
@@ -67,14 +78,22 @@ def load_input(
     signature: str | None = None,
     **preparation: Unpack[Preparation],
 ) -> NDArray[Any]:
-    """The array for input ``index`` (a position or a name), from a file or a Pillow image.
+    """The array for input ``index`` (a position or a name).
 
-    Keywords for photos:
+    The source is a path, a file object, a Pillow image, a height x width x 3 array of uint8, a
+    ``CameraFrame``, a ``Crop``, or a list of pictures for a batch. An array of the tensor's own
+    shape and type goes in as it is.
+
+    Keywords for pictures:
         mean, std: ``(pixel - mean) / std`` on pixels from 0 to 255; one number, or one a channel.
             They default to the metadata's. What has to be assumed gives ``AssumedInputWarning``.
-        resize: "stretch" (the default), "crop" (the centre) or "pad" (centred on black).
+        resize: "stretch" (the default), "crop" (the centre) or "pad" (centred on ``pad_color``).
         filter: "bilinear" (the default), "nearest", "box", "bicubic" or "lanczos", as in Pillow.
+        antialias: False blends only the four nearest pixels, as OpenCV and Android do.
         size: (width, height) for dynamic axes, in place of the photo's own.
+        pad_color: A grey level, or red, green and blue, from 0 to 255. The default is black.
+        color: "bgr" for a model that takes blue first.
+        background: The colour to put behind a transparent picture.
 
     Keyword for sounds:
         sample_rate: The model's rate, when its metadata has none.
@@ -83,7 +102,7 @@ def load_input(
     >>> lm.load_input(lm.example_path("digit_7.png"), lm.example_path("digits.tflite")).shape
     (1, 8, 8, 1)
     """
-    return prepare(path, GraphInfo(Model.load(model), signature).input(index), preparation).array
+    return prepare_input(path, model, index, signature=signature, **preparation).array
 
 
 def prepare_input(
@@ -95,96 +114,90 @@ def prepare_input(
     **preparation: Unpack[Preparation],
 ) -> PreparedInput:
     """As ``load_input``, with the recipe that was applied beside the array."""
-    return prepare(path, GraphInfo(Model.load(model), signature).input(index), preparation)
+    graph = GraphInfo(Model.load(model), signature)
+    return prepare(path, graph, graph.input(index), None, preparation)
 
 
-def prepare(source: InputSource, tensor: TensorInfo, preparation: Preparation) -> PreparedInput:
-    if unknown := preparation.keys() - Preparation.__annotations__.keys():
-        raise InvalidOptionError(
-            f"unknown keyword {sorted(unknown)}; use {list(Preparation.__annotations__)}"
-        )
-    path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else ""
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix in (".npy", ".bin"):
-        return PreparedInput(as_input_array(_read_values(path, suffix, tensor), tensor))
-    if suffix in _SOUNDS:
+def plan(kind: Kind, graph: GraphInfo, tensor: TensorInfo, keywords: Mapping[str, Any]) -> Recipe:
+    """The recipe for sources of one kind. Keywords for the other kinds are ignored."""
+    _check_keywords(keywords)
+    if kind == "sound":
+        return plan_sound(tensor, _options(SoundOptions, keywords))
+    return plan_image(tensor, _options(ImageOptions, keywords))
+
+
+def prepare(
+    source: Any,
+    graph: GraphInfo,
+    tensor: TensorInfo,
+    recipe: Recipe | None,
+    keywords: Mapping[str, Any] = MappingProxyType({}),
+) -> PreparedInput:
+    """Apply ``recipe`` to a source.
+
+    If it is not for that kind of source, one is planned from ``keywords``, and its assumptions
+    are warned of.
+    """
+    kind = _kind_of(source, tensor, recipe)
+    if kind is None:
+        _check_keywords(keywords)
+        read = read_array if is_file(source) else as_input_array
+        return PreparedInput(read(source, tensor))
+    if recipe is not None and recipe.kind == kind:
+        return _apply(recipe, source, tensor)
+    prepared = _apply(plan(kind, graph, tensor, keywords), source, tensor)
+    for assumption in prepared.recipe.assumptions if prepared.recipe else ():
+        assumption.warn()
+    return prepared
+
+
+def _apply(recipe: Recipe, source: Any, tensor: TensorInfo) -> PreparedInput:
+    # Pillow and libsndfile are slow to import, so each waits for its first source.
+    if isinstance(recipe, SoundRecipe):
         from litemirror.inputs.sounds import load_sound
 
-        array, sound = load_sound(path, tensor, preparation.get("sample_rate"))
-        audio = tensor.metadata.audio
-        if not preparation.get("sample_rate") and not (audio and audio.sample_rate):
-            Assumption(
-                f"the model does not describe the sound for {tensor.label}; assumed a raw "
-                f"waveform at the file's {sound.sample_rate} Hz. Set sample_rate.",
-                ("sample_rate",),
-            ).warn()
-        return PreparedInput(array, sound)
+        return PreparedInput(*load_sound(source, tensor, recipe))
+    assert isinstance(recipe, ImageRecipe)
+    from litemirror.inputs.images import load_pictures
 
-    from litemirror.inputs.images import apply_image, open_photo, plan_image
+    sources = source if isinstance(source, list | tuple) else [source]
+    array, recipe, placements = load_pictures(sources, tensor, recipe)
+    return PreparedInput(array, recipe, placements[0].photo_size, placements)
 
-    photo = open_photo(source)
-    recipe = plan_image(
-        tensor,
-        photo.size,
-        preparation.get("mean"),
-        preparation.get("std"),
-        preparation.get("resize", "stretch"),
-        preparation.get("filter", "bilinear"),
-        preparation.get("size"),
+
+def _kind_of(source: Any, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:
+    """The kind of recipe that a source needs, or None if it holds the tensor's own values."""
+    if isinstance(source, np.ndarray):
+        is_picture = source.ndim == 3 and source.shape[2] == 3 and source.dtype == np.uint8
+        return "image" if is_picture and not has_shape_and_type(source, tensor) else None
+    if isinstance(source, list | tuple):
+        return "image" if source and _kind_of(source[0], tensor, recipe) == "image" else None
+    if is_file(source):
+        return _kind_of_file(source, tensor, recipe)
+    pillow = sys.modules.get("PIL.Image")
+    return "image" if pillow and isinstance(source, pillow.Image) else None
+
+
+def _kind_of_file(file: File, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:
+    """The suffix tells. A file object without a name holds what the input takes."""
+    suffix = suffix_of(file)
+    if suffix in (".npy", ".bin"):
+        return None
+    if path_of(file) is None:
+        takes_sound = isinstance(recipe, SoundRecipe) or not image_layout(tensor)
+        return "sound" if takes_sound else "image"
+    return "sound" if suffix in _SOUNDS else "image"
+
+
+def _check_keywords(keywords: Mapping[str, Any]) -> None:
+    known = Preparation.__annotations__
+    if unknown := keywords.keys() - known.keys():
+        raise InvalidOptionError(f"unknown keyword {sorted(unknown)}; use {list(known)}")
+
+
+def _options(options_type: type[_Options], keywords: Mapping[str, Any]) -> _Options:
+    """The options among ``keywords``. One that is None keeps its default."""
+    names = attrs.fields_dict(options_type)
+    return options_type(
+        **{name: keywords[name] for name in names if keywords.get(name) is not None}
     )
-    if recipe.normalization_source == "assumed":
-        Assumption(
-            f"the model does not say how {tensor.label} is normalized; assumed mean "
-            f"{format_numbers(recipe.mean or ())} and std {format_numbers(recipe.std or ())}. "
-            "Set mean and std to those of its training, such as 127.5 and 127.5 for -1 to 1.",
-            ("mean", "std"),
-        ).warn()
-    return PreparedInput(apply_image(recipe, photo, tensor.label), recipe, photo.size)
-
-
-def as_input_array(values: object, tensor: TensorInfo) -> NDArray[Any]:
-    """A copy of ``values`` that a new interpreter's ``run`` accepts for this input."""
-    slot = Slot(tensor.kind, tensor.position, tensor.spec, 0)
-    array = to_array(values, tensor.spec, slot.shape, tensor.label)
-    slot.check_dynamic_change(array.shape)
-    return np.array(array, order="C")
-
-
-def _read_values(path: str, suffix: str, tensor: TensorInfo) -> NDArray[Any]:
-    spec, limit = tensor.spec, InterpreterOptions().max_tensor_bytes
-    try:
-        if os.path.getsize(path) > limit:
-            raise ValueError(f"it is larger than {limit} bytes, the limit for a tensor")
-        if suffix == ".bin":
-            with open(path, "rb") as file:
-                data = file.read()
-        else:
-            # Mapping never unpickles, and checks the header's claim against the file's size.
-            array: NDArray[Any] = np.asarray(np.lib.format.open_memmap(path, mode="r"))
-    except (
-        OSError,
-        ValueError,
-        OverflowError,
-        SyntaxError,
-        TypeError,
-        tokenize.TokenError,
-    ) as error:
-        raise FileError(
-            f"cannot read {path!r}{' as a plain .npy array' if suffix == '.npy' else ''}: "
-            f"{getattr(error, 'strerror', None) or error}"
-        ) from None
-    if suffix == ".bin":
-        return unpack(data, tensor.data_type, spec.shape or (), tensor.label)
-    declared = spec.shape_signature
-    if declared and array.ndim == len(declared) - 1 and declared[0] in (1, -1):
-        array = array[None]
-    if declared is not None and array.ndim != len(declared):
-        raise InvalidShapeError(
-            f"{path!r} has shape {array.shape}; {tensor.label} is "
-            f"{format_tensor(spec.data_type, declared)}. Save it in that shape."
-        )
-    if array.dtype.kind == "V" and array.itemsize == tensor.data_type.numpy_dtype.itemsize:
-        return array.view(tensor.data_type.numpy_dtype)  # How NumPy saves ml_dtypes' types.
-    if array.dtype.name in ("float64", "int64"):  # What NumPy makes of Python's own numbers.
-        return from_numbers(array, tensor.data_type, tensor.label)
-    return array

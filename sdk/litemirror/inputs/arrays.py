@@ -1,0 +1,84 @@
+"""Values that go into a tensor as they are: arrays, raw bytes, ``.npy`` and ``.bin`` files."""
+
+from __future__ import annotations
+
+import io
+import tokenize
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from litemirror._core.graph_info import TensorInfo
+from litemirror._core.slot import Slot
+from litemirror._core.values import from_numbers, to_array
+from litemirror.inputs.files import File, name_of, opened, path_of, suffix_of
+from litemirror.options import InterpreterOptions
+from litemirror_signatures.errors import FileError, InvalidShapeError
+from litemirror_signatures.packing import unpack
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_NPY_ERRORS = ValueError, OverflowError, MemoryError, SyntaxError, TypeError, tokenize.TokenError
+
+
+def as_input_array(values: object, tensor: TensorInfo) -> NDArray[Any]:
+    """A copy of ``values`` that a new interpreter's ``run`` accepts for this input."""
+    slot = Slot(tensor.kind, tensor.position, tensor.spec, 0)
+    array = to_array(values, tensor.spec, slot.shape, tensor.label)
+    slot.check_dynamic_change(array.shape)
+    return np.array(array, order="C")
+
+
+def has_shape_and_type(array: NDArray[Any], tensor: TensorInfo) -> bool:
+    """Whether the array is already what the tensor holds."""
+    return (
+        array.ndim == len(tensor.shape)
+        and array.dtype.name == tensor.data_type.numpy_dtype.name
+        and all(fixed in (-1, size) for fixed, size in zip(tensor.shape, array.shape, strict=True))
+    )
+
+
+def read_array(file: File, tensor: TensorInfo) -> NDArray[Any]:
+    """The values of a ``.bin`` or ``.npy`` file, for this input."""
+    data = _read(file)
+    if suffix_of(file) == ".bin":
+        values = unpack(data, tensor.data_type, tensor.spec.shape or (), tensor.label)
+    else:
+        values = _from_npy(data, file, tensor)
+    return as_input_array(values, tensor)
+
+
+def _read(file: File) -> bytes:
+    limit = InterpreterOptions().max_tensor_bytes
+    try:
+        with opened(file) as stream:
+            if stream.seek(0, io.SEEK_END) <= limit:
+                stream.seek(0)
+                return stream.read()
+        cause = f"it is larger than {limit} bytes, the limit for a tensor"
+    except OSError as error:
+        cause = error.strerror or str(error)
+    raise FileError(f"cannot read {name_of(file)}: {cause}", path=path_of(file))
+
+
+def _from_npy(data: bytes, file: File, tensor: TensorInfo) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    except _NPY_ERRORS as error:
+        raise FileError(
+            f"cannot read {name_of(file)} as a plain .npy array: {error}", path=path_of(file)
+        ) from None
+    declared = tensor.spec.shape_signature
+    if declared and array.ndim == len(declared) - 1 and declared[0] in (1, -1):
+        array = array[None]
+    if declared is not None and array.ndim != len(declared):
+        raise InvalidShapeError(
+            f"{name_of(file)} has shape {array.shape}; {tensor.label} is "
+            f"{tensor.type_and_shape}. Save it in that shape."
+        )
+    if array.dtype.kind == "V" and array.itemsize == tensor.data_type.numpy_dtype.itemsize:
+        return array.view(tensor.data_type.numpy_dtype)  # How NumPy saves ml_dtypes' types.
+    if array.dtype.name in ("float64", "int64"):  # What NumPy makes of Python's own numbers.
+        return from_numbers(array, tensor.data_type, tensor.label)
+    return array

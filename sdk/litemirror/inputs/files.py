@@ -1,0 +1,37 @@
+"""A source that is a file: its path, or an object opened for reading bytes."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import IO, TypeAlias
+
+File: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
+
+
+def is_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def path_of(file: File) -> str | None:
+    """The file's path, which a file object need not have."""
+    name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | os.PathLike) else None
+
+
+def suffix_of(file: File) -> str:
+    """Such as ".png", in lower case. It is empty if there is none."""
+    return os.path.splitext(path_of(file) or "")[1].lower()
+
+
+def name_of(file: File) -> str:
+    """The file as a message names it."""
+    path = path_of(file)
+    return "the file" if path is None else repr(path)
+
+
+def opened(file: File) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """The file's bytes as a stream. A file object of the caller's stays open afterwards."""
+    if isinstance(file, str | os.PathLike):
+        return open(file, "rb")
+    return contextlib.nullcontext(file)
