@@ -10,22 +10,23 @@ from pathlib import Path
 from typing import NoReturn
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.files import File, name_of, opened, path_of
 from litemirror_signatures.errors import FileError, InvalidInputCountError
 
 _HIDDEN_ON_WINDOWS = ("thumbs.db", "desktop.ini")
 
 
-def read_file(path: str, limit: int) -> bytes:
+def read_file(file: File, limit: int) -> bytes:
     """The bytes of a file that may have at most ``limit`` of them."""
     try:
-        with open(path, "rb") as file:
-            data = file.read(limit + 1)
+        with opened(file) as stream:
+            data: bytes | str = stream.read(limit + 1)
+        if len(data) > limit:
+            raise ValueError(f"it is larger than {limit} bytes, the limit")
+        return data.encode() if isinstance(data, str) else data
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise FileError(f"cannot read {path!r}: {cause}", path=path) from None
-    if len(data) > limit:
-        raise FileError(f"{path!r} is larger than {limit} bytes, the limit", path=path)
-    return data
+        raise FileError(f"cannot read {name_of(file)}: {cause}", path=path_of(file)) from None
 
 
 def list_files(folder: str | os.PathLike[str]) -> list[str]:

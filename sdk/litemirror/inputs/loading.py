@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -20,10 +21,16 @@ from litemirror.inputs.recipes import (
     Recipe,
     SoundOptions,
     SoundRecipe,
+    TextOptions,
+    TextRecipe,
     image_layout,
     plan_image,
     plan_sound,
+    plan_text,
+    takes_text,
 )
+from litemirror.inputs.recipes.sound import SOUND_SUFFIXES
+from litemirror.inputs.recipes.text_options import named_as_tokens
 from litemirror.model import Model, ModelSource
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -32,13 +39,13 @@ if TYPE_CHECKING:
     from PIL import Image
     from typing_extensions import Unpack
 
+    from litemirror.inputs.vocabularies import VocabularySource
+
 PictureSource: TypeAlias = "File | Image.Image | NDArray[Any]"
 InputSource: TypeAlias = "PictureSource | Sequence[PictureSource] | bytes"
 Kind: TypeAlias = Literal["image", "sound", "text"]
 
 _Options = TypeVar("_Options", bound=attrs.AttrsInstance)
-
-_SOUNDS = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".m4a")
 
 
 class Preparation(TypedDict, total=False):
@@ -54,6 +61,14 @@ class Preparation(TypedDict, total=False):
     color: str | None
     background: int | Sequence[int] | None
     sample_rate: int | None
+    waveform: bool | None
+    hop: float | None
+    tokenizer: str | None
+    vocabulary: VocabularySource | None
+    pattern: str | None
+    lowercase: bool | Literal["ascii"] | None
+    max_tokens: int | None
+    role: str | None
 
 
 @attrs.frozen(eq=False)
@@ -95,8 +110,19 @@ def load_input(
         color: "bgr" for a model that takes blue first.
         background: The colour to put behind a transparent picture.
 
-    Keyword for sounds:
+    Keywords for sounds, which may also be arrays of samples at the model's rate:
         sample_rate: The model's rate, when its metadata has none.
+        waveform: True says that an input without metadata takes samples, not features.
+        hop: The seconds from one window to the next in ``Task.stream``.
+
+    Keywords for texts, where a ``str`` is the text and a ``Path`` its file. They default to the
+    metadata's, or else follow from the vocabulary and the input's name:
+        vocabulary: A vocab.txt or tokenizer.json, a packed file's name, or the words themselves.
+        tokenizer: "regex" or "bert" (WordPiece).
+        pattern: What separates words for the regex tokenizer.
+        lowercase: True, False, or "ascii" for A to Z only.
+        max_tokens: Where a text is cut for an input of dynamic length.
+        role: Which of BERT's inputs this is: "ids", "mask" or "segment_ids".
 
     >>> import litemirror as lm
     >>> lm.load_input(lm.example_path("digit_7.png"), lm.example_path("digits.tflite")).shape
@@ -123,6 +149,8 @@ def plan(kind: Kind, graph: GraphInfo, tensor: TensorInfo, keywords: Mapping[str
     _check_keywords(keywords)
     if kind == "sound":
         return plan_sound(tensor, _options(SoundOptions, keywords))
+    if kind == "text":
+        return plan_text(graph, tensor, _options(TextOptions, keywords))
     return plan_image(tensor, _options(ImageOptions, keywords))
 
 
@@ -138,7 +166,12 @@ def prepare(
     If it is not for that kind of source, one is planned from ``keywords``, and its assumptions
     are warned of.
     """
-    kind = _kind_of(source, tensor, recipe)
+    if _is_text(source, graph, tensor, recipe, keywords):
+        kind: Kind | None = "text"
+    elif _is_samples(source, tensor, recipe, keywords):
+        kind = "sound"
+    else:
+        kind = _kind_of(source, tensor, recipe)
     if kind is None:
         _check_keywords(keywords)
         read = read_array if is_file(source) else as_input_array
@@ -157,12 +190,46 @@ def _apply(recipe: Recipe, source: Any, tensor: TensorInfo) -> PreparedInput:
         from litemirror.inputs.sounds import load_sound
 
         return PreparedInput(*load_sound(source, tensor, recipe))
+    if isinstance(recipe, TextRecipe):
+        from litemirror.inputs.texts import load_text
+
+        return PreparedInput(load_text(source, tensor, recipe), recipe)
     assert isinstance(recipe, ImageRecipe)
     from litemirror.inputs.images import load_pictures
 
     sources = source if isinstance(source, list | tuple) else [source]
     array, recipe, placements = load_pictures(sources, tensor, recipe)
     return PreparedInput(array, recipe, placements[0].photo_size, placements)
+
+
+def _is_text(
+    source: Any,
+    graph: GraphInfo,
+    tensor: TensorInfo,
+    recipe: Recipe | None,
+    keywords: Mapping[str, Any],
+) -> bool:
+    """For an input that takes text, all but the paths of ``.npy`` and ``.bin`` files are texts."""
+    if not is_file(source):
+        return False
+    if suffix_of(source) in (".npy", ".bin"):
+        is_sentence = isinstance(source, str) and " " in source and not os.path.exists(source)
+        if not is_sentence:
+            return False
+    if isinstance(recipe, TextRecipe) or takes_text(graph, tensor, keywords):
+        return True
+    return named_as_tokens(graph, tensor)
+
+
+def _is_samples(
+    source: Any, tensor: TensorInfo, recipe: Recipe | None, keywords: Mapping[str, Any]
+) -> bool:
+    """For an input that takes sound, any array but the tensor's own holds samples."""
+    if not isinstance(source, np.ndarray) or has_shape_and_type(source, tensor):
+        return False
+    return bool(
+        isinstance(recipe, SoundRecipe) or tensor.metadata.audio or keywords.get("waveform")
+    )
 
 
 def _kind_of(source: Any, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:
@@ -186,7 +253,7 @@ def _kind_of_file(file: File, tensor: TensorInfo, recipe: Recipe | None) -> Kind
     if path_of(file) is None:
         takes_sound = isinstance(recipe, SoundRecipe) or not image_layout(tensor)
         return "sound" if takes_sound else "image"
-    return "sound" if suffix in _SOUNDS else "image"
+    return "sound" if suffix in SOUND_SUFFIXES else "image"
 
 
 def _check_keywords(keywords: Mapping[str, Any]) -> None:
