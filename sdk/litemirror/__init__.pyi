@@ -16,6 +16,7 @@ from litemirror.inputs.loading import prepare_input as prepare_input
 from litemirror.inputs.recipes import ImageRecipe as ImageRecipe
 from litemirror.inputs.recipes import Recipe as Recipe
 from litemirror.inputs.recipes import SoundRecipe as SoundRecipe
+from litemirror.inputs.recipes import TextRecipe as TextRecipe
 from litemirror.inspection.compatibility import CheckReport as CheckReport
 from litemirror.inspection.compatibility import check as check
 from litemirror.inspection.differences import Change as Change
