@@ -30,18 +30,18 @@ def split_words(text: str, pattern: str) -> Iterator[str]:
     """The pieces of text between the pattern's matches, without the empty ones."""
     delimiter = compile_pattern(pattern)
     deadline = time.thread_time() + MAX_SECONDS
-    start = 0
     try:
-        while match := delimiter.search(text, start, timeout=_seconds_until(deadline)):
+        # As on the phone, each search sees only the rest of the text, which matters to ^ and \b.
+        while match := delimiter.search(text, timeout=_seconds_until(deadline)):
             if not match[0]:
                 raise _refusal(pattern, "it matches an empty text, and the phone would never stop")
-            if match.start() > start:
-                yield text[start : match.start()]
-            start = match.end()
+            if match.start():
+                yield text[: match.start()]
+            text = text[match.end() :]
     except (TimeoutError, MemoryError):
         raise _refusal(pattern, f"it took over {MAX_SECONDS:g} s, the limit") from None
-    if start < len(text):
-        yield text[start:]
+    if text:
+        yield text
 
 
 @functools.lru_cache(maxsize=16)
@@ -73,8 +73,9 @@ def _seconds_until(deadline: float) -> float:
 
 def _repeats(pattern: str) -> int:
     """A bound on the copies of any part that compiling makes, which no timeout would stop."""
-    copies = 1 << pattern.count(")+")
-    for after_group, least in regex.findall(r"(\)?)\{([0-9]+)", pattern):
+    outline = regex.sub(f"(?s){_SET}|{_ESCAPE}", ".", pattern)
+    copies = 1 << outline.count(")+")
+    for after_group, least in regex.findall(r"(\)?)\{([0-9]+)", outline):
         copies *= int(least) + 1 if after_group else max(int(least), 1)
     return copies
 

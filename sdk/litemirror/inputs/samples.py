@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
@@ -66,14 +67,18 @@ def _decoder(stream: IO[bytes], source: File) -> Any:
     if stream.closed or not stream.seekable() or not isinstance(stream.read(0), bytes):
         raise OSError("a sound needs a file that is open for reading bytes and can seek")
     stream.seek(0)
-    header = stream.read(8)
+    is_mp4 = stream.read(8)[4:] == b"ftyp"
     stream.seek(0)
     try:
-        return soundfile.SoundFile(stream, "r")
+        if not isinstance(source, str | os.PathLike):
+            return soundfile.SoundFile(stream, "r")
+        # A file object is read through callbacks, which swallow exceptions, even Ctrl-C.
+        os.lseek(stream.fileno(), 0, os.SEEK_SET)
+        return soundfile.SoundFile(os.dup(stream.fileno()), "r")
     except soundfile.SoundFileError:
-        if header[4:] != b"ftyp" and suffix_of(source) not in AAC_SUFFIXES:
-            raise
-    raise OSError("m4a and AAC are not supported; convert it, as with: ffmpeg -i in.m4a out.wav")
+        if is_mp4 or suffix_of(source) in AAC_SUFFIXES:
+            raise OSError("m4a and AAC are not supported; save it as WAV or FLAC") from None
+        raise
 
 
 def _file_blocks(file: Any, source: File) -> Iterator[NDArray[Any]]:

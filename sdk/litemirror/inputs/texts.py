@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 import itertools
 import string
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import regex
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
@@ -26,6 +28,8 @@ MAX_TEXT_BYTES = 1 << 20
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _BERT_SPECIAL_WORDS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_LONGEST_WORD = 100
+_PHONE_WORD = regex.compile(r"[^\t\n\f\r !-/:-@\[-`{-~\p{P}\p{Unified_Ideograph}]+")
 
 
 def load_text(source: File, tensor: TensorInfo, recipe: TextRecipe) -> NDArray[Any]:
@@ -78,23 +82,43 @@ def token_ids(text: str, recipe: TextRecipe) -> tuple[list[int], bool]:
     if recipe.lowercase == "ascii":
         text = text.translate(_ASCII_LOWER)
     if recipe.tokenizer == "bert":
-        ids = _wordpiece(recipe).encode(text, add_special_tokens=False).ids
+        ids = _wordpiece_ids(text, recipe)
     else:
-        words = split_words(
-            text.lower() if recipe.lowercase is True else text, recipe.pattern or ""
-        )
-        unknown = recipe.unknown_id
-        ids = [recipe.vocabulary.get(word, unknown) for word in itertools.islice(words, room + 1)]
+        ids = list(itertools.islice(_regex_ids(text, recipe), room + 1))
     return [*start, *ids[:room], *end], len(ids) > room
+
+
+def _regex_ids(text: str, recipe: TextRecipe) -> Iterator[int]:
+    assert recipe.pattern is not None
+    if recipe.lowercase is True:
+        text = text.lower()
+    for word in split_words(text, recipe.pattern):
+        yield recipe.vocabulary.get(word, recipe.unknown_id)
+
+
+def _wordpiece_ids(text: str, recipe: TextRecipe) -> list[int]:
+    """BERT's own ids, or with ``lowercase="ascii"`` those of the Task library and MediaPipe."""
+    if recipe.lowercase == "ascii":
+        text = _PHONE_WORD.sub(_as_on_phone, text)
+    return list(_wordpiece(recipe).encode(text, add_special_tokens=False).ids)
+
+
+def _as_on_phone(match: regex.Match[str]) -> str:
+    """The phone does not split at other spaces than ASCII's, and counts a word's length in bytes.
+
+    A word that is unknown there for either reason becomes one that is too long here.
+    """
+    word = match[0]
+    is_unknown = len(word.encode()) > _LONGEST_WORD or any(map(str.isspace, word))
+    return "x" * (_LONGEST_WORD + 1) if is_unknown else word
 
 
 @functools.lru_cache(maxsize=6)
 def _wordpiece(recipe: TextRecipe) -> Any:
-    """BERT's own tokenizer, or with ``lowercase="ascii"`` the phone's, which cleans up nothing."""
     tokenizers = require("tokenizers", '"litemirror[text]"')
     is_original = recipe.lowercase != "ascii"
     model = tokenizers.models.WordPiece(
-        dict(recipe.vocabulary), unk_token="[UNK]", max_input_chars_per_word=100
+        dict(recipe.vocabulary), unk_token="[UNK]", max_input_chars_per_word=_LONGEST_WORD
     )
     tokenizer = tokenizers.Tokenizer(model)
     tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(
