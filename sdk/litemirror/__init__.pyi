@@ -27,6 +27,14 @@ from litemirror.model import Model as Model
 from litemirror.options import InterpreterOptions as InterpreterOptions
 from litemirror.pool import InterpreterPool as InterpreterPool
 from litemirror.signature_runner import SignatureRunner as SignatureRunner
+from litemirror.tasks.answers import Box as Box
+from litemirror.tasks.answers import Category as Category
+from litemirror.tasks.answers import Detection as Detection
+from litemirror.tasks.answers import Keypoint as Keypoint
+from litemirror.tasks.inference import infer_task as infer_task
+from litemirror.tasks.result import Result as Result
+from litemirror.tasks.spec import TaskSpec as TaskSpec
+from litemirror.tasks.task import Task as Task
 from litemirror.tensor import Tensor as Tensor
 from litemirror.tensor import TensorKind as TensorKind
 from litemirror_signatures.data_type import DataType as DataType

@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from litemirror import LiteMirrorError, __version__
+from litemirror._core.files import discard_drafts
 from litemirror.cli._terminal import complain, prepare_process
 
 _STEPS = {
@@ -71,7 +72,10 @@ def main() -> NoReturn:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "litemirror"
         complain("error", f"{error.format_message()} See: {command} --help")
+    except click.Abort:
+        status = 130
     except BrokenPipeError:  # The reader, such as head, has seen enough.
+        discard_drafts()
         os._exit(0)
     except (LiteMirrorError, OSError) as error:
         complain("error", error)

@@ -12,6 +12,7 @@ import litemirror as lm
 from litemirror._core.formats import FORMATS
 from litemirror._core.platforms import PLATFORMS
 from litemirror.engines import RUNTIMES
+from litemirror.inputs.folders import pair_inputs
 
 if TYPE_CHECKING:
     from litemirror._core.graph_info import GraphInfo
@@ -42,6 +43,14 @@ def _numbers(context: object, option: object, text: str | None) -> list[float] |
         raise click.BadParameter("give a number, or one a channel, as in 124,116,104.") from None
 
 
+def _color(context: object, option: object, text: str | None) -> int | list[int] | None:
+    try:
+        levels = None if text is None else [int(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("give a grey level, or red, green and blue: 255,128,0.") from None
+    return levels[0] if levels and len(levels) == 1 else levels
+
+
 def _size(context: object, option: object, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
@@ -67,6 +76,23 @@ runtime = click.option("--runtime", type=click.Choice(list(RUNTIMES)), help="The
 threads = click.option(
     "--threads", type=click.IntRange(0), metavar="N", help="Threads to use.  [default: automatic]"
 )
+isolation = _together(
+    click.option(
+        "--isolated", is_flag=True, help="Run the engine in a child process, which may crash alone."
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help="Stop a call to the engine after this long. It implies --isolated.",
+    ),
+)
+task = click.option(
+    "--task", metavar="FILE", help="A task file, which says how the model is fed and read."
+)
+labels = click.option(
+    "--labels", metavar="FILE", help="The classes' names.  [default: the model's own]"
+)
 preparation = _together(
     click.option(
         "--mean",
@@ -82,15 +108,23 @@ preparation = _together(
     ),
     click.option(
         "--resize",
-        default="stretch",
         metavar="MODE",
-        help="How a photo is fitted: stretch, crop or pad.  [default: stretch]",
+        help="How a photo is fitted: stretch, crop or pad.",
     ),
     click.option(
         "--filter",
-        default="bilinear",
         metavar="NAME",
         help="nearest, box, bilinear, bicubic or lanczos.  [default: bilinear]",
+    ),
+    click.option(
+        "--antialias/--no-antialias",
+        default=None,
+        help="Average all pixels in shrinking, or blend the nearest four, as phones do.",
+    ),
+    click.option("--pad-color", callback=_color, metavar="V[,G,B]", help="The padding's colour."),
+    click.option("--color", metavar="ORDER", help="bgr, for a model that takes blue first."),
+    click.option(
+        "--background", callback=_color, metavar="V[,G,B]", help="Put behind a transparent picture."
     ),
     click.option("--size", callback=_size, metavar="WxH", help="Image size for dynamic axes."),
     click.option(
@@ -99,47 +133,13 @@ preparation = _together(
         metavar="HZ",
         help="The model's sample rate.  [default: the metadata's]",
     ),
+    click.option(
+        "--waveform", is_flag=True, default=None, help="The model takes samples, not features."
+    ),
+    click.option("--vocabulary", metavar="FILE", help="For text: a vocab.txt or a tokenizer.json."),
 )
 
 
-def cases(graph: GraphInfo, arguments: Sequence[str]) -> list[list[str]]:
-    """``[NAME=]INPUT`` arguments as cases, each with a path for every input in order.
-
-    Unnamed paths fill the inputs that no argument names, by position. When every input is given
-    several times, each round is a case. A folder stands for its files.
-    """
-    paths: dict[int, list[str]] = {tensor.position: [] for tensor in graph.inputs}
-    unnamed = []
-    for argument in arguments:
-        name, equals, path = argument.rpartition("=")
-        if equals and not os.path.exists(argument):
-            if not os.path.exists(resolve(path)):  # The other "=" may be in the path.
-                name, _, path = argument.partition("=")
-            paths[graph.input(name).position] += _files(resolve(path))
-        else:
-            unnamed.append(_files(resolve(argument)))
-    free = [position for position, given in paths.items() if not given]
-    for count, files in enumerate(unnamed if free else ()):
-        paths[free[count % len(free)]] += files
-    counts = {len(given) for given in paths.values()}
-    if 0 in counts or len(counts) > 1 or (unnamed and not free):
-        wanted = ", ".join(tensor.label for tensor in graph.inputs) or "none"
-        raise click.UsageError(
-            f"Give one file for each of the model's {len(paths)} input(s) ({wanted}); got "
-            f"{len(arguments)}."
-        )
-    return [list(case) for case in zip(*paths.values(), strict=True)] or [[]]
-
-
-def _files(path: str) -> list[str]:
-    """A folder's files at any depth, without hidden ones; else the path itself."""
-    if not os.path.isdir(path):
-        return [path]
-    files = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files += [os.path.join(folder, name) for name in sorted(names) if not name.startswith(".")]
-    files = [file for file in files if os.path.isfile(file) or not os.path.exists(file)]
-    if not files:
-        raise lm.FileError(f"the folder {path!r} has no files")
-    return files
+def cases(graph: GraphInfo, arguments: Sequence[str]) -> list[tuple[str, ...]]:
+    """``[NAME=]INPUT`` arguments as cases, each with a path for every input in order."""
+    return pair_inputs(graph, arguments, resolve=resolve)

@@ -6,7 +6,6 @@ import functools
 import io
 import json
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -16,15 +15,17 @@ import click
 
 from litemirror import AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning
 from litemirror._core.reports import Report, json_data, printable
+from litemirror.cli import _signals
+
+_DESTINATIONS = ("output", "destination", "draw", "picture", "plot")
+"""The arguments by which a command is told to write files."""
 
 _flags: dict[str | None, str] = {}
 """The running command's flags, by the names of the arguments that they set."""
 
 
 def prepare_process() -> None:
-    # Python's handler cannot run while an engine does, so Ctrl-C gets its default action back.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _signals.end_at_once()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     seen = set()
@@ -47,6 +48,8 @@ def command(function: Callable[..., int | None]) -> click.Command:
     def wrapper(verbose: bool, **arguments: Any) -> int | None:
         options = click.get_current_context().command.params
         _flags.update((o.name, o.opts[0]) for o in options if isinstance(o, click.Option))
+        if any(arguments.get(name) for name in _DESTINATIONS):
+            _signals.end_without_drafts()
         if not verbose:
             _silence_engines()
         return function(**arguments)

@@ -1,0 +1,98 @@
+"""Boxes and points: their overlap, their suppression, and their way back to the photo.
+
+A box is a row of left, top, right and bottom. All arithmetic is in float64.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers import Box, Keypoint
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_BLOCK = 256
+"""Candidates that suppression compares at once."""
+
+
+def pixels_per_unit(units: str, placement: Placement) -> NDArray[Any]:
+    """The factors for x and y that take "shares" or "pixels" to the tensor's pixels."""
+    return np.array(placement.tensor_size if units == "shares" else (1, 1), float)
+
+
+def corners_of(centres_and_sizes: NDArray[Any]) -> NDArray[Any]:
+    centres, halves = centres_and_sizes[:, :2], centres_and_sizes[:, 2:4] / 2
+    return np.hstack([centres - halves, centres + halves])
+
+
+def overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """The intersection over the union of each of the ``first`` boxes with each ``second`` one."""
+    left, top, right, bottom = first.T[:, :, None]
+    other_left, other_top, other_right, other_bottom = np.ascontiguousarray(second.T)
+    width = np.minimum(right, other_right) - np.maximum(left, other_left)
+    height = np.minimum(bottom, other_bottom) - np.maximum(top, other_top)
+    intersection = np.maximum(width, 0) * np.maximum(height, 0)
+    area = (right - left) * (bottom - top)
+    other_area = (other_right - other_left) * (other_bottom - other_top)
+    union = area + other_area - intersection
+    shares: NDArray[Any] = intersection / np.maximum(union, np.finfo(float).tiny)
+    return shares
+
+
+def best_first(scores: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
+    """The order of candidates: by score, then by class, then as the model gave them."""
+    order: NDArray[np.intp] = np.lexsort((classes, -scores))
+    return order
+
+
+def suppress(
+    boxes: NDArray[Any], classes: NDArray[Any], max_overlap: float, most: int
+) -> list[int]:
+    """Which of the boxes, given best first, overlap no better one of their class that is kept."""
+
+    def conflicts(better: Any, worse: Any) -> NDArray[Any]:
+        found: NDArray[Any] = overlaps(boxes[better], boxes[worse]) > max_overlap
+        found &= classes[better][:, None] == classes[worse]
+        return found
+
+    kept: list[int] = []
+    for start in range(0, len(boxes), _BLOCK):
+        block = np.arange(start, min(start + _BLOCK, len(boxes)))
+        if kept:
+            block = block[~conflicts(kept, block).any(axis=0)]
+        within = conflicts(block, block)
+        suppressed = np.zeros(len(block), bool)
+        for place, candidate in enumerate(block.tolist()):
+            if not suppressed[place]:
+                kept.append(candidate)
+                suppressed |= within[place]
+        if len(kept) >= most:
+            break
+    return kept[:most]
+
+
+def photo_boxes(boxes: NDArray[Any], placement: Placement) -> list[Box]:
+    """Boxes in the tensor's pixels, as the upright boxes around them in the photo."""
+    corners = placement.to_photo(boxes[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 4, 2))
+    corners = np.clip(corners, 0, placement.photo_size)
+    starts = corners.min(axis=1)
+    sizes = corners.max(axis=1) - starts
+    return [Box(*row) for row in np.hstack([starts, sizes]).tolist()]
+
+
+def photo_keypoints(
+    points: NDArray[Any],
+    placement: Placement,
+    depths: NDArray[Any] | None = None,
+    scores: NDArray[Any] | None = None,
+) -> tuple[Keypoint, ...]:
+    """Rows of x and y, and their depths, in the tensor's pixels, as keypoints in the photo."""
+    xs, ys = placement.to_photo(points).T.tolist()
+    nothing = [None] * len(points)
+    zoom = np.hypot(placement.matrix[0][0], placement.matrix[1][0])
+    zs = nothing if depths is None else (depths * zoom).tolist()
+    return tuple(map(Keypoint, xs, ys, zs, nothing if scores is None else scores.tolist()))

@@ -1,0 +1,156 @@
+"""Reading a task file: what the user, or a model that packs one, has set. It is untrusted."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from litemirror.inputs.folders import read_file
+from litemirror.inputs.labels import read_labels
+from litemirror.inputs.loading import Preparation
+from litemirror.model import Model
+from litemirror.tasks.settings import check_keys
+from litemirror_signatures.errors import FileError, InvalidOptionError
+
+FORMAT = "litemirror-task"
+VERSION = 1
+PACKED_NAME = "litemirror_task.json"
+"""Its name among the files that a model packs."""
+
+MAX_TASK_BYTES = 32 << 20
+"""Room for a large vocabulary, which a saved file lists in full."""
+
+_KEYS = ("format", "version", "signature", "inputs", "decoder", "state", "assumed")
+
+Keywords = Mapping[str, Any]
+
+
+@attrs.frozen
+class TaskFile:
+    """The parts of a task file. Each may be incomplete. Files of labels have been read."""
+
+    signature: str | None = None
+    inputs: Sequence[Keywords] = ()
+    decoder: Keywords = attrs.Factory(dict)
+    state: Sequence[Keywords] | None = None
+    assumed: Sequence[str] = ()
+
+    def over(self, base: TaskFile) -> TaskFile:
+        """These settings, and those of ``base`` that they leave open."""
+        if self.signature not in (None, base.signature):
+            return self
+        pairs = itertools.zip_longest(base.inputs, self.inputs)
+        kind = base.decoder.get("kind")
+        decoder = base.decoder if self.decoder.get("kind", kind) == kind else {}
+        return TaskFile(
+            base.signature,
+            [{**(below or {}), **(above or {})} for below, above in pairs],
+            {**decoder, **self.decoder},
+            base.state if self.state is None else self.state,
+            [*base.assumed, *self.assumed],
+        )
+
+
+def read_task_file(path: str, model: Model) -> TaskFile:
+    """The paths in it are relative to its own folder."""
+    data = _parse_json(read_file(path, MAX_TASK_BYTES), repr(path))
+    return parse_task(data, model, Path(path).parent)
+
+
+def packed_task_file(model: Model) -> TaskFile:
+    """The task file that ``write_metadata`` packed into a model; empty if there is none."""
+    if PACKED_NAME not in model.declaration.packed_file_names:
+        return TaskFile()
+    data = _parse_json(model.declaration.read_packed_file(PACKED_NAME), "the model's packed task")
+    return parse_task(data, model, None)
+
+
+def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
+    """Check a task's structure. Without a ``folder``, it may name no file outside the model."""
+    if isinstance(data, Mapping):
+        _check_version(data)
+    fields = {k: v for k, v in check_keys(data, _KEYS, "the task").items() if v is not None}
+    signature, decoder = fields.get("signature"), fields.get("decoder", {})
+    if not isinstance(signature, str | None):
+        raise InvalidOptionError(f"signature must be a signature's key; got {signature!r:.100}")
+    if not isinstance(decoder, Mapping):
+        raise InvalidOptionError('decoder must be an object, such as {"kind": "classes"}')
+    inputs = [
+        _with_vocabulary(
+            check_keys(keywords or {}, Preparation.__annotations__, "an input"), model, folder
+        )
+        for keywords in _list(fields, "inputs", Mapping | None, "an object for each input")
+    ]
+    links = _list(fields, "state", Mapping, 'objects such as {"output": 1, "input": 1}')
+    state = [check_keys(link, ("output", "input"), "a state") for link in links]
+    return TaskFile(
+        signature,
+        inputs,
+        _with_labels(decoder, folder),
+        state if "state" in fields else None,
+        _list(fields, "assumed", str, "texts"),
+    )
+
+
+def _parse_json(content: bytes, name: str) -> object:
+    if len(content) > MAX_TASK_BYTES:
+        raise FileError(f"{name} is larger than {MAX_TASK_BYTES} bytes, the limit")
+    try:
+        return json.loads(content, object_pairs_hook=_without_repeats)
+    except (RecursionError, ValueError) as error:
+        raise FileError(f"cannot read {name} as JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON lets the last of two equal keys win, which would hide a user's edit above it."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"the key {key!r:.100} stands twice in one object")
+        fields[key] = value
+    return fields
+
+
+def _check_version(data: Mapping[str, Any]) -> None:
+    if data.get("format", FORMAT) != FORMAT:
+        raise FileError(f"this is no task file: its format is {data['format']!r:.100}")
+    if data.get("version", VERSION) != VERSION:
+        raise FileError(
+            f"the task has version {data['version']!r:.100}, and this litemirror reads version "
+            f"{VERSION}; update litemirror"
+        )
+
+
+def _list(fields: Keywords, key: str, kind: Any, expected: str) -> Sequence[Any]:
+    items = fields.get(key, ())
+    if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
+        raise InvalidOptionError(f"{key} must be a list of {expected}")
+    return items
+
+
+def _with_labels(decoder: Keywords, folder: Path | None) -> Keywords:
+    settings = {key: value for key, value in decoder.items() if (key, value) != ("labels", None)}
+    if isinstance(settings.get("labels"), str | os.PathLike):
+        settings["labels"] = read_labels(_path(settings["labels"], folder, "labels"))
+    return settings
+
+
+def _with_vocabulary(keywords: Keywords, model: Model, folder: Path | None) -> Keywords:
+    vocabulary = keywords.get("vocabulary")
+    if not isinstance(vocabulary, str):
+        return keywords
+    if model.metadata and vocabulary in (file.name for file in model.metadata.files):
+        return keywords
+    return {**keywords, "vocabulary": _path(vocabulary, folder, "vocabulary")}
+
+
+def _path(name: str | os.PathLike[str], folder: Path | None, key: str) -> Path:
+    if folder is None:
+        raise InvalidOptionError(f"{key} must be a list: a model may not name files to read")
+    return folder / name
