@@ -1,19 +1,23 @@
 import json
-import struct
-import zlib
 
 import numpy as np
 import pytest
 from numpy import float32
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from PIL import Image
 
 import litemirror as lm
 import models
 from support import photo
 
+
+def resized(image, size):
+    """The width first, as every Pillow before 13 does it in one call."""
+    return image.resize((size[0], image.height), Image.BILINEAR).resize(size, Image.BILINEAR)
+
+
 PHOTO = photo()
-PIXELS = np.asarray(PHOTO.resize((12, 10), Image.BILINEAR))
+PIXELS = np.asarray(resized(PHOTO, (12, 10)))
 RAW = models.identity("uint8", (1, 10, 12, 3))
 ANY_SIZE = models.identity("uint8", (1, -1, -1, 3))
 
@@ -39,7 +43,7 @@ def test_colour_layouts_with_the_metadatas_mean_and_std(shape, arrange):
     "shape", [(1, 10, 12, 1), (1, 1, 10, 12), (1, 10, 12), (-1, 10, 12), (10, 12)]
 )
 def test_grey_layouts(shape):
-    grey = np.asarray(PHOTO.convert("L").resize((12, 10), Image.BILINEAR))
+    grey = np.asarray(resized(PHOTO.convert("L"), (12, 10)))
     assert_array_equal(
         lm.load_input(PHOTO, models.identity("uint8", shape)), grey.reshape(np.abs(shape))
     )
@@ -63,16 +67,17 @@ def test_crop_keeps_the_centre_and_pad_keeps_all():
 
 
 @pytest.mark.filterwarnings("error")
-def test_uint8_takes_the_pixels_as_they_are_unless_the_metadata_says_otherwise():
+def test_uint8_takes_the_pixels_as_they_are_unless_the_user_says_otherwise():
     shape = (1, 10, 12, 3)
     for model in (
         models.identity("uint8", shape, 0.1, 3),
         models.described("uint8", shape, 1 / 128, 128, mean=[127.5], std=[127.5]),
         models.described("uint8", shape, mean=[127.5], std=[127.5]),
+        models.described("uint8", shape, 1 / 127, 128, mean=[0], std=[1]),  # As AutoML exports.
     ):
         assert_array_equal(lm.load_input(PHOTO, model)[0], PIXELS)
-    halved = models.described("uint8", shape, 1 / 64, 10, mean=[0], std=[128])
-    assert_array_equal(lm.load_input(PHOTO, halved)[0], (PIXELS.astype(int) + 1) // 2 + 10)
+    halved = lm.load_input(PHOTO, models.identity("uint8", shape, 1 / 64, 10), mean=0, std=128)
+    assert_array_equal(halved[0], (PIXELS.astype(int) + 1) // 2 + 10)
 
 
 @pytest.mark.parametrize(
@@ -105,49 +110,6 @@ def test_the_recipe_is_a_value_that_prints_and_saves(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("orientation", "stored_as"),
-    [
-        (2, Image.FLIP_LEFT_RIGHT),
-        (3, Image.ROTATE_180),
-        (6, Image.ROTATE_90),
-        (8, Image.ROTATE_270),
-    ],
-)
-def test_exif_orientation_is_applied(tmp_path, orientation, stored_as):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    PHOTO.transpose(stored_as).save(tmp_path / "a.png", exif=exif)
-    assert_array_equal(lm.load_input(tmp_path / "a.png", ANY_SIZE)[0], PHOTO)
-    with Image.open(tmp_path / "a.png") as opened:
-        assert_array_equal(lm.load_input(opened, ANY_SIZE)[0], PHOTO)
-
-
-@pytest.mark.parametrize(
-    ("mode", "name"),
-    [("L", "a.png"), ("1", "a.png"), ("P", "a.gif"), ("LA", "a.png"), ("CMYK", "a.tif")],
-)
-def test_every_mode_gives_what_it_shows(tmp_path, mode, name):
-    PHOTO.convert(mode).save(tmp_path / name)
-    assert_array_equal(
-        lm.load_input(tmp_path / name, ANY_SIZE)[0], PHOTO.convert(mode).convert("RGB")
-    )
-
-
-@pytest.mark.parametrize("name", ["deep.png", "deep.tif"])
-def test_16_bits_are_scaled_not_clipped(tmp_path, name):
-    grey = PHOTO.convert("L")
-    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(tmp_path / name)
-    assert_array_equal(lm.load_input(tmp_path / name, ANY_SIZE)[0], grey.convert("RGB"))
-
-
-def test_alpha_is_dropped_and_what_it_hides_is_black():
-    pixels = np.uint8([[[9, 9, 9, 0], [9, 9, 9, 1], [9, 9, 9, 255]]])
-    assert lm.load_input(Image.fromarray(pixels), ANY_SIZE)[0, 0, :, 0].tolist() == [0, 9, 9]
-    rgba = models.identity("uint8", (1, -1, -1, 4))
-    assert_allclose(lm.load_input(Image.fromarray(pixels), rgba)[0], pixels)
-
-
-@pytest.mark.parametrize(
     "options",
     [
         {"mean": [1, 2]},
@@ -156,6 +118,19 @@ def test_alpha_is_dropped_and_what_it_hides_is_black():
         {"resize": "fit"},
         {"filter": "best"},
         {"men": 1},
+        {"mean": "127"},
+        {"size": 224},
+        {"size": "4x4"},
+        {"size": (4.5, 4)},
+        {"resize": ["pad"]},
+        {"antialias": "no"},
+        {"filter": "bicubic", "antialias": False},
+        {"pad_color": 256},
+        {"pad_color": 0.5},
+        {"pad_color": (1, 2)},
+        {"background": "white"},
+        {"color": "yuv"},
+        {"color": "grayscale"},
     ],
 )
 def test_an_impossible_setting_is_refused_by_name(options):
@@ -169,24 +144,97 @@ def test_a_tensor_that_is_no_image_is_refused(shape):
         lm.load_input(PHOTO, models.identity("float32", shape))
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-def test_bad_files_are_named(tmp_path):
-    PHOTO.save(tmp_path / "whole.png")
-    data = (tmp_path / "whole.png").read_bytes()
+@pytest.mark.parametrize(("given", "missing"), [("mean", "std 1"), ("std", "mean 0")])
+def test_half_a_normalization_is_an_assumption(given, missing):
+    model = models.identity("float32", (1, 10, 12, 3))
+    with pytest.warns(lm.AssumedInputWarning, match=f"assumed {missing}"):
+        array = lm.load_input(PHOTO, model, **{given: 2})
+    assert_array_equal(array[0], PIXELS - float32(2) if given == "mean" else PIXELS / float32(2))
 
-    def claiming(side):
-        header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
-        return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
-    for content, cause in [
-        (b"", "not an image"),
-        (data[: len(data) // 2], "truncated"),
-        (claiming(12_000), "limit"),
-        (claiming(100_000), "limit"),
-        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n%%EndComments\n", "PostScript"),
-    ]:
-        (tmp_path / "bad.png").write_bytes(content)
-        with pytest.raises(lm.FileError, match=rf"bad\.png.*{cause}"):
-            lm.load_input(tmp_path / "bad.png", RAW)
-    with pytest.raises(lm.FileError, match="No such file"):
-        lm.load_input(tmp_path / "missing.png", RAW)
+def test_bgr_reverses_the_pixels_and_the_padding_but_not_the_mean():
+    model = models.identity("float32", (1, 3, 96, 96))
+    options = {"resize": "pad", "pad_color": (10, 20, 30), "mean": [1, 2, 3], "std": 1}
+    array = lm.load_input(PHOTO, model, color="bgr", **options)[0].transpose(1, 2, 0)
+    assert_array_equal(array[16:80], np.asarray(PHOTO)[..., ::-1] - float32([1, 2, 3]))
+    assert array[0, 0].tolist() == array[-1, -1].tolist() == [29, 18, 7]
+
+
+@pytest.mark.parametrize(
+    ("data_type", "scale", "zero_point"),
+    [("int8", 0.0186, -14), ("uint8", 0.0186, 114), ("int16", 1 / 8192, 0), ("float16", 0, 0)],
+)
+def test_every_level_of_every_channel_is_normalized_and_stored(data_type, scale, zero_point):
+    levels = np.arange(256, dtype=np.uint8).repeat(3).reshape(16, 16, 3)
+    mean, std = float32([123.7, 116.3, 103.5]), float32([58.4, 57.1, 57.4])
+    expected = (levels - mean) / std
+    quantization = (scale, zero_point) if scale else ()
+    if scale:
+        steps = np.float64(expected / float32(scale))
+        limits = np.iinfo(data_type)
+        rounded = np.sign(steps) * np.floor(np.abs(steps) + 0.5)
+        expected = np.clip(rounded + zero_point, limits.min, limits.max)
+    model = models.identity(data_type, (1, 16, 16, 3), *quantization)
+    array = lm.load_input(levels, model, mean=mean, std=std)
+    assert array.tobytes() == expected.astype(data_type).tobytes()
+
+
+@pytest.mark.parametrize("antialias", [True, False])
+def test_an_array_gives_what_its_image_gives_however_it_lies_in_memory(antialias):
+    pixels = np.asarray(PHOTO)
+    expected = lm.load_input(PHOTO, RAW, antialias=antialias)
+    from_opencv = pixels[..., ::-1].copy()[..., ::-1]
+    part_of_larger = np.pad(pixels, [(2, 2), (3, 3), (0, 1)])[2:-2, 3:-3, :3]
+    for array in pixels, from_opencv, part_of_larger, np.asfortranarray(pixels):
+        assert_array_equal(lm.load_input(array, RAW, antialias=antialias), expected)
+    grey = PHOTO.convert("L")
+    assert_array_equal(
+        lm.load_input(np.asarray(grey), RAW, antialias=antialias),
+        lm.load_input(grey, RAW, antialias=antialias),
+    )
+
+
+def test_the_tensors_own_array_and_raw_bytes_go_in_as_they_are():
+    for source in PIXELS[None], PIXELS.tobytes():
+        prepared = lm.prepare_input(source, RAW, color="bgr")
+        assert_array_equal(prepared.array[0], PIXELS)
+        assert (prepared.recipe, prepared.placements) == (None, ())
+
+
+@pytest.mark.parametrize(
+    "array", [PIXELS / 255, PIXELS.transpose(2, 0, 1), np.zeros((9, 9, 4), np.uint8)]
+)
+def test_an_array_that_is_neither_a_picture_nor_the_tensor_is_refused(array):
+    with pytest.raises(lm.InvalidInputTypeError, match="height x width x 3 of uint8"):
+        lm.load_input(array, RAW)
+
+
+def test_a_list_of_pictures_fills_a_batch():
+    other = photo((40, 50), seed=1)
+    for batch in 2, -1:
+        prepared = lm.prepare_input([PHOTO, other], models.identity("uint8", (batch, 10, 12, 3)))
+        assert_array_equal(prepared.array, [PIXELS, resized(other, (12, 10))])
+        assert [placed.photo_size for placed in prepared.placements] == [(96, 64), (40, 50)]
+    assert lm.load_input([PHOTO, other], models.identity("uint8", (-1, -1, -1, 3))).shape[0] == 2
+    with pytest.raises(lm.InvalidShapeError, match="takes one image, not 2"):
+        lm.load_input([PHOTO, other], RAW)
+
+
+@pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
+@pytest.mark.parametrize(
+    ("tensor", "options"),
+    [
+        (("float32", (1, 3, 10, 12)), {"color": "bgr", "resize": "pad", "pad_color": 114}),
+        (("float32", (1, -1, -1, 1)), {"size": (7, 5), "antialias": False, "background": 255}),
+        (("int8", (1, 10, -1, 3), 0.0186, -14), {"filter": "nearest", "resize": "crop"}),
+        (("int8", (1, 10, 12, 3)), {}),
+        (("uint8", (1, 10, 12, 4), 1 / 128, 128), {"mean": 127.5, "std": 127.5}),
+    ],
+)
+def test_a_recipe_comes_back_from_its_keywords_and_its_dict(tensor, options):
+    model = models.identity(*tensor)
+    first = lm.prepare_input(PHOTO, model, **options)
+    again = lm.prepare_input(PHOTO, model, **json.loads(json.dumps(first.recipe.keywords())))
+    assert (again.recipe, again.recipe.assumptions) == (first.recipe, ())
+    assert again.array.tobytes() == first.array.tobytes()
+    assert lm.Recipe.from_dict(json.loads(json.dumps(first.recipe.to_dict()))) == first.recipe

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
@@ -39,9 +38,11 @@ if TYPE_CHECKING:
     from PIL import Image
     from typing_extensions import Unpack
 
+    from litemirror.inputs.crops import Crop
+    from litemirror.inputs.frames import CameraFrame
     from litemirror.inputs.vocabularies import VocabularySource
 
-PictureSource: TypeAlias = "File | Image.Image | NDArray[Any]"
+PictureSource: TypeAlias = "File | Image.Image | NDArray[Any] | CameraFrame | Crop"
 InputSource: TypeAlias = "PictureSource | Sequence[PictureSource] | bytes"
 Kind: TypeAlias = Literal["image", "sound", "text"]
 
@@ -235,14 +236,22 @@ def _is_samples(
 def _kind_of(source: Any, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:
     """The kind of recipe that a source needs, or None if it holds the tensor's own values."""
     if isinstance(source, np.ndarray):
-        is_picture = source.ndim == 3 and source.shape[2] == 3 and source.dtype == np.uint8
-        return "image" if is_picture and not has_shape_and_type(source, tensor) else None
+        return "image" if _holds_pixels(source, tensor) else None
     if isinstance(source, list | tuple):
         return "image" if source and _kind_of(source[0], tensor, recipe) == "image" else None
     if is_file(source):
         return _kind_of_file(source, tensor, recipe)
-    pillow = sys.modules.get("PIL.Image")
-    return "image" if pillow and isinstance(source, pillow.Image) else None
+    from litemirror.inputs.images import is_picture
+
+    return "image" if is_picture(source) else None
+
+
+def _holds_pixels(array: NDArray[Any], tensor: TensorInfo) -> bool:
+    """Whether an array is meant as a picture, and not as the tensor's own values."""
+    if has_shape_and_type(array, tensor) or not image_layout(tensor):
+        return False
+    is_rgb = array.dtype == np.uint8 and array.shape[2:] == (3,)
+    return is_rgb or (len(tensor.shape) == 4 and array.ndim in (2, 3))
 
 
 def _kind_of_file(file: File, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:

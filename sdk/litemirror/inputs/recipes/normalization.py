@@ -25,27 +25,35 @@ class Normalization:
 
 def plan_normalization(tensor: TensorInfo, channels: int, options: ImageOptions) -> Normalization:
     """The user's mean and std, else the metadata's, else a guess."""
-    known = tensor.metadata
-    given = options.mean or options.std
     if tensor.data_type.is_integer and not tensor.spec.quantization_parameters:
         return _for_plain_integers(tensor, options)
-    if not given and not (known.mean or known.std):
-        return Normalization() if tensor.data_type is DataType.UINT8 else _guess(tensor)
-    source = "user" if given else "metadata"
-    stated = ImageOptions(
-        mean=options.mean or known.mean or None, std=options.std or known.std or None
-    )
-    mean, std = stated.mean or (0.0,), stated.std or (1.0,)
+    known = tensor.metadata
+    source = "user" if options.mean or options.std else "metadata"
+    mean, std = options.mean or known.mean, options.std or known.std
+    if tensor.data_type is DataType.UINT8 and source == "metadata":
+        # The Task library gives a uint8 input the raw pixels whatever the metadata says, and
+        # exporters rely on that.
+        return Normalization(source if mean or std else "none")
+    if not mean and not std:
+        return _guess(tensor)
+    assumptions = () if mean and std else (_assumed_half(tensor, source, has_mean=bool(mean)),)
+    mean, std = tuple(mean or (0.0,)), tuple(std or (1.0,))
+    _check_numbers(mean, std, channels, source)
+    if _gives_pixels_back(tensor, mean, std):
+        return Normalization(source, assumptions=assumptions)
+    return Normalization(source, mean, std, assumptions)
+
+
+def _check_numbers(mean: Numbers, std: Numbers, channels: int, source: str) -> None:
     for name, numbers in ("mean", mean), ("std", std):
-        if len(numbers) not in (1, channels):
+        is_usable = np.isfinite(numbers).all() and (name == "mean" or all(numbers))
+        if len(numbers) not in (1, channels) or not is_usable:
             raise InvalidOptionError(
-                f"{name} needs one number, or one for each of the {channels} channel(s); the "
-                f"{source} gives {format_numbers(numbers)}",
+                f"{name} needs one finite number{' other than 0' if name == 'std' else ''}, or one "
+                f"for each of the {channels} channel(s); the {source} gives "
+                f"{format_numbers(numbers)}",
                 arguments=(name,),
             )
-    if _gives_pixels_back(tensor, mean, std):
-        return Normalization(source)
-    return Normalization(source, mean, std)
 
 
 def _for_plain_integers(tensor: TensorInfo, options: ImageOptions) -> Normalization:
@@ -78,6 +86,15 @@ def _assumed(tensor: TensorInfo, mean: float, std: float) -> Normalization:
         ("mean", "std"),
     )
     return Normalization("assumed", (mean,), (std,), (assumption,))
+
+
+def _assumed_half(tensor: TensorInfo, source: str, has_mean: bool) -> Assumption:
+    given, missing, value = ("mean", "std", 1) if has_mean else ("std", "mean", 0)
+    return Assumption(
+        f"the {source} gives a {given} for {tensor.label}, but no {missing}; assumed {missing} "
+        f"{value}. Set {missing} to that of the model's training.",
+        (missing,),
+    )
 
 
 def _gives_pixels_back(tensor: TensorInfo, mean: Numbers, std: Numbers) -> bool:
