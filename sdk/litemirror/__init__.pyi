@@ -10,9 +10,12 @@ from litemirror.golden.diagnosis import diagnose as diagnose
 from litemirror.golden.recording import record_golden as record_golden
 from litemirror.golden.verification import VerifyReport as VerifyReport
 from litemirror.golden.verification import verify_golden as verify_golden
+from litemirror.inputs.crops import Crop as Crop
+from litemirror.inputs.frames import CameraFrame as CameraFrame
 from litemirror.inputs.loading import PreparedInput as PreparedInput
 from litemirror.inputs.loading import load_input as load_input
 from litemirror.inputs.loading import prepare_input as prepare_input
+from litemirror.inputs.placement import Placement as Placement
 from litemirror.inputs.recipes import ImageRecipe as ImageRecipe
 from litemirror.inputs.recipes import Recipe as Recipe
 from litemirror.inputs.recipes import SoundRecipe as SoundRecipe
