@@ -27,6 +27,7 @@ FORMS = [
     ("a.csv", 'label,name\n1,dog\n0,cat\n2,"tench, Tinca tinca"'),
     ("a.csv", 'name,photos\ncat,2\ndog,0\n"tench, Tinca tinca",1'),
     ("a.csv", 'id,name\nn1,cat\nn2,dog\nn3,"tench, Tinca tinca"'),
+    ("a.csv", "sep=;\nMy classes;\nid;name\n0;cat\n1;dog\n2;tench, Tinca tinca"),
     ("a.csv", 'label\ncat\ndog\n"tench, Tinca tinca"'),
     ("a.csv", '1,dog\n0,cat\n2,"tench, Tinca tinca"'),
 ]

@@ -94,6 +94,15 @@ def test_other_containers_give_the_same_samples(tmp_path, name, format):
     assert_array_equal(lm.load_input(tmp_path / name, MONO), tone(16000, 800))
 
 
+def test_an_mp3_in_blocks_is_the_mp3_decoded_at_once(tmp_path, capfd):
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 50000)
+    soundfile.write(tmp_path / "a.mp3", noise, 16000)
+    whole = lm.load_input(tmp_path / "a.mp3", models.described("float32", (-1,), audio=(16000, 1)))
+    with soundfile.SoundFile(tmp_path / "a.mp3") as file:
+        assert_array_equal(whole, file.read(dtype="float32"))
+    assert capfd.readouterr().err == ""
+
+
 def test_m4a_is_refused_by_name(tmp_path):
     content = b"\0\0\0\x1cftypM4A " + bytes(100)
     for name in "memo.m4a", "misnamed.wav":

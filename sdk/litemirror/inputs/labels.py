@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import json
 import os
 import re
@@ -110,12 +111,13 @@ def _parse(lines: tuple[str, ...], suffix: str) -> tuple[str, ...]:
     text = "\n".join(lines)
     if suffix == ".json" or _JSON_START.match(text):
         return _from_json(json.loads(text))
-    first = next(filter(None, lines), "")
-    delimiter = max(",;\t", key=first.count)
-    titles = [_bare(title) for title in first.split(delimiter)]
-    has_titles = len(titles) > 1 and _is_header(titles) and set(titles) & set(_INDEX_TITLES)
-    if has_titles or suffix in (".csv", ".tsv"):
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
+    first_line = next(filter(None, lines), "").split(delimiter)
+    is_table = _is_header(first_line) and any(_bare(cell) in _INDEX_TITLES for cell in first_line)
+    if is_table or suffix in (".csv", ".tsv"):
+        rows = csv.reader(
+            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
         return _from_rows([[cell.strip() for cell in row] for row in rows])
     return _from_lines(lines)
 
@@ -141,8 +143,8 @@ def _from_lines(lines: tuple[str, ...]) -> tuple[str, ...]:
         labels = _by_index(entries, _PLAIN_ADVICE)
         labels.lines = lines
         return labels
-    count_classes = max(entries)[0] < 2 * len(matches)
-    if count_classes and len(entries) > 2 * len(unnumbered):
+    look_like_indices = max(entries)[0] < 2 * len(matches)
+    if look_like_indices and len(entries) > 2 * len(unnumbered):
         raise ValueError(
             f"line {lines.index(unnumbered[0]) + 1}, {unnumbered[0]!r}, does not begin with an "
             f"index as the others do. {_PLAIN_ADVICE}"
@@ -173,37 +175,41 @@ def _json_label(item: object) -> str:
     return str(item).strip()
 
 
-def _is_header(titles: Sequence[str]) -> bool:
-    return bool(set(titles) & set(_LABEL_TITLES)) and not any(map(_INDEX.fullmatch, titles))
+def _is_header(row: Sequence[str]) -> bool:
+    has_label_title = any(_bare(cell) in _LABEL_TITLES for cell in row)
+    return has_label_title and not any(map(_INDEX.fullmatch, row))
 
 
 def _from_rows(rows: list[list[str]]) -> tuple[str, ...]:
-    filled = [row for row in rows if any(row)]
-    if not filled:
-        return ()
-    for row in filled:
-        if len(row) != len(filled[0]):
+    if all(len(row) <= 1 for row in rows):
+        has_header = bool(rows) and _is_header(rows[0])
+        return _from_lines(tuple("".join(row) for row in (rows[1:] if has_header else rows)))
+    header, first_row = _find_header(rows)
+    body = [row for row in rows[first_row:] if any(row)]
+    for row in body:
+        if len(row) != len(header):
             raise ValueError(
-                f"row {rows.index(row) + 1} has {len(row)} cell(s), but the first has "
-                f"{len(filled[0])}. Put a label that has a comma in quotes."
+                f"row {rows.index(row) + 1} has {len(row)} cell(s), but there are {len(header)} "
+                "columns. Put a label that has a comma in quotes."
             )
-    titles = [_bare(title) for title in filled[0]]
-    has_header = _is_header(titles)
-    if len(titles) == 1:
-        body = rows[rows.index(filled[0]) + 1 :] if has_header else rows
-        return _from_lines(tuple(row[0] if row else "" for row in body))
-    if not has_header:
-        titles = ["index", "label"] if len(titles) == 2 and _INDEX.fullmatch(titles[0]) else []
-    body = filled[1:] if has_header else filled
-    columns = {title: [row[at] for row in body] for at, title in enumerate(titles)}
-    return _from_columns(columns)
+    return _from_columns(
+        {_bare(title): [row[at] for row in body] for at, title in enumerate(header)}
+    )
+
+
+def _find_header(rows: list[list[str]]) -> tuple[list[str], int]:
+    """The columns' titles, and the row where the labels begin. Rows above the titles are notes."""
+    if len(rows[0]) == 2 and _INDEX.fullmatch(rows[0][0]):
+        return ["index", "label"], 0
+    for at, row in enumerate(rows):
+        if len(row) > 1 and _is_header(row):
+            return row, at + 1
+    raise ValueError('no column is titled "label" or "name"; add a header such as index,label')
 
 
 def _from_columns(columns: dict[str, list[str]]) -> tuple[str, ...]:
     numeric = [title for title, cells in columns.items() if all(map(_INDEX.fullmatch, cells))]
     named = [title for title in _LABEL_TITLES if title in columns]
-    if not named:
-        raise ValueError('no column is titled "label" or "name"; add a header such as index,label')
     label_title = min(named, key=numeric.__contains__)  # "label" may be the number beside "name".
     labels = columns[label_title]
     index_titles = [

@@ -39,6 +39,12 @@ class Sound:
     blocks: Iterator[NDArray[Any]]
 
 
+class _Decoder(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Keeps soundfile from seeking after each block, which upsets the MP3 decoder."""
+        return False
+
+
 @contextlib.contextmanager
 def open_sound(source: SoundSource, array_rate: int | None) -> Iterator[Sound]:
     """``array_rate`` is the sample rate of an array, which has none of its own."""
@@ -51,7 +57,7 @@ def open_sound(source: SoundSource, array_rate: int | None) -> Iterator[Sound]:
         )
     name, path = name_of(source), path_of(source)
     try:
-        with opened(source) as stream, _decoder(stream, source) as file:
+        with opened(source) as stream, _open_decoder(stream, source) as file:
             yield Sound(
                 name, file.samplerate, file.frames, file.channels, _file_blocks(file, source)
             )
@@ -63,7 +69,7 @@ def open_sound(source: SoundSource, array_rate: int | None) -> Iterator[Sound]:
         ) from None
 
 
-def _decoder(stream: IO[bytes], source: File) -> Any:
+def _open_decoder(stream: IO[bytes], source: File) -> _Decoder:
     if stream.closed or not stream.seekable() or not isinstance(stream.read(0), bytes):
         raise OSError("a sound needs a file that is open for reading bytes and can seek")
     stream.seek(0)
@@ -71,17 +77,17 @@ def _decoder(stream: IO[bytes], source: File) -> Any:
     stream.seek(0)
     try:
         if not isinstance(source, str | os.PathLike):
-            return soundfile.SoundFile(stream, "r")
+            return _Decoder(stream, "r")
         # A file object is read through callbacks, which swallow exceptions, even Ctrl-C.
         os.lseek(stream.fileno(), 0, os.SEEK_SET)
-        return soundfile.SoundFile(os.dup(stream.fileno()), "r")
+        return _Decoder(os.dup(stream.fileno()), "r")
     except soundfile.SoundFileError:
         if is_mp4 or suffix_of(source) in AAC_SUFFIXES:
             raise OSError("m4a and AAC are not supported; save it as WAV or FLAC") from None
         raise
 
 
-def _file_blocks(file: Any, source: File) -> Iterator[NDArray[Any]]:
+def _file_blocks(file: _Decoder, source: File) -> Iterator[NDArray[Any]]:
     while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
         if problem := _out_of_range(block):
             raise FileError(f"{name_of(source)} {problem}", path=path_of(source))
