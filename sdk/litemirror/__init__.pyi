@@ -63,6 +63,7 @@ from litemirror_signatures.errors import InvokeError as InvokeError
 from litemirror_signatures.errors import InvokeRequiredError as InvokeRequiredError
 from litemirror_signatures.errors import LiteMirrorError as LiteMirrorError
 from litemirror_signatures.errors import ModelLoadError as ModelLoadError
+from litemirror_signatures.errors import ReentrantCallError as ReentrantCallError
 from litemirror_signatures.errors import SuspectOutputWarning as SuspectOutputWarning
 from litemirror_signatures.errors import UnknownSignatureError as UnknownSignatureError
 from litemirror_signatures.errors import UnknownTensorError as UnknownTensorError
