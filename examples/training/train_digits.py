@@ -1,6 +1,9 @@
-"""Train the digit classifier in examples/data, quantize it to int8, and save sample images.
+"""Train the digit classifier in examples/data, export it twice, and save held-out images.
 
     pip install scikit-learn && python examples/training/train_digits.py
+
+digits_float.tflite has the trained weights as they are, and digits.tflite has them quantized to
+int8. The two files have the same operators and tensor names.
 
 The data is "Optical Recognition of Handwritten Digits" by E. Alpaydin and C. Kaynak (UCI Machine
 Learning Repository, CC BY 4.0), as scikit-learn ships it: 1,797 images of 8x8 pixels.
@@ -21,6 +24,7 @@ import tflite_writer
 
 LABELS = "zero one two three four five six seven eight nine".split()
 FULLY_CONNECTED, SOFTMAX = 9, 25
+IMAGES_A_CLASS = 10
 
 
 def split():
@@ -30,7 +34,7 @@ def split():
     return train_test_split(pixels, digits.target, test_size=0.2, random_state=0)
 
 
-def export(network, calibration):
+def export_int8(network, calibration):
     graph = tflite_writer.Graph()
     scale = 1 / 255
     image = current = graph.tensor("image", "int8", (-1, 8, 8, 1), scale, -128)
@@ -52,8 +56,28 @@ def export(network, calibration):
         graph.operator(FULLY_CONNECTED, operands, [current], (8, {0: uint8(relu)}), version=4)
     scores = graph.tensor("scores", "int8", (-1, 10), 1 / 256, -128)
     graph.operator(SOFTMAX, [current], [scores], (9, {0: float32(1)}), version=2)
-    graph.inputs, graph.outputs = [image], [scores]
+    return with_metadata(graph, image, scores)
 
+
+def export_float(network):
+    graph = tflite_writer.Graph()
+    image = current = graph.tensor("image", "float32", (-1, 8, 8, 1))
+    for layer, (weights, bias) in enumerate(zip(network.coefs_, network.intercepts_, strict=True)):
+        relu = layer == 0
+        operands = [
+            current,
+            graph.constant(f"weights_{layer}", float32(weights.T)),
+            graph.constant(f"bias_{layer}", float32(bias)),
+        ]
+        current = graph.tensor(f"dense_{layer}", "float32", (-1, bias.size))
+        graph.operator(FULLY_CONNECTED, operands, [current], (8, {0: uint8(relu)}))
+    scores = graph.tensor("scores", "float32", (-1, 10))
+    graph.operator(SOFTMAX, [current], [scores], (9, {0: float32(1)}))
+    return with_metadata(graph, image, scores)
+
+
+def with_metadata(graph, image, scores):
+    graph.inputs, graph.outputs = [image], [scores]
     about_image = {
         0: "image",
         1: "One digit, white on black, filling the height of the picture",
@@ -75,9 +99,16 @@ def main(folder):
     train, test, train_digits, test_digits = split()
     features = train.reshape(-1, 64) / 255
     network = MLPClassifier([64], alpha=0.01, max_iter=1000, random_state=0)
-    (folder / "digits.tflite").write_bytes(export(network.fit(features, train_digits), features))
+    network.fit(features, train_digits)
+    (folder / "digits.tflite").write_bytes(export_int8(network, features))
+    (folder / "digits_float.tflite").write_bytes(export_float(network))
     for digit in (2, 4, 7):
         Image.fromarray(test[test_digits == digit][0]).save(folder / f"digit_{digit}.png")
+    for digit, label in enumerate(LABELS):
+        subfolder = folder / "digits" / label
+        subfolder.mkdir(parents=True, exist_ok=True)
+        for number, pixels in enumerate(test[test_digits == digit][:IMAGES_A_CLASS]):
+            Image.fromarray(pixels).save(subfolder / f"{number}.png")
 
     with lm.Interpreter(folder / "digits.tflite") as interpreter:
         (scores,) = interpreter.run((test[..., None].astype(int) - 128).astype("i1"))
