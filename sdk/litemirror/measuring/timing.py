@@ -1,51 +1,64 @@
-"""How long a model takes to load and to run here, as the JSON data behind ``litemirror bench``."""
+"""How long a model takes to load and to run here."""
 
 from __future__ import annotations
 
-import re
-import sys
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.threads import usable_cores
+from litemirror.inputs.loading import InputSource, Preparation, load_input
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
-from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.errors import InvalidInputCountError, InvalidOptionError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Json = dict[str, Any]
-
-_SECONDS = 1.0
 _LEAST_RUNS, _MOST_RUNS = 5, 100_000
 
 
-def measure(
-    graph: GraphInfo,
-    options: InterpreterOptions,
-    arrays: Sequence[NDArray[Any]] | None,
-    runs: int | None,
-) -> Json:
+@attrs.frozen
+class Timing:
     """Times in milliseconds. An inference is a whole ``run``: copying in, invoke and copying out.
 
-    Without ``arrays`` the inputs are made up; without ``runs`` it runs for about a second.
+    ``kernels`` is None for a model that is not TFLite. The first inference is not among ``runs``.
     """
+
+    threads: int
+    kernels: str | None
+    load_ms: float
+    first_inference_ms: float
+    runs: int
+    median_ms: float
+    p90_ms: float
+    p99_ms: float
+
+
+def time_graph(
+    graph: GraphInfo,
+    options: InterpreterOptions,
+    arrays: Sequence[NDArray[Any]],
+    runs: int | None,
+    seconds: float = 1.0,
+) -> Timing:
+    """Time ``runs`` inferences or, if that is None, as many as fit in about ``seconds``."""
+    if runs is not None and not (isinstance(runs, int | np.integer) and runs > 0):
+        raise InvalidOptionError(
+            f"runs must be a positive count or None; got {runs!r}", arguments=("runs",)
+        )
     start = time.perf_counter()
     with Interpreter(graph.model, options) as interpreter:
         runner = graph.signature and interpreter.signature_runner(graph.signature)
         if not runner:
             interpreter.allocate_tensors()
         load = time.perf_counter() - start
-        values = graph.arguments(arrays or [*map(_made_up, graph.inputs)])
+        values = graph.arguments(arrays)
         times: list[float] = []
-        deadline = time.perf_counter() + _SECONDS
+        deadline = time.perf_counter() + seconds
         while len(times) <= (runs or _MOST_RUNS):
             start = time.perf_counter()
             _ = runner.run(values) if runner else interpreter.run(*values)
@@ -53,51 +66,36 @@ def measure(
             if runs is None and len(times) > _LEAST_RUNS and start > deadline:
                 break
     median, p90, p99 = (1000 * np.percentile(times[1:], [50, 90, 99])).tolist()
-    return {
-        "threads": interpreter.num_threads,
-        "kernels": options.kernels if graph.model.format == "tflite" else None,
-        "load_ms": 1000 * load,
-        "first_inference_ms": 1000 * times[0],
-        "runs": len(times) - 1,
-        "median_ms": median,
-        "p90_ms": p90,
-        "p99_ms": p99,
-    }
+    return Timing(
+        threads=interpreter.num_threads,
+        kernels=options.kernels if graph.model.format == "tflite" else None,
+        load_ms=1000 * load,
+        first_inference_ms=1000 * times[0],
+        runs=len(times) - 1,
+        median_ms=median,
+        p90_ms=p90,
+        p99_ms=p99,
+    )
 
 
-def sweep(
-    graph: GraphInfo,
-    options: InterpreterOptions,
-    arrays: Sequence[NDArray[Any]] | None,
-    runs: int | None,
-) -> Json:
-    """``measure`` for each thread count and optimized kernel set, and the fastest options."""
-    cores = usable_cores()
-    counts = sorted({cores, *(1 << power for power in range(cores.bit_length()))})
-    rows = []
-    for xnnpack in (True, False) if graph.model.format == "tflite" else (None,):
-        for threads in counts:
-            changes = {"num_threads": threads} | (
-                {} if xnnpack is None else {"use_xnnpack": xnnpack}
-            )
-            other = attrs.evolve(options, num_threads=threads, use_xnnpack=xnnpack)
-            try:
-                rows.append({"options": changes, **measure(graph, other, arrays, runs)})
-            except LiteMirrorError as error:
-                rows.append({"options": changes, "error": str(error)})
-    best = min((row for row in rows if "error" not in row), key=lambda row: row["median_ms"])
-    return {"sweep": rows, "best": best["options"]}
-
-
-def peak_memory() -> int | None:
-    """The most bytes that this process has had resident; None on Windows."""
-    if sys.platform == "win32":
-        return None
-    if sys.platform == "linux":  # getrusage would count the parent's peak too.
-        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def input_arrays(
+    graph: GraphInfo, sources: Sequence[InputSource], preparation: Preparation
+) -> list[NDArray[Any]]:
+    """An array for each input: from its source, or made up if there are no sources."""
+    if not isinstance(sources, list | tuple):
+        raise InvalidOptionError(
+            f"inputs must be a list with a source for each input; got {type(sources).__name__}"
+        )
+    if not sources:
+        return [_made_up(tensor) for tensor in graph.inputs]
+    if len(sources) != len(graph.inputs):
+        raise InvalidInputCountError(
+            f"the model has {len(graph.inputs)} input(s), but {len(sources)} were given"
+        )
+    return [
+        load_input(source, graph.model, position, signature=graph.signature, **preparation)
+        for position, source in enumerate(sources)
+    ]
 
 
 def _made_up(tensor: TensorInfo) -> NDArray[Any]:

@@ -1,0 +1,156 @@
+"""``benchmark``: a model's times on this machine, and the options that make it fastest."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import Report, json_fields, table
+from litemirror._core.threads import usable_cores
+from litemirror.inputs.loading import InputSource, Preparation
+from litemirror.interpreter import Interpreter
+from litemirror.measuring.timing import Timing, input_arrays, time_graph
+from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
+from litemirror_signatures.errors import LiteMirrorError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+
+@attrs.frozen
+class Trial:
+    """One setting of a sweep, with its ``timing`` or the ``error`` that it ended in."""
+
+    options: InterpreterOptions
+    timing: Timing | None = None
+    error: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        outcome = json_fields(self.timing) if self.timing else {"error": self.error}
+        return {"options": _swept(self.options), **outcome}
+
+
+@attrs.frozen
+class Benchmark(Timing, Report):
+    """A ``Timing``, and the most memory that this process has held.
+
+    ``peak_memory_bytes`` is None on Windows, and where the engine ran in another process.
+    """
+
+    peak_memory_bytes: int | None
+    sweep: tuple[Trial, ...] = ()
+
+    @property
+    def best(self) -> InterpreterOptions | None:
+        """The options of the sweep that had the lowest median; None without a sweep."""
+        medians = {trial.options: trial.timing.median_ms for trial in self.sweep if trial.timing}
+        return min(medians, key=medians.__getitem__, default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        data = json_fields(self)
+        if self.best:
+            data["best"] = _swept(self.best)
+        if not self.sweep:
+            del data["sweep"]
+        return data
+
+    def lines(self) -> Iterator[str]:
+        kernels = f", {self.kernels} kernels" if self.kernels else ""
+        yield f"{self.runs} runs on {self.threads} thread(s){kernels}"
+        times = {
+            "load": self.load_ms,
+            "first inference": self.first_inference_ms,
+            "median": self.median_ms,
+            "p90": self.p90_ms,
+            "p99": self.p99_ms,
+        }
+        rows = [(name, f"{milliseconds:.4g} ms") for name, milliseconds in times.items()]
+        if self.peak_memory_bytes:
+            rows.append(("peak memory", f"{self.peak_memory_bytes / 1e6:.0f} MB"))
+        yield from table(rows)
+        if self.sweep:
+            yield "sweep, by median"
+            yield from table([_sweep_row(trial) for trial in self.sweep])
+        if self.best:
+            yield f"best: InterpreterOptions({_keywords(self.best)})"
+
+
+def benchmark(
+    model: ModelSource,
+    options: InterpreterOptions | None = None,
+    *,
+    inputs: Sequence[InputSource] = (),
+    signature: str | None = None,
+    runs: int | None = None,
+    sweep: bool = False,
+    **preparation: Unpack[Preparation],
+) -> Benchmark:
+    """Time a model for ``runs`` inferences, or for about a second.
+
+    ``inputs`` has a source for each input, which ``load_input`` prepares with the other keywords.
+    Without it the inputs are made up. ``sweep`` also tries other thread counts and kernels.
+
+    >>> import litemirror as lm
+    >>> report = lm.benchmark(lm.example_path("digits.tflite"), runs=20)
+    >>> report.runs, report.kernels
+    (20, 'xnnpack')
+    """
+    graph = GraphInfo(Model.load(model), signature)
+    options = options or InterpreterOptions()
+    arrays = input_arrays(graph, inputs, preparation)
+    Interpreter(graph.model, options).close()  # Importing the engine is not load time.
+    timing = time_graph(graph, options, arrays, runs)
+    peak_memory = None if options.isolated else _peak_memory()
+    trials = tuple(_sweep(graph, options, arrays, runs)) if sweep else ()
+    return Benchmark(**attrs.asdict(timing), peak_memory_bytes=peak_memory, sweep=trials)
+
+
+def _sweep(
+    graph: GraphInfo, options: InterpreterOptions, arrays: Sequence[NDArray[Any]], runs: int | None
+) -> Iterator[Trial]:
+    """A trial for each optimized kernel set, on all cores and on each power of two below."""
+    cores = usable_cores()
+    counts = sorted({cores, *(1 << power for power in range(cores.bit_length()))})
+    for xnnpack in (True, False) if graph.model.format == "tflite" else (None,):
+        for threads in counts:
+            tried = attrs.evolve(
+                options, num_threads=threads, use_xnnpack=xnnpack, use_reference_kernels=False
+            )
+            try:
+                yield Trial(tried, time_graph(graph, tried, arrays, runs))
+            except LiteMirrorError as error:
+                yield Trial(tried, error=str(error))
+
+
+def _peak_memory() -> int | None:
+    if sys.platform == "win32":
+        return None
+    if sys.platform == "linux":  # getrusage would count the parent's peak too.
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _swept(options: InterpreterOptions) -> dict[str, int | None]:
+    """The options that a sweep varies."""
+    if options.use_xnnpack is None:
+        return {"num_threads": options.num_threads}
+    return {"num_threads": options.num_threads, "use_xnnpack": options.use_xnnpack}
+
+
+def _keywords(options: InterpreterOptions) -> str:
+    return ", ".join(f"{name}={value}" for name, value in _swept(options).items())
+
+
+def _sweep_row(trial: Trial) -> tuple[str, str | None]:
+    outcome = f"{trial.timing.median_ms:.4g} ms" if trial.timing else trial.error
+    return _keywords(trial.options), outcome
