@@ -1,0 +1,170 @@
+"""Scoring a classifier on a folder that has a subfolder for each class."""
+
+from __future__ import annotations
+
+import collections
+import heapq
+import math
+import os
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from litemirror.inputs.folders import list_files
+from litemirror.measuring.class_names import ClassNames, listed
+from litemirror.measuring.figures import ClassFigures, Evaluation, Mistake
+from litemirror.measuring.running import Subject, data_files
+from litemirror.tasks.answers import label_of
+from litemirror.tasks.result import Result
+from litemirror_signatures.errors import FileError
+
+_MOST_MISTAKES = 100
+_Z_95 = 1.959963984540054
+
+
+@attrs.frozen
+class TopClasses:
+    """The best five classes, and the score of the first."""
+
+    indices: tuple[int, ...]
+    score: float
+
+
+class ClassScorer:
+    """Counts answers as they come, so its memory does not grow with them."""
+
+    def __init__(self, folder: str, subject: Subject) -> None:
+        self.spec = subject.spec
+        self._labels = subject.labels
+        by_subfolder = _files_by_subfolder(folder)
+        self._loose_files = by_subfolder.pop("", [])
+        if not by_subfolder:
+            raise FileError(
+                f"{folder!r} has no subfolders; put each class's files in a subfolder that is "
+                "named after its label",
+                path=folder,
+            )
+        find = _classes_by_label if any(self._labels) else _classes_by_index
+        classes = find(folder, list(by_subfolder), subject)
+        # Classes that share the label of a folder count as the first of them.
+        self._same_as = {index: indices[0] for indices in classes.values() for index in indices}
+        self.files = data_files([path for paths in by_subfolder.values() for path in paths])
+        self._expected = [classes[name][0] for name, paths in by_subfolder.items() for _ in paths]
+        self._pairs: collections.Counter[tuple[int, int | None]] = collections.Counter()
+        self._in_top_five = 0
+        self._worst: list[tuple[float, int, int]] = []
+
+    @staticmethod
+    def answer(result: Result) -> TopClasses:
+        """What ``add`` needs of a result. Of several heads, the first is scored."""
+        classes = result.classes or ()
+        best = classes[:5]
+        if any(found.head for found in best):
+            best = [found for found in classes if not found.head][:5]
+        return TopClasses(tuple(found.index for found in best), best[0].score if best else 0.0)
+
+    def add(self, number: int, answer: TopClasses) -> None:
+        """Count the answer for ``files[number]``."""
+        expected = self._expected[number]
+        best = [self._same_as.get(index, index) for index in answer.indices]
+        self._pairs[expected, best[0] if best else None] += 1
+        self._in_top_five += expected in best
+        if best and best[0] != expected:
+            heapq.heappush(self._worst, (answer.score, -number, best[0]))
+        if len(self._worst) > _MOST_MISTAKES:
+            heapq.heappop(self._worst)
+
+    def evaluation(self) -> Evaluation:
+        indices = sorted({index for pair in self._pairs for index in pair if index is not None})
+        places = {index: place for place, index in enumerate(indices)}
+        matrix = np.zeros((len(indices), len(indices)), np.int64)
+        inputs: collections.Counter[int] = collections.Counter()
+        for (expected, predicted), times in self._pairs.items():
+            inputs[expected] += times
+            if predicted is not None:
+                matrix[places[expected], places[predicted]] = times
+        matrix.flags.writeable = False
+
+        columns = zip(indices, matrix.diagonal().tolist(), matrix.sum(axis=0).tolist(), strict=True)
+        classes = {
+            index: self._class_figures(index, inputs[index], right, given)
+            for index, right, given in columns
+        }
+        count, right = inputs.total(), int(matrix.trace())
+        return Evaluation(
+            count=count,
+            accuracy=right / count,
+            accuracy_interval=_wilson_interval(right, count),
+            top5_accuracy=self._in_top_five / count,
+            classes=tuple(classes.values()),
+            confusion_matrix=matrix,
+            mistakes=tuple(self._mistakes(classes)),
+            notes=tuple(self._notes(unanswered=count - int(matrix.sum()))),
+        )
+
+    def _class_figures(self, index: int, count: int, right: int, given: int) -> ClassFigures:
+        return ClassFigures(
+            index,
+            label_of(index, self._labels),
+            count,
+            precision=right / max(given, 1),
+            recall=right / max(count, 1),
+            f1=2 * right / (count + given),
+        )
+
+    def _mistakes(self, classes: dict[int, ClassFigures]) -> Iterator[Mistake]:
+        for score, minus_number, predicted in sorted(self._worst, reverse=True):
+            path, expected = self.files[-minus_number].path, self._expected[-minus_number]
+            yield Mistake(path, classes[expected].name, classes[predicted].name, score)
+
+    def _notes(self, unanswered: int) -> Iterator[str]:
+        if self._loose_files:
+            yield f"files in no class's subfolder are not scored: {listed(self._loose_files, 3)}"
+        if unanswered:
+            yield f"{unanswered} input(s) got no class over min_score, and count as wrong"
+
+
+def _files_by_subfolder(folder: str) -> dict[str, list[str]]:
+    """The files at any depth under each subfolder. The folder's own are under ""."""
+    files = collections.defaultdict(list)
+    for path in list_files(folder):
+        first, separator, _ = path.removeprefix(os.path.join(folder, "")).partition(os.sep)
+        files[first if separator else ""].append(path)
+    return files
+
+
+def _classes_by_label(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
+    class_names = ClassNames(subject.labels)
+    classes = {name: class_names.indices(name) for name in names}
+    if unknown := [name for name in names if not classes[name]]:
+        others = f" Nor do {listed(unknown[1:])}." if unknown[1:] else ""
+        raise FileError(
+            f"the subfolder {unknown[0]!r} of {folder!r} matches no label of the model; "
+            f"{class_names.advice(unknown[0])}.{others}",
+            path=os.path.join(folder, unknown[0]),
+            arguments=("labels",),
+        )
+    return classes
+
+
+def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
+    shape = subject.graph.outputs[subject.spec.decoder.output].shape
+    row = shape[1:] or shape
+    class_count = math.prod(row) if row and -1 not in row else math.inf
+    for name in names:
+        if not (name.isascii() and name.isdecimal() and int(name) < class_count):
+            raise FileError(
+                f"the model has no labels, and the subfolder {name!r} of {folder!r} is not the "
+                f"index of one of its {class_count} class(es); set labels",
+                path=os.path.join(folder, name),
+                arguments=("labels",),
+            )
+    return {name: [int(name)] for name in names}
+
+
+def _wilson_interval(right: int, count: int) -> tuple[float, float]:
+    centre = right + _Z_95**2 / 2
+    spread = _Z_95 * math.sqrt(right * (count - right) / count + _Z_95**2 / 4)
+    total = count + _Z_95**2
+    return max((centre - spread) / total, 0.0), min((centre + spread) / total, 1.0)

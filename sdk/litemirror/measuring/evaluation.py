@@ -1,0 +1,142 @@
+"""``evaluate``: how often a model is right on a labelled set."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import attrs
+
+from litemirror.inputs.loading import Preparation
+from litemirror.measuring.box_scorer import BoxScorer
+from litemirror.measuring.class_scorer import ClassScorer
+from litemirror.measuring.figures import Evaluation
+from litemirror.measuring.running import DataFile, Failure, Runner, Subject, check_some_ran
+from litemirror.measuring.spreading import spread
+from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.inference import Labels, TaskSource, given_task, infer_task
+from litemirror.tasks.result import Result
+from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Scorer: TypeAlias = "ClassScorer | BoxScorer"
+PathLike: TypeAlias = "str | os.PathLike[str]"
+
+DETECTORS = ("boxes", "yolo", "anchors")
+
+
+@attrs.frozen
+class _Evaluating:
+    """The workers' job: from a file to what the scorer needs of its result."""
+
+    subject: Subject
+    answer: Callable[[Result], Any]
+
+    def start(self) -> Callable[[DataFile], Any]:
+        runner = Runner(self.subject)
+
+        def work(file: DataFile) -> Any:
+            try:
+                return self.answer(runner.run(file).decode(runner.pipeline))
+            except LiteMirrorError as error:
+                return Failure.of(file.path, error)
+
+        return work
+
+
+def evaluate(
+    model: ModelSource,
+    data: PathLike,
+    task: TaskSource = None,
+    *,
+    executor: Executor | None = None,
+    options: InterpreterOptions | None = None,
+    images: PathLike | None = None,
+    signature: str | None = None,
+    labels: Labels = None,
+    **preparation: Unpack[Preparation],
+) -> Evaluation:
+    """Score a classifier on a folder with a subfolder for each label, or a detector on COCO JSON.
+
+    The inputs are prepared and decoded as ``Task(model, task)`` does; ``signature``, ``labels``
+    and the keywords of ``load_input`` replace what the task says. ``images`` is the folder of a
+    COCO file's images, if they are not near it. The work is spread over this machine's cores, or
+    over ``executor``, whose workers must see the files at the same paths.
+
+    >>> import litemirror as lm
+    >>> report = lm.evaluate(lm.example_path("digits.tflite"), lm.example_path("digits"))
+    >>> report.count, report.accuracy
+    (100, 0.99)
+    """
+    loaded = Model.load(model)
+    spec = infer_task(
+        loaded, task, signature=signature, labels=labels, options=options, **preparation
+    )
+    subject = Subject(loaded, spec, options or InterpreterOptions())
+    scorer = scorer_for(subject, task, data, images)
+    for assumption in spec.assumptions:
+        assumption.warn()
+
+    job = _Evaluating(attrs.evolve(subject, spec=scorer.spec), scorer.answer)
+    failed = []
+    for number, outcome in enumerate(spread(job, scorer.files, executor)):
+        if isinstance(outcome, Failure):
+            failed.append(outcome)
+        else:
+            scorer.add(number, outcome)
+    check_some_ran(len(scorer.files) - len(failed), failed)
+    return attrs.evolve(scorer.evaluation(), failed=tuple(failed), assumed=spec.assumed)
+
+
+def scorer_for(
+    subject: Subject, task: TaskSource, data: PathLike, images: PathLike | None
+) -> Scorer:
+    """The scorer for the subject's kind of answer, with the labelled set read."""
+    if not isinstance(data, str | os.PathLike):
+        raise InvalidOptionError(
+            f"data must be the path of a folder or of a COCO file; got a {type(data).__name__}"
+        )
+    path, kind = os.fsdecode(data), subject.spec.decoder.kind
+    if kind in DETECTORS:
+        image_folder = None if images is None else os.fsdecode(images)
+        return BoxScorer(_coco_path(path), image_folder, subject, _own_min_score(subject, task))
+    if kind != "classes":
+        raise InvalidOptionError(
+            f"only classifiers and detectors can be scored, and this model is read by the {kind} "
+            "decoder. If it is one of those, set the decoder's kind in a task file.",
+            arguments=("task",),
+        )
+    if os.path.isfile(path):
+        raise FileError(
+            f"a classifier is scored on a folder with a subfolder for each label, and {path!r} is "
+            "a file",
+            path=path,
+        )
+    return ClassScorer(path, subject)
+
+
+def _coco_path(path: str) -> str:
+    """The path itself, or the one JSON file of a folder."""
+    if not os.path.isdir(path):
+        return path
+    found = [*Path(path).glob("[!.]*.json"), *Path(path).glob("annotations/[!.]*.json")]
+    if len(found) != 1:
+        raise FileError(
+            f"a detector is scored on one COCO JSON file, and the folder {path!r} has {len(found)}",
+            path=path,
+        )
+    return str(found[0])
+
+
+def _own_min_score(subject: Subject, task: TaskSource) -> float | None:
+    """The threshold that the user chose. A saved task has every key, chosen or not."""
+    given, decoder = given_task(task, subject.model).decoder, subject.spec.decoder
+    is_saved = given.keys() == decoder.to_dict().keys()
+    default = attrs.fields_dict(type(decoder))["min_score"].default
+    return None if is_saved and given["min_score"] == default else given.get("min_score")

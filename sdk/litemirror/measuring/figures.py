@@ -1,0 +1,146 @@
+"""The report of ``evaluate``."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from litemirror._core.reports import Report, table
+from litemirror.measuring import plots
+from litemirror.measuring.running import Failure, failure_lines
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_CLASSES_SHOWN = 20
+_MISTAKES_SHOWN = 5
+
+
+@attrs.frozen
+class ClassFigures:
+    """One class, of which the data has ``count`` inputs or boxes.
+
+    A classifier has ``precision``, the share of this answer that was right, ``recall``, the share
+    of the class that was found, and their harmonic mean ``f1``. Each is 0 where there is nothing
+    to divide by. A detector has COCO's ``average_precision``.
+    """
+
+    index: int
+    label: str | None
+    count: int
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+    average_precision: float | None = None
+
+    @property
+    def name(self) -> str:
+        """The label, or else the index in words."""
+        return self.label or f"class {self.index}"
+
+
+@attrs.frozen
+class Mistake:
+    """A file, the names of its class and of the class that the model gave, and that one's score."""
+
+    path: str
+    expected: str
+    predicted: str
+    score: float
+
+
+@attrs.frozen(kw_only=True)
+class Evaluation(Report):
+    """How well a model did on ``count`` labelled inputs. What does not apply to it is None.
+
+    Attributes:
+        accuracy: The share of inputs whose best class is right.
+        accuracy_interval: Wilson's 95% confidence interval for ``accuracy``.
+        top5_accuracy: The share whose class is among the best five.
+        mean_average_precision: COCO's mAP of the boxes, over overlaps from 0.5 to 0.95.
+        mean_average_precision_50: The same at an overlap of 0.5.
+        classes: Those that are in the data or that the model gave, by index.
+        confusion_matrix: Counts, with a row for each true class and a column for each answer,
+            in the order of ``classes``.
+        mistakes: The wrong answers with the highest scores, at most 100.
+        failed: The inputs that could not be used, which ``count`` does not include.
+        notes: What else bears on the figures.
+        assumed: What the task guessed.
+    """
+
+    count: int
+    accuracy: float | None = None
+    accuracy_interval: tuple[float, float] | None = None
+    top5_accuracy: float | None = None
+    mean_average_precision: float | None = None
+    mean_average_precision_50: float | None = None
+    classes: tuple[ClassFigures, ...]
+    confusion_matrix: NDArray[np.int64] | None = attrs.field(
+        default=None, eq=attrs.cmp_using(eq=np.array_equal), hash=False, repr=False
+    )
+    mistakes: tuple[Mistake, ...] = ()
+    failed: tuple[Failure, ...] = ()
+    notes: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the confusion matrix, or a detector's average precision by class."""
+        if self.confusion_matrix is None:
+            plots.average_precisions(path, self)
+        else:
+            plots.confusion_matrix(path, self.confusion_matrix, self)
+
+    def lines(self) -> Iterator[str]:
+        if self.accuracy_interval:
+            yield from self._classifier_lines(*self.accuracy_interval)
+        else:
+            yield from self._detector_lines()
+        yield from failure_lines(self.failed)
+        yield from (f"note: {note}" for note in self.notes)
+
+    def _classifier_lines(self, low: float, high: float) -> Iterator[str]:
+        yield (
+            f"accuracy {self.accuracy:.1%} on {self.count} input(s) (95% confidence: {low:.1%} to "
+            f"{high:.1%}); top five {self.top5_accuracy:.1%}"
+        )
+        rows = [
+            (c.name, c.count, f"{c.precision:.1%}", f"{c.recall:.1%}", f"{c.f1:.1%}")
+            for c in self._shown_classes()
+        ]
+        yield from self._class_table(("class", "inputs", "precision", "recall", "F1"), rows)
+        if self.mistakes:
+            yield "worst mistakes"
+            yield from table(
+                [
+                    (m.path, f"{m.expected} taken for {m.predicted}", f"score {m.score:.4f}")
+                    for m in self.mistakes[:_MISTAKES_SHOWN]
+                ]
+            )
+
+    def _detector_lines(self) -> Iterator[str]:
+        yield (
+            f"mAP {self.mean_average_precision:.4f} on {self.count} image(s); at an overlap of "
+            f"0.5, {self.mean_average_precision_50:.4f}"
+        )
+        rows = [(c.name, c.count, f"{c.average_precision:.4f}") for c in self._shown_classes()]
+        yield from self._class_table(("class", "boxes", "average precision"), rows)
+
+    def _shown_classes(self) -> list[ClassFigures]:
+        """The classes in the data or, if they are many, the weakest."""
+        present = [figures for figures in self.classes if figures.count]
+        if len(present) <= _CLASSES_SHOWN:
+            return present
+        return sorted(present, key=lambda c: c.f1 or c.average_precision or 0)[:_CLASSES_SHOWN]
+
+    def _class_table(
+        self, titles: tuple[str, ...], rows: Sequence[tuple[object, ...]]
+    ) -> Iterator[str]:
+        present = sum(figures.count > 0 for figures in self.classes)
+        yield (
+            "by class" if len(rows) == present else f"the weakest {len(rows)} of {present} classes"
+        )
+        yield from table([titles, *rows])

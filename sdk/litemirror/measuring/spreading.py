@@ -1,0 +1,149 @@
+"""Doing one job on many items: on this machine's cores, or on any executor."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import pickle
+import queue
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+from litemirror._core.threads import usable_cores
+from litemirror_signatures.errors import EngineCrashedError, InvalidOptionError
+
+_Outcome = TypeVar("_Outcome", covariant=True)
+_Submit = Callable[[Sequence[Any]], "Future[list[Any]]"]
+
+_LEAST_BATCHES = 128
+"""So many that no worker is left alone with a long last batch."""
+
+_LARGEST_BATCH = 32
+_BATCHES_UNDER_WAY = 512
+
+
+class Job(Protocol[_Outcome]):
+    """A picklable description of the work, with the model in it."""
+
+    def start(self) -> Callable[[Any], _Outcome]:
+        """Load the model, and return the function that one thread applies to each item."""
+
+
+class Workers(Generic[_Outcome]):
+    """A job's loaded models in one process: as many as threads have needed at the same time."""
+
+    def __init__(self, job: Job[_Outcome]) -> None:
+        self._job = job
+        self._idle: queue.SimpleQueue[Callable[[Any], _Outcome]] = queue.SimpleQueue()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (self._job,)
+
+    def run(self, batch: Sequence[Any]) -> list[_Outcome]:
+        try:
+            work = self._idle.get_nowait()
+        except queue.Empty:
+            work = self._job.start()
+        outcomes = [work(item) for item in batch]
+        self._idle.put(work)
+        return outcomes
+
+
+def spread(
+    job: Job[_Outcome], items: Sequence[Any], executor: Executor | None
+) -> Iterator[_Outcome]:
+    """Each item's outcome, in order, with a progress bar if there is a terminal to show it.
+
+    Without an executor there is a thread for each core. Decoders and engines release the GIL, and
+    threads need no ``__main__`` guard in the user's script.
+    """
+    outcomes = _outcomes(job, items, executor)
+    if not (sys.stderr and sys.stderr.isatty()):
+        return outcomes
+    from tqdm import tqdm
+
+    return iter(tqdm(outcomes, total=len(items), unit=" inputs", leave=False, delay=0.5))
+
+
+def _outcomes(
+    job: Job[_Outcome], items: Sequence[Any], executor: Executor | None
+) -> Iterator[_Outcome]:
+    size = min(1 + len(items) // _LEAST_BATCHES, _LARGEST_BATCH)
+    under_way: collections.deque[Future[list[_Outcome]]] = collections.deque()
+    with _submitter(job, executor) as submit:
+        try:
+            for start in range(0, len(items), size):
+                under_way.append(submit(items[start : start + size]))
+                if len(under_way) == _BATCHES_UNDER_WAY:
+                    yield from under_way.popleft().result()
+            while under_way:
+                yield from under_way.popleft().result()
+        except BrokenExecutor as error:
+            raise EngineCrashedError(f"the executor lost its workers: {error}") from None
+        finally:
+            for future in under_way:
+                future.cancel()
+
+
+@contextlib.contextmanager
+def _submitter(job: Job[Any], executor: Executor | None) -> Iterator[_Submit]:
+    """A function that submits a batch, without sending the model again where that can be done."""
+    if executor is None:
+        with ThreadPoolExecutor(usable_cores(), "litemirror") as threads:
+            yield _submitting(threads, Workers(job).run)
+    elif isinstance(executor, ProcessPoolExecutor):
+        with tempfile.TemporaryDirectory(prefix="litemirror-") as folder:
+            path = Path(folder, "job.pickle")
+            path.write_bytes(pickle.dumps(job))
+            yield _submitting(executor, functools.partial(_run_saved_job, path))
+    elif type(executor).__module__.startswith("distributed."):
+        with _dask_submitter(job, executor) as submit:
+            yield submit
+    elif hasattr(executor, "submit"):
+        yield _submitting(executor, Workers(job).run)
+    else:
+        raise InvalidOptionError(
+            f"executor must be a concurrent.futures.Executor or None; got {executor!r}"
+        )
+
+
+@contextlib.contextmanager
+def _dask_submitter(job: Job[Any], executor: Any) -> Iterator[_Submit]:
+    """``executor`` is a Dask client, or what its ``get_executor`` gave."""
+    import distributed
+
+    if isinstance(executor, distributed.Client):
+        executor = executor.get_executor()  # type: ignore[no-untyped-call]
+    # Dask copies a task's result once to each worker that needs it. Unlike scattered data, it is
+    # made again if the workers that hold it die. The executor has no public way to its client.
+    workers = executor._client.submit(Workers, job, pure=False)
+    try:
+        yield functools.partial(executor.submit, Workers.run, workers, pure=False)
+    except distributed.KilledWorker as error:
+        raise EngineCrashedError(f"the same inputs killed several Dask workers: {error}") from None
+    finally:
+        workers.release()
+
+
+def _submitting(executor: Executor, run: Callable[[Sequence[Any]], list[Any]]) -> _Submit:
+    return lambda batch: executor.submit(run, batch)
+
+
+def _run_saved_job(path: Path, batch: Sequence[Any]) -> list[Any]:
+    return _saved_workers(path).run(batch)
+
+
+@functools.lru_cache(maxsize=1)
+def _saved_workers(path: Path) -> Workers[Any]:
+    return Workers(pickle.loads(path.read_bytes()))
