@@ -26,6 +26,12 @@ from litemirror.inspection.differences import Change as Change
 from litemirror.inspection.differences import DiffReport as DiffReport
 from litemirror.inspection.differences import diff as diff
 from litemirror.interpreter import Interpreter as Interpreter
+from litemirror.measuring.benchmarking import Benchmark as Benchmark
+from litemirror.measuring.benchmarking import benchmark as benchmark
+from litemirror.measuring.evaluation import evaluate as evaluate
+from litemirror.measuring.figures import Evaluation as Evaluation
+from litemirror.measuring.profiling import Profile as Profile
+from litemirror.measuring.profiling import profile as profile
 from litemirror.model import Model as Model
 from litemirror.options import InterpreterOptions as InterpreterOptions
 from litemirror.pool import InterpreterPool as InterpreterPool
