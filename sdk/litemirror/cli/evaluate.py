@@ -1,0 +1,52 @@
+"""``litemirror evaluate``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import litemirror as lm
+from litemirror.cli import _arguments, _measuring, _terminal
+
+
+@_terminal.command
+@_arguments.model
+@_measuring.data
+@_arguments.task
+@_arguments.labels
+@_measuring.images
+@_measuring.plot
+@_measuring.dask
+@_arguments.signature
+@_arguments.preparation
+@_arguments.platform
+@_arguments.runtime
+@_arguments.isolation
+def command(
+    model: str,
+    format: str | None,
+    plot: str | None,
+    dask: str | None,
+    platform: str | None,
+    runtime: str | None,
+    isolated: bool,
+    timeout: float | None,
+    as_json: bool,
+    **settings: Any,
+) -> int:
+    """Score MODEL on labelled DATA.
+
+    For a classifier, DATA is a folder with a subfolder for each label, and the score is its
+    accuracy. For a detector, DATA is a COCO JSON file, and the score is COCO's mAP. A file that
+    cannot be read is named and passed over.
+
+    \b
+    Example:
+      litemirror evaluate example:digits.tflite example:digits --plot confusion.png
+    """
+    loaded = lm.Model.load(model, format)
+    options = lm.InterpreterOptions(
+        platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
+    )
+    with _measuring.dask_executor(dask) as executor:
+        report = lm.evaluate(loaded, executor=executor, options=options, **settings)
+    return _measuring.show(report, as_json, plot)
