@@ -187,6 +187,76 @@ def test_a_folder_goes_on_past_bad_files(tmp_path):
     assert cli("run", DIGITS, folder, status=2).stdout.endswith("2 of 3 files ran\n")
 
 
+def test_yolo_finds_the_person_with_no_further_option(corpus, tmp_path):
+    files = corpus / "tasks/yolov8n_detect_320.tflite", corpus / "tasks/inputs/squat.bmp"
+    done = cli("run", *files, "--draw", "out.png", cwd=tmp_path)
+    assert (done.stdout.splitlines()[2].split()[1], done.stderr) == ("person", "")
+    assert Image.open(tmp_path / "out.png").size == Image.open(files[1]).size
+
+
+def test_a_sound_is_answered_over_time_and_a_text_as_it_is(corpus):
+    folder = corpus / "tflite"
+    sound = cli_json("run", folder / "yamnet_audio_metadata.tflite", folder / "inputs/speech.wav")
+    assert [window["start"] for window in sound["windows"]] == [0, 0.975, 1.95, 2.925, 3.9]
+    model = folder / "sentiment_regex_tokenizer_metadata.tflite"
+    best = cli_json("run", model, "--text", "What a waste of my time.")["classes"][0]
+    assert (best["label"], round(best["score"], 4)) == ("Negative", 0.8131)
+
+
+def test_an_rgb_output_is_not_drawn_as_a_mask(tmp_path):
+    model = saved(tmp_path, models.identity("uint8", (1, 8, 8, 3)))
+    assert "nothing to draw" in cli_error("run", model, SEVEN, "--draw", tmp_path / "out.png")
+
+
+def test_a_task_file_is_written_and_then_used(tmp_path):
+    labels = saved(tmp_path, b"a\nb\n", "labels.txt")
+    model = saved(tmp_path, models.detector())
+    shown = cli("task", model, "--labels", labels, "--resize", "pad", "-o", tmp_path / "task.json")
+    assert "decoder: boxes" in shown.stdout
+    found = cli_json("run", model, SEVEN, "--task", tmp_path / "task.json", "--isolated")
+    assert [item["label"] for item in found["detections"]] == ["b", "a"]
+    assert found["inputs"][0]["recipe"]["resize"] == "pad"
+
+
+def test_a_timeout_stops_an_endless_model(tmp_path):
+    np.save(tmp_path / "n.npy", np.int32([-1]))
+    model = saved(tmp_path, models.count_up(0))
+    assert "3" in cli_error("run", model, tmp_path / "n.npy", "--timeout", 3)
+
+
+def tree(folder):
+    """Everything within a folder, hidden or not, with the content of each file."""
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
+        for path in folder.rglob("*")
+    }
+
+
+def test_saved_results_replace_earlier_ones_and_leave_other_files(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    cli("run", DIGITS, SEVEN, SEVEN, "-o", ".", cwd=tmp_path)
+    assert {"digit_7.png/output_0.npy", "digit_7.png-2/output_0.npy"} < tree(tmp_path).keys()
+    cli("run", DIGITS, SEVEN, "-o", ".", cwd=tmp_path)
+    saved_files = ["input_0_recipe.json", "notes.txt", "output_0.bin", "output_0.npy"]
+    assert sorted(tree(tmp_path)) == saved_files
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+@pytest.mark.parametrize("target", [("-o", "out"), ("--draw", "out.bmp")])
+def test_a_full_disk_leaves_earlier_results_whole(tmp_path, target):
+    import resource
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    cli("run", DIGITS, SEVEN, *target, cwd=tmp_path)
+    before = tree(tmp_path)
+    arguments = "run", DIGITS, "example:digit_2.png", *target
+    done = cli(*arguments, cwd=tmp_path, status=2, preexec_fn=limit_files)
+    assert "out" in done.stderr
+    assert tree(tmp_path) == before
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -200,7 +270,8 @@ def test_a_folder_goes_on_past_bad_files(tmp_path):
         ([DIGITS, SEVEN, "--top", "0"], "--top"),
         ([DIGITS, SEVEN, "--mean", "grey"], "--mean"),
         ([DIGITS, SEVEN, "--labels", "missing.txt"], "missing.txt"),
-        ([DIGITS, SEVEN, "--draw", "out.png"], "--draw"),
+        ([DIGITS, SEVEN, "--draw", "out.unknown"], "extension"),
+        ([DIGITS, "--text", "seven"], "tokenizer"),
         ([DIGITS, SEVEN, "--output", DIGITS], "exists"),
         ([DIGITS, "example:nothing"], "digit_7.png"),
     ],
@@ -210,7 +281,8 @@ def test_bad_usage_gives_one_line(arguments, cause):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_stops_an_endless_model(tmp_path):
+@pytest.mark.parametrize(("flags", "status"), [([], -signal.SIGINT), (["-o", "out"], 130)])
+def test_ctrl_c_stops_an_endless_model_and_leaves_no_draft(tmp_path, flags, status):
     np.save(tmp_path / "n.npy", np.int32([-1]))
     command = [
         sys.executable,
@@ -219,14 +291,16 @@ def test_ctrl_c_stops_an_endless_model(tmp_path):
         "run",
         saved(tmp_path, models.count_up(0)),
         tmp_path / "n.npy",
+        *flags,
     ]
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731 (CI may ignore it)
-    with psutil.Popen(command, stderr=subprocess.PIPE, preexec_fn=restore) as process:
+    with psutil.Popen(command, stderr=subprocess.PIPE, cwd=tmp_path, preexec_fn=restore) as process:
         try:
             while process.poll() is None and process.cpu_times().user < 2:
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
-            assert process.wait(60) == -signal.SIGINT
+            assert process.wait(60) == status
+            assert sorted(tree(tmp_path)) == ["model.tflite", "n.npy"]
             assert process.stderr.read() == b""
         finally:
             if process.is_running():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
-from litemirror._core.graph_info import GraphInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.loading import Preparation
 from litemirror.inputs.recipes import ImageRecipe
 from litemirror.model import Model, ModelSource
@@ -118,10 +118,7 @@ def _state_links(graph: GraphInfo, links: Sequence[Mapping[str, Any]]) -> tuple[
         output = _place(link.get("output"), [tensor.name for tensor in graph.outputs], "output")
         input = _place(link.get("input"), [tensor.name for tensor in graph.inputs], "input")
         source, target = graph.outputs[output], graph.inputs[input]
-        is_known = bool(source.shape) and -1 not in source.shape + target.shape
-        if source.spec.data_type not in (None, target.data_type) or (
-            is_known and source.shape != target.shape
-        ):
+        if not _can_feed(source, target):
             raise InvalidOptionError(
                 f"state cannot feed {source.label}, {source.type_and_shape}, back as "
                 f"{target.label}, {target.type_and_shape}"
@@ -130,6 +127,16 @@ def _state_links(graph: GraphInfo, links: Sequence[Mapping[str, Any]]) -> tuple[
             raise InvalidOptionError(f"state feeds {target.label} twice")
         state.append(StateLink(output, input))
     return tuple(state)
+
+
+def _can_feed(source: TensorInfo, target: TensorInfo) -> bool:
+    """What the file leaves open is checked in the run."""
+    if source.spec.data_type not in (None, target.data_type):
+        return False
+    if not source.shape:
+        return True
+    axes = zip(source.shape, target.shape, strict=False)
+    return len(source.shape) == len(target.shape) and all(a == b or -1 in (a, b) for a, b in axes)
 
 
 def _place(key: object, names: list[str], side: str) -> int:

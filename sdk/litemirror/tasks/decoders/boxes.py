@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -42,7 +43,9 @@ class BoxesDecoder(Decoder):
 
     @classmethod
     def recognizes(cls, model: Evidence) -> bool:
-        return bool(_operator_roles(model) or (model.image and _roles_by_shape(model)))
+        return bool(
+            _operator_roles(model) or (model.image and _roles_by_shape(model, model.answers))
+        )
 
     @classmethod
     def fit(cls, model: Evidence, settings: Settings) -> None:
@@ -64,7 +67,9 @@ class BoxesDecoder(Decoder):
     @classmethod
     def _fit_without_operator(cls, model: Evidence, settings: Settings) -> tuple[int, ...]:
         """The positions of the roles, where the post-process is made of other operators."""
-        by_shape = _roles_by_shape(model)
+        chosen = [settings.values.get(key) for key in _ROLES]
+        outputs = model.answers if None in chosen else [at for at in model.answers if at in chosen]
+        by_shape = _roles_by_shape(model, outputs)
         if not by_shape:
             raise cls.misfit(model)
         boxes, first, second, number = by_shape
@@ -118,16 +123,18 @@ def _operator_roles(model: Evidence) -> tuple[int, ...]:
     return tuple(map(positions.index, detector.positions))
 
 
-def _roles_by_shape(model: Evidence) -> tuple[int, ...]:
+def _roles_by_shape(model: Evidence, outputs: Sequence[int]) -> tuple[int, ...]:
     """The boxes, the two outputs with a value for each box, and the count."""
-    if len(model.answers) != 4:
+    if len(outputs) != 4:
         return ()
-    boxes = [output for output in model.of_rank(3) if model.shapes[output][2] == 4]
+    boxes = [output for output in outputs if model.shapes[output][2:] == (4,)]
     if len(boxes) != 1:
         return ()
     shape = model.shapes[boxes[0]][:2]
-    rows = [output for output in model.answers if model.shapes[output] == shape]
-    counts = [output for output in model.answers if output not in boxes + rows]
+    rows = [output for output in outputs if model.shapes[output] == shape]
+    counts = [output for output in outputs if output not in boxes + rows]
+    if len(rows) == 3:  # With one box, the count has the shape of the others.
+        counts = [rows.pop()]
     is_fitting = len(rows) == 2 and math.prod(model.shapes[counts[0]]) == shape[0]
     return (*boxes, *rows, *counts) if is_fitting else ()
 
