@@ -22,8 +22,11 @@ class _Message(Exception):
 class LiteMirrorError(_Message):
     """The base of every error that litemirror raises."""
 
+    item: int | None = None
+    """In a pool's ``map`` or ``apply``, the position of the item that failed."""
 
-class _TensorError(LiteMirrorError):
+
+class TensorError(LiteMirrorError):
     """An error about one tensor: its name in the graph, and its position on its side of it."""
 
     name: str | None = None
@@ -34,6 +37,8 @@ class ModelLoadError(LiteMirrorError, ValueError):
     """The source is missing, damaged, or not a model that can be loaded."""
 
     path: str | None = None
+    models: tuple[str, ...] = ()
+    """The models within the source, if that is a bundle."""
 
 
 class UnsupportedOperatorError(LiteMirrorError, RuntimeError):
@@ -42,7 +47,7 @@ class UnsupportedOperatorError(LiteMirrorError, RuntimeError):
     operators: tuple[str, ...] = ()
 
 
-class UnsupportedDataTypeError(_TensorError, ValueError):
+class UnsupportedDataTypeError(TensorError, ValueError):
     """An element type has no equivalent in a format, an engine or a platform's binding."""
 
 
@@ -89,7 +94,7 @@ class UnknownSignatureError(LiteMirrorError, LookupError):
     available: tuple[str, ...] = ()
 
 
-class InvalidInputByteSizeError(_TensorError, ValueError):
+class InvalidInputByteSizeError(TensorError, ValueError):
     """``provided`` raw bytes came for a tensor of ``required`` bytes."""
 
     problem: str = ""
@@ -110,33 +115,33 @@ class InvalidInputCountError(LiteMirrorError, ValueError):
     required: int | None = None
 
 
-class InvalidInputTypeError(_TensorError, ValueError, TypeError):
+class InvalidInputTypeError(TensorError, ValueError, TypeError):
     """The values do not have the tensor's element type, or do not fit in it."""
 
     provided: str | None = None
     required: str | None = None
 
 
-class InvalidShapeError(_TensorError, ValueError):
+class InvalidShapeError(TensorError, ValueError):
     """The shape is not the tensor's, or not one that it may be resized to."""
 
     provided: tuple[int, ...] | None = None
     required: tuple[int, ...] | None = None
 
 
-class CopyToOutputTensorError(_TensorError, ValueError):
+class CopyToOutputTensorError(TensorError, ValueError):
     """Only inputs can be written."""
 
 
-class AllocateTensorsRequiredError(_TensorError, RuntimeError):
+class AllocateTensorsRequiredError(TensorError, RuntimeError):
     """The graph is new or was resized, and has not been allocated since."""
 
 
-class AllocationError(_TensorError, RuntimeError):
+class AllocationError(TensorError, RuntimeError):
     """The engine cannot plan the graph for the inputs' shapes."""
 
 
-class InvokeRequiredError(_TensorError, RuntimeError):
+class InvokeRequiredError(TensorError, RuntimeError):
     """An output was read with no successful invoke behind it."""
 
 

@@ -81,9 +81,15 @@ class QuantizationParameters:
 
     def dequantize(self, values: ArrayLike) -> NDArray[np.float32]:
         """The float32 values that the integers ``values`` stand for."""
-        steps = as_reals(values).astype(np.float64)
-        scale, zero_point = self._aligned(steps.shape)
-        return np.asarray((steps - zero_point) * scale, np.float32)
+        quantized = as_reals(values)
+        scale, zero_point = self._aligned(quantized.shape)
+        # Small integers and their differences are exact in float32, which is much faster.
+        is_small = quantized.dtype.kind in "iu" and quantized.itemsize <= 2
+        exact_type = np.float32 if is_small and np.abs(zero_point).max() < 2**23 else np.float64
+        reals = quantized.astype(exact_type)
+        reals -= zero_point.astype(exact_type)
+        reals *= scale
+        return reals.astype(np.float32, copy=False)
 
     def _aligned(self, shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Scales and zero points, shaped to broadcast against an array of ``shape``."""

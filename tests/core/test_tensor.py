@@ -229,3 +229,13 @@ def test_a_tensor_asks_nothing_of_an_accessor_but_the_protocol():
     assert isinstance(accessor, lm.TensorDataAccessor)
     assert accessor.got is token
     assert (x.shape, x.num_bytes, x.data(), x.floats().tolist()) == ((2,), 2, b"\1\3", [0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32"])
+@pytest.mark.parametrize("zero_point", [-3, 2**24 + 1])
+def test_dequantizing_rounds_once(dtype, zero_point):
+    limits = np.iinfo(dtype)
+    values = np.linspace(limits.min, limits.max, 1 << 16).astype(dtype)
+    exact = (values.astype(np.float64) - zero_point) * float(np.float32(0.0123))
+    reals = lm.QuantizationParameters(0.0123, zero_point).dequantize(values)
+    assert reals.tobytes() == exact.astype(np.float32).tobytes()
