@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from litemirror_signatures.errors import DelegateError
+from litemirror_signatures.errors import DelegateError, InvalidOptionError
 
 _Strings = ctypes.POINTER(ctypes.c_char_p)
 _Report = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
@@ -25,6 +25,14 @@ class ExternalDelegate:
     def __init__(
         self, library: str | os.PathLike[str], options: Mapping[str, object] | None = None
     ) -> None:
+        if not isinstance(library, str | os.PathLike):
+            raise InvalidOptionError(
+                f"library must be a path; got {type(library).__name__}", arguments=("library",)
+            )
+        if not isinstance(options, Mapping | None):
+            raise InvalidOptionError(
+                f"options must be a mapping; got {type(options).__name__}", arguments=("options",)
+            )
         self._library = os.fspath(library)
         self._options = {str(key): str(value) for key, value in (options or {}).items()}
         try:
@@ -34,10 +42,13 @@ class ExternalDelegate:
         except (OSError, ValueError) as error:
             raise DelegateError(
                 f"cannot load the delegate library {self._library!r} ({error}); check its path, "
-                "and that it is built for this machine"
+                "and that it is built for this machine",
+                path=self._library,
             ) from None
         except AttributeError as error:
-            raise DelegateError(f"{self._library!r} is not a TFLite delegate ({error})") from None
+            raise DelegateError(
+                f"{self._library!r} is not a TFLite delegate ({error})", path=self._library
+            ) from None
         create.argtypes = [_Strings, _Strings, ctypes.c_size_t, _Report]
         create.restype = ctypes.c_void_p
         destroy.argtypes = [ctypes.c_void_p]
@@ -56,7 +67,8 @@ class ExternalDelegate:
         if not self.native_handle:
             reason = b" ".join(reports).decode(errors="replace") or "it gave no reason"
             raise DelegateError(
-                f"{self._library!r} made no delegate for the options {self._options}: {reason}"
+                f"{self._library!r} made no delegate for the options {self._options}: {reason}",
+                path=self._library,
             )
         # Not at exit: an interpreter that is still alive then would be left with a freed delegate.
         weakref.finalize(self, destroy, self.native_handle).atexit = False

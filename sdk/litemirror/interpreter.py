@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterable, Sequence
+from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
 from litemirror._core.formats import FORMATS
 from litemirror._core.graph import Graph, Shared
-from litemirror._core.graph_accessor import GraphAccessor
+from litemirror._core.graph_accessor import GraphAccessor, quoted
 from litemirror._core.platforms import PLATFORMS
 from litemirror._core.threads import thread_count
 from litemirror.delegate import ExternalDelegate
 from litemirror.engines import Engine, Settings, open_engine
 from litemirror.model import Model, ModelSource
-from litemirror.options import InterpreterOptions
+from litemirror.options import InterpreterOptions, checked_options
 from litemirror.signature_runner import SignatureRunner
 from litemirror.tensor import Tensor, TensorKind
 from litemirror_signatures.errors import (
@@ -21,6 +23,7 @@ from litemirror_signatures.errors import (
     DelegateError,
     InvalidInputCountError,
     InvalidOptionError,
+    ModelLoadError,
     UnknownTensorError,
     UnsupportedDataTypeError,
 )
@@ -28,6 +31,8 @@ from litemirror_signatures.specs import TensorSpec
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from litemirror.engines.isolated import IsolatedEngine
 
 
 class Interpreter(GraphAccessor):
@@ -48,17 +53,21 @@ class Interpreter(GraphAccessor):
         delegates: Iterable[ExternalDelegate] = (),
     ) -> None:
         self._model = Model.load(model)
-        self._delegates = tuple(delegates or ())
-        options = InterpreterOptions() if options is None else options
-        _check_settings(self._model, options, self._delegates)
+        self._delegates = _checked_delegates(delegates)
+        options = checked_options(options)
+        _check_format(self._model, options, self._delegates)
+        _check_platform(self._model, options)
         declaration = self._model.declaration
         self._threads = thread_count(options.num_threads, declaration)
         self._shared = Shared(options)
+        self._isolated_engine: IsolatedEngine | None = None
         self._engine = self._open_engine()
         self._graphs = {0: Graph(0, declaration.graph(0), self._engine, self._shared)}
         super().__init__(self._graphs[0])
         self._keyed_inputs = tuple(self._input_slots.items())
         self._keyed_outputs = tuple(self._output_slots.items())
+        if PLATFORMS[options.platform].allocates_when_made:
+            self.allocate_tensors()
 
     @property
     def model(self) -> Model:
@@ -118,11 +127,35 @@ class Interpreter(GraphAccessor):
 
     def resize_input_tensor(self, index: int, shape: Iterable[int], strict: bool = False) -> None:
         """Give an input another shape; with ``strict``, only on its dynamic axes."""
-        self._graph.resize(self._slot(TensorKind.INPUT, index), shape, strict)
+        self._turns.take(self._graph.resize, self._slot(TensorKind.INPUT, index), shape, strict)
 
     def invoke(self) -> None:
         """Run the primary graph on what its inputs hold."""
-        self._graph.invoke()
+        graph, turns = self._graph, self._turns
+        lock = turns.lock
+        try:
+            lock.acquire()
+            engine = graph.native_calls
+            if engine is None or turns.busy:
+                turns.take(graph.invoke, 4)
+                return
+            invoke = engine.native_invoke
+            try:
+                turns.busy = True
+                start = perf_counter_ns()
+                invoke(graph.index)
+                self._shared.duration_ns = perf_counter_ns() - start
+            except Exception as error:
+                graph.forget_outputs()
+                self._shared.duration_ns = None
+                raise engine.invoke_failure(error) from None
+            finally:
+                turns.busy = False
+        finally:
+            try:  # noqa: SIM105
+                lock.release()
+            except RuntimeError:  # Ctrl-C came while this thread waited for the lock.
+                pass
 
     def run(self, *inputs: Any) -> list[NDArray[Any]]:
         """Run on a value for each input, resizing dynamic axes, and return the outputs.
@@ -135,54 +168,46 @@ class Interpreter(GraphAccessor):
             self._shared.duration_ns = None
             raise InvalidInputCountError(
                 f"run takes one argument for each of the model's {len(graph.inputs)} inputs "
-                f"({', '.join(slot.label for slot in graph.inputs)}); got {len(inputs)}"
+                f"({', '.join(slot.label for slot in graph.inputs)}); got {len(inputs)}",
+                provided=len(inputs),
+                required=len(graph.inputs),
             )
         results: list[Any] = [None] * len(graph.outputs)
-        graph.run(self._keyed_inputs, inputs, self._keyed_outputs, results)
+        self._turns.take(graph.run, self._keyed_inputs, inputs, self._keyed_outputs, results)
         return results
 
     def signature_runner(self, key: str | None = None) -> SignatureRunner:
         """An allocated runner. ``key`` may be left out when the model has one signature."""
-        with self._shared.lock:
-            self._graph.check_open()
-            signature = self._model.signature(key)
-            index = signature.graph_index
-            if index not in self._graphs:
-                spec = self._model.declaration.graph(index)
-                self._graphs[index] = Graph(index, spec, self._engine, self._shared)
-            graph = self._graphs[index]
-            try:
-                graph.allocate()
-            except AllocationError:
-                graph.restore_shapes()  # Or no runner could be had to undo the resize with.
-                raise
-            return SignatureRunner(self, graph, signature)
+        return self._turns.take(self._signature_runner, key)
 
     def reset_variable_tensors(self) -> None:
         """Zero the variable tensors, as Java does. Resource variables keep their values."""
-        with self._shared.lock:
-            self._graph.check_open()
-            self._engine.reset_variables()
+        self._turns.take(self._reset_variables)
 
     def reset(self) -> None:
         """Forget all state, resource variables too, by loading the model anew.
 
         Shapes and written inputs stay; outputs need another invoke.
         """
-        with self._shared.lock:
-            self._graph.check_open()
-            self._engine = self._open_engine()
-            for graph in self._graphs.values():
-                graph.move_to(self._engine)
+        self._turns.take(self._reset)
+
+    def cancel(self) -> None:
+        """Have the running call of an isolated interpreter raise ``InvokeCancelledError``.
+
+        It returns at once, and is safe from any thread and from a signal handler. If no call is
+        running, nothing happens.
+        """
+        if not self.options.isolated:
+            raise InvalidOptionError(
+                "an engine in this process cannot be stopped; make the interpreter with "
+                "InterpreterOptions(isolated=True)",
+                arguments=("isolated",),
+            )
+        self._turns.cancelled = True
 
     def close(self) -> None:
         """Free the engine now, after any running call. Further use raises ``ClosedError``."""
-        with self._shared.lock:
-            if self._graphs:
-                for graph in self._graphs.values():
-                    graph.close()
-                self._graphs.clear()
-                del self._engine
+        self._turns.take(self._close)
 
     def __enter__(self) -> Interpreter:
         self._graph.check_open()
@@ -194,25 +219,85 @@ class Interpreter(GraphAccessor):
     def __repr__(self) -> str:
         return f"<Interpreter of {self._model!r}, {self._graph.state}>"
 
+    def _signature_runner(self, key: str | None) -> SignatureRunner:
+        self._graph.check_open()
+        signature = self._model.signature(key)
+        index = signature.graph_index
+        if index not in self._graphs:
+            spec = self._model.declaration.graph(index)
+            self._graphs[index] = Graph(index, spec, self._engine, self._shared)
+        graph = self._graphs[index]
+        try:
+            graph.allocate()
+        except AllocationError:
+            graph.restore_shapes()  # Or no runner could be had to undo the resize with.
+            raise
+        return SignatureRunner(self, graph, signature)
+
+    def _reset_variables(self) -> None:
+        self._graph.check_open()
+        self._engine.reset_variables()
+
+    def _reset(self) -> None:
+        self._graph.check_open()
+        if self._isolated_engine is None:
+            self._engine = self._open_engine()
+        else:
+            self._isolated_engine.reload()  # A new process would take a hundred times as long.
+        for graph in self._graphs.values():
+            graph.move_to(self._engine)
+
+    def _close(self) -> None:
+        for graph in self._graphs.values():
+            graph.close()
+        if self._isolated_engine is not None:
+            self._isolated_engine.close()
+            self._isolated_engine = None
+        if self._graphs:
+            self._graphs = {}
+            del self._engine
+
     def _open_engine(self) -> Engine:
         options = self._shared.options
+        adapter, declaration = FORMATS[self._model.format].adapter, self._model.declaration
         settings = Settings(self._threads, options.kernels, options.runtime, self._delegates)
-        return open_engine(FORMATS[self._model.format].adapter, self._model.declaration, settings)
+        if not options.isolated:
+            return open_engine(adapter, declaration, settings)
+        from litemirror.engines.isolated import IsolatedEngine  # Slow to import.
+
+        self._isolated_engine = IsolatedEngine(
+            adapter, declaration, settings, options.timeout, self._shared.turns.is_cancelled
+        )
+        return self._isolated_engine
 
     def _index(self, kind: TensorKind, specs: Sequence[TensorSpec], name: str) -> int:
         self._graph.check_open()
         names = [spec.name for spec in specs]
-        if name not in names:
-            raise UnknownTensorError(f"the model has no {kind.value} {name!r}; use one of {names}")
+        if not isinstance(name, str) or name not in names:
+            raise UnknownTensorError(
+                f"the model has no {kind.value} {quoted(name)}; use one of {names}",
+                name=name,
+                available=tuple(names),
+            )
         return names.index(name)
 
 
-def _check_settings(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
-    if not isinstance(options, InterpreterOptions):
-        raise InvalidOptionError(f"options must be an InterpreterOptions or None; got {options!r}")
-    for delegate in delegates:
+def _checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDelegate, ...]:
+    if delegates and not isinstance(delegates, Iterable):
+        raise InvalidOptionError(
+            f"delegates must be a list; got {reprlib.repr(delegates)}", arguments=("delegates",)
+        )
+    listed = tuple(delegates or ())
+    for delegate in listed:
         if not isinstance(delegate, ExternalDelegate):
-            raise DelegateError(f"a delegate must be an ExternalDelegate; got {delegate!r}")
+            raise DelegateError(
+                f"a delegate must be an ExternalDelegate; got {reprlib.repr(delegate)}"
+            )
+    return listed
+
+
+def _check_format(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
+    """Refuse the settings that mean nothing to the engine of the model's format."""
     given = {
         "use_xnnpack": options.use_xnnpack is not None,
         "use_reference_kernels": options.use_reference_kernels,
@@ -224,7 +309,16 @@ def _check_settings(model: Model, options: InterpreterOptions, delegates: Sequen
     if refused := [name for name, value in given.items() if value and name not in accepted]:
         raise InvalidOptionError(
             f"{' and '.join(refused)} cannot apply to a model in {model.format} format, which does "
-            "not run on TFLite; leave it unset"
+            "not run on TFLite; leave it unset",
+            arguments=tuple(refused),
         )
-    if problems := list(PLATFORMS[options.platform].type_problems(model.declaration)):
-        raise UnsupportedDataTypeError(". ".join(problems))
+
+
+def _check_platform(model: Model, options: InterpreterOptions) -> None:
+    """Refuse a model that the platform's binding would refuse."""
+    platform, declaration = PLATFORMS[options.platform], model.declaration
+    if problems := list(platform.load_problems(declaration)):
+        raise ModelLoadError(". ".join(problems))
+    if unreachable := platform.unreachable_tensors(declaration):
+        message = ". ".join(platform.type_problems(declaration))
+        raise UnsupportedDataTypeError(message, name=unreachable[0].name)

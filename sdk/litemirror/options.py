@@ -23,7 +23,7 @@ def _is_switch(value: object) -> bool:
     return value is None or (isinstance(value, int) and value in (0, 1))
 
 
-def _is_among(value: object, names: Container[str]) -> bool:
+def _is_among(value: object, names: Container[object]) -> bool:
     return value is None or (isinstance(value, str) and value in names)
 
 
@@ -92,3 +92,15 @@ class InterpreterOptions:
         if xnnpack is None:
             xnnpack = PLATFORMS[self.platform].xnnpack
         return "xnnpack" if xnnpack else "builtin"
+
+
+def checked_options(options: InterpreterOptions | None) -> InterpreterOptions:
+    """``options``, or the default ones for None."""
+    if options is None:
+        return InterpreterOptions()
+    if not isinstance(options, InterpreterOptions):
+        raise InvalidOptionError(
+            f"options must be an InterpreterOptions or None; got {reprlib.repr(options)}",
+            arguments=("options",),
+        )
+    return options

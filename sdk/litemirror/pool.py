@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import collections
 import queue
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
@@ -14,15 +15,29 @@ import numpy as np
 from litemirror._core.threads import usable_cores
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
-from litemirror.options import InterpreterOptions
+from litemirror.options import InterpreterOptions, checked_options
 from litemirror.signature_runner import SignatureRunner
-from litemirror_signatures.errors import ClosedError, InvalidOptionError, LiteMirrorError
+from litemirror_signatures.errors import (
+    ClosedError,
+    InvalidOptionError,
+    LiteMirrorError,
+    ReentrantCallError,
+)
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _ITEMS_PER_WORKER = 4
 """Enough that no worker idles behind one slow item, and few enough to keep memory flat."""
+
+
+class _Worker(NamedTuple):
+    interpreter: Interpreter
+    runner: SignatureRunner | None
+
+
+class _ThreadState(threading.local):
+    is_running = False
 
 
 class InterpreterPool:
@@ -46,22 +61,25 @@ class InterpreterPool:
         *,
         signature: str | None = None,
     ) -> None:
-        if size is not None and not (isinstance(size, int | np.integer) and size > 0):
-            raise InvalidOptionError(f"size must be a positive count or None; got {size!r}")
+        is_count = isinstance(size, int | np.integer) and not isinstance(size, bool) and size > 0
+        if size is not None and not is_count:
+            raise InvalidOptionError(
+                f"size must be a positive count or None; got {size!r}", arguments=("size",)
+            )
         self._model = Model.load(model)
-        options = options or InterpreterOptions()
+        options = checked_options(options)
+        self._isolated = options.isolated
         options = attrs.evolve(options, num_threads=max(options.num_threads or 1, 1))
         self._stateful = self._model.is_stateful
         self._closed = False
         self._interpreters = [
             Interpreter(self._model, options) for _ in range(size or usable_cores())
         ]
-        self._idle: queue.SimpleQueue[tuple[Interpreter, SignatureRunner | None]] = (
-            queue.SimpleQueue()
-        )
+        self._this_thread = _ThreadState()
+        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         for interpreter in self._interpreters:
             runner = None if signature is None else interpreter.signature_runner(signature)
-            self._idle.put((interpreter, runner))
+            self._idle.put(_Worker(interpreter, runner))
 
     @property
     def model(self) -> Model:
@@ -78,18 +96,23 @@ class InterpreterPool:
 
         It is safe from any thread.
         """
-        worker = interpreter, runner = self._idle.get()
+        interrupts_a_run = self._this_thread.is_running
+        if interrupts_a_run and self._idle.empty():
+            raise ReentrantCallError(
+                "the pool was called in the middle of a run on the same thread, as a signal "
+                "handler does, and has no idle worker; set a flag in the handler and call it "
+                "afterwards"
+            )
+        borrowed: list[_Worker] = []
         try:
-            if self._stateful:
-                interpreter.reset()
-            if runner is not None:
-                mapping: Any = inputs[0] if len(inputs) == 1 else inputs or None
-                return runner.run(mapping, **named)
-            if named:
-                raise InvalidOptionError("inputs go by name only in a pool made with signature=")
-            return interpreter.run(*inputs)
+            self._this_thread.is_running = True
+            # Taken and stored in one call. Ctrl-C can raise between a call and an assignment.
+            borrowed.extend(map(queue.SimpleQueue.get, [self._idle]))
+            return self._run_on(borrowed[0], inputs, named)
         finally:
-            self._idle.put(worker)
+            self._this_thread.is_running = interrupts_a_run
+            if borrowed:
+                self._idle.put(borrowed[0])
 
     def map(self, inputs: Iterable[Any]) -> Iterator[Any]:
         """The result of ``run`` for each item, lazily and in order.
@@ -112,7 +135,12 @@ class InterpreterPool:
         """
         if self._closed:
             raise ClosedError("the pool is closed; make a new one")
-        return _in_order(function, iter(items), self.size)
+        return self._in_order(function, iter(items))
+
+    def cancel(self) -> None:
+        """``Interpreter.cancel`` for every worker of an isolated pool."""
+        for interpreter in self._interpreters:
+            interpreter.cancel()
 
     def close(self) -> None:
         """Close every interpreter, after its running call."""
@@ -123,11 +151,46 @@ class InterpreterPool:
     def __enter__(self) -> InterpreterPool:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, error_type: object, *details: object) -> None:
+        if error_type is not None and self._isolated:
+            self.cancel()  # Nobody will read those results, and close would wait for them.
         self.close()
 
     def __repr__(self) -> str:
-        return f"<InterpreterPool of {self.size} for {self._model!r}{', closed' * self._closed}>"
+        state = ", closed" if self._closed else ""
+        return f"<InterpreterPool of {self.size} for {self._model!r}{state}>"
+
+    def _run_on(self, worker: _Worker, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        if self._stateful:
+            worker.interpreter.reset()
+        if worker.runner is not None:
+            mapping: Any = inputs[0] if len(inputs) == 1 else inputs or None
+            return worker.runner.run(mapping, **named)
+        if named:
+            raise InvalidOptionError(
+                "inputs go by name only in a pool made with signature=", arguments=("signature",)
+            )
+        return worker.interpreter.run(*inputs)
+
+    def _in_order(
+        self, function: Callable[[_Item], _Result], items: Iterator[_Item]
+    ) -> Iterator[_Result]:
+        pending: collections.deque[Future[_Result]] = collections.deque()
+        threads = ThreadPoolExecutor(self.size, "litemirror")
+        try:
+            for future in _submitted(threads, function, items):
+                pending.append(future)
+                if len(pending) >= self.size * _ITEMS_PER_WORKER:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        except KeyboardInterrupt:
+            if self._isolated:
+                threads.shutdown(wait=False, cancel_futures=True)
+                self.cancel()
+            raise
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _arguments(item: Any) -> tuple[Any, ...]:
@@ -144,24 +207,23 @@ def _copied(value: Any) -> Any:
     return np.array(value).data if isinstance(value, memoryview) else value
 
 
-def _in_order(
-    function: Callable[[_Item], _Result], items: Iterator[_Item], workers: int
-) -> Iterator[_Result]:
+def _submitted(
+    threads: ThreadPoolExecutor, function: Callable[[_Item], _Result], items: Iterator[_Item]
+) -> Iterator[Future[_Result]]:
+    """A future for each item. If the items end in an error, a last future holds that error."""
+
     def call(index: int, item: _Item) -> _Result:
         try:
             return function(item)
         except LiteMirrorError as error:
             error.args = (f"item {index}: {error}",)
+            error.item = index
             raise
 
-    pending: collections.deque[Future[_Result]] = collections.deque()
-    threads = ThreadPoolExecutor(workers, "litemirror")
     try:
         for index, item in enumerate(items):
-            pending.append(threads.submit(call, index, item))
-            if len(pending) >= workers * _ITEMS_PER_WORKER:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+            yield threads.submit(call, index, item)
+    except Exception as error:
+        failed: Future[_Result] = Future()
+        failed.set_exception(error)
+        yield failed

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from litemirror._core.graph import Graph, Keyed
-from litemirror._core.graph_accessor import GraphAccessor
+from litemirror._core.graph_accessor import GraphAccessor, quoted
 from litemirror._core.slot import Slot
 from litemirror.tensor import Tensor, TensorKind
 from litemirror_signatures.errors import (
@@ -36,10 +36,8 @@ class SignatureRunner(GraphAccessor):
             TensorKind.OUTPUT: signature.output_positions,
         }
         self._input_names = set(signature.inputs)
-        self._inputs = tuple((n, graph.inputs[at]) for n, at in signature.input_positions.items())
-        self._outputs = tuple(
-            (n, graph.outputs[at]) for n, at in signature.output_positions.items()
-        )
+        self._inputs = _by_name(graph.inputs, signature.input_positions)
+        self._outputs = _by_name(graph.outputs, signature.output_positions)
 
     @property
     def signature_key(self) -> str:
@@ -66,12 +64,13 @@ class SignatureRunner(GraphAccessor):
 
     def resize_input_tensor(self, name: str, shape: Iterable[int], strict: bool = False) -> None:
         """Give an input another shape; with ``strict``, only on its dynamic axes."""
-        self._graph.resize(self._input(name), shape, strict)
+        self._turns.take(self._graph.resize, self._input(name), shape, strict)
 
     def invoke(self, inputs: Mapping[str, Any] | None = None) -> None:
         """As on iOS: allocate if need be, copy ``inputs`` in, and run. It never resizes."""
         values = self._merged(inputs, {})
-        self._graph.write_and_invoke([(self._input(name), values[name]) for name in values])
+        slots = [(self._input(name), data) for name, data in values.items()]
+        self._turns.take(self._graph.write_and_invoke, slots)
 
     def run(
         self, inputs: Mapping[str, Any] | None = None, /, **named: Any
@@ -87,10 +86,12 @@ class SignatureRunner(GraphAccessor):
             self._graph.check_open()
             raise InvalidInputCountError(
                 f"signature {self._key!r} also needs {sorted(self._input_names - values.keys())}; "
-                f"pass each of {list(self.inputs)}"
+                f"pass each of {list(self.inputs)}",
+                provided=len(values),
+                required=len(self._inputs),
             )
         results: dict[str, NDArray[Any]] = {}
-        self._graph.run(self._inputs, values, self._outputs, results)
+        self._turns.take(self._graph.run, self._inputs, values, self._outputs, results)
         return results
 
     def __repr__(self) -> str:
@@ -113,7 +114,10 @@ class SignatureRunner(GraphAccessor):
         positions = self._positions[kind]
         if not isinstance(name, str) or name not in positions:
             raise UnknownTensorError(
-                f"signature {self._key!r} has no {kind.value} {name!r}; it has {list(positions)}"
+                f"signature {self._key!r} has no {kind.value} {quoted(name)}; "
+                f"it has {list(positions)}",
+                name=name,
+                available=tuple(positions),
             )
         return positions[name]
 
@@ -128,3 +132,7 @@ class SignatureRunner(GraphAccessor):
         if named and (twice := named.keys() & inputs.keys()):
             raise InvalidInputCountError(f"{sorted(twice)} came both in the mapping and by keyword")
         return {**inputs, **named}
+
+
+def _by_name(slots: Sequence[Slot], positions: Mapping[str, int]) -> Keyed:
+    return tuple((name, slots[position]) for name, position in positions.items())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import enum
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -13,7 +14,7 @@ import numpy as np
 from litemirror._core.values import from_floats, to_floats
 from litemirror.accessor import TensorDataAccessor
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.errors import InvalidShapeError, LiteMirrorError, TensorError
 from litemirror_signatures.packing import pack
 from litemirror_signatures.quantization import QuantizationParameters
 from litemirror_signatures.specs import TensorSpec, byte_count, format_tensor
@@ -75,12 +76,12 @@ class Tensor:
     @property
     def num_elements(self) -> int:
         """The product of ``shape``: 1 for a scalar."""
-        return math.prod(self.shape)
+        return math.prod(self._sizes())
 
     @property
     def num_bytes(self) -> int:
         """The length of ``data()``. For strings it depends on the data, so that is read."""
-        count = byte_count(self.spec.data_type, self.shape)
+        count = byte_count(self.spec.data_type, self._sizes())
         return len(self.data()) if count is None else count
 
     def copy_data(self, data: Any) -> None:
@@ -89,7 +90,7 @@ class Tensor:
 
     def copy_floats(self, values: ArrayLike) -> None:
         """Write real values, quantizing them if the tensor is quantized."""
-        self.accessor.copy_data(from_floats(values, self.spec, self._label), self)
+        self.accessor.copy_data(self._converted(from_floats, values), self)
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the values in the tensor's own type. Strings come as ``bytes`` objects."""
@@ -101,7 +102,7 @@ class Tensor:
 
     def floats(self) -> NDArray[Any]:
         """The real values, dequantized if need be: float32, or float64 from a float64 tensor."""
-        return to_floats(self.numpy(), self.spec, self._label)
+        return self._converted(to_floats, self.numpy())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -110,12 +111,28 @@ class Tensor:
 
     def __repr__(self) -> str:
         try:
-            layout = format_tensor(self.spec.data_type, self.shape)
+            layout = format_tensor(self.spec.data_type, self._sizes())
         except LiteMirrorError:
             layout = f"{self.spec.data_type}, closed"
         alias = "" if self.name_in_signature is None else f" as {self.name_in_signature!r}"
         quantization = f", {self.quantization_parameters}" if self.quantization_parameters else ""
         return f"<Tensor {self._label}{alias}: {layout}{quantization}>"
+
+    def _sizes(self) -> tuple[int, ...]:
+        """The shape, also where the platform would refuse to tell it."""
+        try:
+            return self.shape
+        except InvalidShapeError as error:
+            if error.provided is None:
+                raise
+            return error.provided
+
+    def _converted(self, convert: Callable[..., NDArray[Any]], values: object) -> NDArray[Any]:
+        try:
+            return convert(values, self.spec, self._label)
+        except TensorError as error:
+            error.name, error.index = self.name, self.index
+            raise
 
     @property
     def _label(self) -> str:

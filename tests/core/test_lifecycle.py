@@ -166,6 +166,51 @@ def test_a_failed_invoke_leaves_no_output_and_the_next_one_works(load):
     assert interpreter.run([1, 2], [0])[0].tolist() == [1]
 
 
+def test_repeated_steps_keep_every_check(load):
+    """After one good invoke, the steps call the engine directly."""
+    interpreter = load(models.gather())
+    indices, picked = interpreter.input_tensor(1), interpreter.output_tensor(0)
+    interpreter.run([1, 2], [0])
+    interpreter.invoke()
+    indices.copy_data(np.int32([1]))
+    interpreter.invoke()
+    assert (picked.numpy().tolist(), interpreter.last_inference_duration_ns > 0) == ([2], True)
+    with pytest.raises(lm.InvalidInputTypeError):
+        indices.copy_data(float32([1]))
+    with pytest.raises(lm.InvalidShapeError):
+        indices.copy_data(np.int32([[1]]))
+    indices.copy_data(np.int32([9]))
+    with pytest.raises(lm.InvokeError, match="GATHER"):
+        interpreter.invoke()
+    assert interpreter.last_inference_duration_ns is None
+    with pytest.raises(lm.InvokeRequiredError):
+        picked.numpy()
+
+
+def test_repeated_steps_give_arrays_for_empty_and_scalar_outputs(load):
+    for content, inputs, shape in (
+        (models.where(), [[False] * 4], (0, 1)),
+        (models.add(()), [1, 2], ()),
+    ):
+        interpreter = load(content)
+        interpreter.run(*inputs)
+        interpreter.invoke()
+        output = interpreter.output_tensor(0).numpy()
+        assert (type(output), output.shape) == (np.ndarray, shape)
+
+
+def test_the_warning_of_an_unwritten_input_points_at_the_users_line(load):
+    interpreter = load(models.add())
+    runner = interpreter.signature_runner()
+    with pytest.warns(lm.UnwrittenInputWarning) as caught:
+        interpreter.invoke()
+        runner.invoke({"a": [1]})
+    assert [(w.filename, w.message.names) for w in caught] == [
+        (__file__, ("a", "b")),
+        (__file__, ("b",)),
+    ]
+
+
 def test_a_runner_can_be_had_again_after_a_resize_that_cannot_be_allocated(load):
     interpreter = load(models.fixed_reshape())
     interpreter.signature_runner().resize_input_tensor("x", [3, 4])

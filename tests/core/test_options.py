@@ -7,8 +7,9 @@ import pytest
 
 import litemirror as lm
 import models
-from litemirror.engines.litert import RAW_METHODS
+from litemirror.engines.litert_engine import RAW_METHODS
 from support import RUNTIMES, in_child, stock
+from tflite_writer import Graph, model
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,14 @@ from support import RUNTIMES, in_child, stock
         {"num_threads": 1.5},
         {"num_threads": True},
         {"use_xnnpack": "no"},
+        {"use_reference_kernels": "no"},
+        {"isolated": "no"},
+        {"timeout": 0},
+        {"timeout": "1"},
+        {"timeout": True},
+        {"timeout": float("nan")},
         {"platform": "android"},
+        {"platform": np.array(["java", "objc"])},
         {"runtime": "tflite"},
         {"max_tensor_bytes": 0},
         {"use_reference_kernels": True, "use_xnnpack": True},
@@ -27,6 +35,59 @@ from support import RUNTIMES, in_child, stock
 def test_an_impossible_option_is_refused_by_name(options):
     with pytest.raises(lm.InvalidOptionError, match=next(iter(options))):
         lm.InterpreterOptions(**options)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: lm.Interpreter(models.add(), {"num_threads": 1}),
+        lambda: lm.Interpreter(models.add(), None, 5),
+        lambda: lm.InterpreterPool(models.add(), 1, {"num_threads": 1}),
+        lambda: lm.InterpreterPool(models.add(), True),
+        lambda: lm.ExternalDelegate(None),
+        lambda: lm.ExternalDelegate("a.so", ["device"]),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_refused(make):
+    with pytest.raises(lm.InvalidOptionError, match="must be"):
+        make()
+
+
+def test_a_timeout_turns_isolation_on():
+    assert lm.InterpreterOptions(timeout=1) == lm.InterpreterOptions(isolated=True, timeout=1)
+
+
+@pytest.mark.parametrize("platform", ["java", "kotlin"])
+def test_java_allocates_when_it_is_made(load, platform):
+    assert load(models.detector()).output_tensor(1).shape == ()
+    assert load(models.detector(), platform=platform).output_tensor(1).shape == (1, 3, 4)
+
+
+@pytest.mark.parametrize("side", ["inputs", "outputs"])
+def test_objective_c_refuses_a_model_without_inputs_or_outputs(load, side):
+    graph = Graph()
+    graph.inputs = [graph.tensor("x", "float32", (1,))]
+    graph.outputs = [graph.constant("y", np.float32([1]))]
+    setattr(graph, side, [])
+    load(model([graph]), platform="swift").allocate_tensors()
+    with pytest.raises(lm.ModelLoadError, match=f"no {side}"):
+        load(model([graph]), platform="objc")
+
+
+def test_objective_c_tells_no_shape_of_a_scalar_but_copies_its_data(load):
+    interpreter = load(models.add(()), platform="objc")
+    assert interpreter.run(1, 2)[0] == 3
+    for tensor in interpreter.input_tensor(0), interpreter.output_tensor(0):
+        with pytest.raises(lm.InvalidShapeError, match="Objective-C"):
+            _ = tensor.shape
+        assert (len(tensor.data()), tensor.num_bytes, "scalar" in repr(tensor)) == (4, 4, True)
+
+
+def test_objective_c_reads_no_empty_output(load):
+    interpreter = load(models.where(), platform="objc")
+    interpreter.run([False] * 4)
+    with pytest.raises(lm.InvalidShapeError, match="empty"):
+        interpreter.output_tensor(0).data()
 
 
 def test_options_pickle():

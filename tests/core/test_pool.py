@@ -8,7 +8,7 @@ from numpy import float32
 
 import litemirror as lm
 import models
-from litemirror import _threads
+from litemirror._core import threads
 
 
 @pytest.fixture
@@ -27,8 +27,8 @@ def test_workers_have_one_thread_and_share_the_models_bytes(pool):
 
 def test_run_is_safe_from_more_threads_than_workers(pool):
     adder = pool(models.add())
-    with ThreadPoolExecutor(6) as threads:
-        sums = threads.map(
+    with ThreadPoolExecutor(6) as callers:
+        sums = callers.map(
             lambda n: adder.run([n] * (1 + n % 3), [1] * (1 + n % 3))[0][-1], range(600)
         )
         assert list(sums) == list(range(1, 601))
@@ -50,6 +50,17 @@ def test_a_generator_may_reuse_its_buffer_and_a_lone_array_is_one_input(pool):
 
     results = pool(models.identity("int32", (1, 2))).map(items(np.zeros((1, 2), np.int32)))
     assert [outputs[0][0, 0] for outputs in results] == list(range(200))
+
+
+def test_the_results_before_a_generators_error_come_first(pool):
+    def items():
+        yield from (([n], [1]) for n in range(3))
+        raise OSError("the camera is gone")
+
+    results = pool(models.add()).map(items())
+    assert [next(results)[0].item() for _ in range(3)] == [1, 2, 3]
+    with pytest.raises(OSError, match="camera"):
+        next(results)
 
 
 def test_a_signature_goes_by_name(pool):
@@ -109,7 +120,7 @@ def test_threads_follow_affinity_and_the_containers_quota(tmp_path, monkeypatch,
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(_threads, "_CGROUP", str(tmp_path))
+    monkeypatch.setattr(threads, "_CGROUP", str(tmp_path))
     monkeypatch.setattr("os.sched_getaffinity", lambda pid: range(16), raising=False)
     large = models.dense(np.ones((500, 500), float32))
     for asked, expected in (

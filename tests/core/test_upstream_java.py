@@ -141,8 +141,10 @@ def test_JI_24_JT_18_null_input(java):
         ("java/with_custom_op.lite", r"Assign \(custom\)"),
     ],
 )
-def test_JI_26_JW_05_differs_a_missing_operator_is_met_at_allocation(java, name, operator):
-    interpreter = java(name)
+def test_JI_26_JW_05_a_missing_operator_fails_the_constructor(java, load, upstream, name, operator):
+    with pytest.raises(lm.UnsupportedOperatorError, match=operator):
+        java(name)
+    interpreter = load(upstream(name))  # Without the platform, each allocation fails.
     for _ in range(2):
         with pytest.raises(lm.UnsupportedOperatorError, match=operator):
             interpreter.allocate_tensors()

@@ -6,6 +6,7 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import attrs
 import numpy as np
 import pytest
 from numpy import float32
@@ -44,7 +45,7 @@ def build(format, folder):
 
 
 @pytest.fixture(scope="module", params=[*RUNTIMES, "onnx", "ort", "paddlejs", "mnn", "graphdef"])
-def case(request, tmp_path_factory):
+def plain_case(request, tmp_path_factory):
     """A path whose extension tells nothing, the model, and the options that choose the engine."""
     runtime = request.param if request.param in RUNTIMES else None
     format, folder = "tflite" if runtime else request.param, tmp_path_factory.mktemp("contract")
@@ -52,6 +53,12 @@ def case(request, tmp_path_factory):
     model = lm.Model.load(path)
     assert model.format == format
     return path, model, lm.InterpreterOptions(runtime=runtime)
+
+
+@pytest.fixture(params=["in process", "isolated"])
+def case(request, plain_case):
+    path, model, options = plain_case
+    return path, model, attrs.evolve(options, isolated=request.param == "isolated")
 
 
 @pytest.fixture
@@ -64,8 +71,8 @@ def resize(interpreter, *batches):
         interpreter.resize_input_tensor(index, (batch, 1, 2, 2))
 
 
-def test_the_declaration(case):
-    path, model, _ = case
+def test_the_declaration(plain_case):
+    path, model, _ = plain_case
     assert [(s.name, s.data_type, s.shape) for s in model.inputs] == [
         (n, lm.DataType.FLOAT32, SHAPE) for n in "ab"
     ]
@@ -101,19 +108,16 @@ def test_the_steps_of_the_phone(interpreter):
     assert interpreter.last_inference_duration_ns > 0
 
 
-@pytest.mark.parametrize(
-    ("data", "error"),
-    [
+def test_the_same_refusals(interpreter):
+    for data, error in [
         (bytes(15), lm.InvalidInputByteSizeError),
         (A.astype("f8"), lm.InvalidInputTypeError),
         (A[0], lm.InvalidShapeError),
-    ],
-)
-def test_the_same_refusals(interpreter, data, error):
-    with pytest.raises(error, match="input 0 'a'"):
-        interpreter.run(data, B)
-    with pytest.raises(lm.CopyToOutputTensorError):
-        interpreter.output_tensor(0).copy_data(data)
+    ]:
+        with pytest.raises(error, match="input 0 'a'"):
+            interpreter.run(data, B)
+        with pytest.raises(lm.CopyToOutputTensorError):
+            interpreter.output_tensor(0).copy_data(data)
 
 
 def test_no_array_is_shared_and_any_layout_will_do(interpreter):
@@ -187,8 +191,8 @@ def test_the_engine_is_freed_at_once(case, close):
         {"use_reference_kernels": True},
     ],
 )
-def test_tflites_options_are_refused_elsewhere(case, option):
-    model, options = case[1], lm.InterpreterOptions(2, **option)
+def test_tflites_options_are_refused_elsewhere(plain_case, option):
+    model, options = plain_case[1], lm.InterpreterOptions(2, **option)
     if model.format == "tflite":
         assert_array_equal(lm.Interpreter(model, options).run(A, B)[0], A - B)
     else:
@@ -196,16 +200,16 @@ def test_tflites_options_are_refused_elsewhere(case, option):
             lm.Interpreter(model, options)
 
 
-def test_the_commands(case, tmp_path):
+def test_the_commands(plain_case, tmp_path):
     np.save(tmp_path / "a.npy", A)
     np.save(tmp_path / "b.npy", B)
-    assert cli("inspect", case[0]).stdout.startswith(f"{case[1].format} model")
-    result = cli_json("run", case[0], "b=b.npy", "a.npy", cwd=tmp_path)
+    assert cli("inspect", plain_case[0]).stdout.startswith(f"{plain_case[1].format} model")
+    result = cli_json("run", plain_case[0], "b=b.npy", "a.npy", cwd=tmp_path)
     assert result["outputs"][0]["values"] == [4, 5, 6, 7]
 
 
-def test_a_missing_extra_gives_its_install_command(case):
-    extra = {"tflite": None, "mnn": "mnn", "graphdef": "mnn"}.get(case[1].format, "onnx")
+def test_a_missing_extra_gives_its_install_command(plain_case):
+    extra = {"tflite": None, "mnn": "mnn", "graphdef": "mnn"}.get(plain_case[1].format, "onnx")
     printed = in_child(
         """
         import sys
@@ -216,12 +220,12 @@ def test_a_missing_extra_gives_its_install_command(case):
         except lm.EngineUnavailableError as error:
             print(error)
         """,
-        case[0],
+        plain_case[0],
     )
     assert printed.endswith(f'pip install "litemirror[{extra}]"') if extra else printed == ""
 
 
-def test_no_telemetry_and_no_socket(case):
+def test_no_telemetry_and_no_socket(plain_case):
     printed = in_child(
         """
         import os, sys
@@ -238,7 +242,7 @@ def test_no_telemetry_and_no_socket(case):
         lm.Interpreter(sys.argv[1]).run(bytes(16), bytes(16))
         print("tools:", [name for name in sys.modules if name.startswith("MNN.tools")])
         """,
-        case[0],
+        plain_case[0],
     )
     assert "tools: []" in printed
     assert "forbidden" not in printed
@@ -249,7 +253,7 @@ def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(case):
     status = in_child(
         """
         import os, signal, sys, numpy as np, litemirror as lm
-        options = lm.InterpreterOptions(2, runtime=sys.argv[2] or None)
+        options = lm.InterpreterOptions(2, runtime=sys.argv[2] or None, isolated=bool(sys.argv[3]))
         interpreter = lm.Interpreter(sys.argv[1], options)
         x = np.ones((100_000, 1, 2, 2), np.float32)  # Enough work for every thread.
         for index in 0, 1:
@@ -269,5 +273,6 @@ def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(case):
         """,
         case[0],
         case[2].runtime or "",
+        "isolated" if case[2].isolated else "",
     )
     assert "status 0" in status

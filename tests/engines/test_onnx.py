@@ -190,3 +190,14 @@ def test_the_public_models(corpus):
     assert run("roundtrip_string.onnx", ["a", "", "é"]).tolist() == [b"a", b"", "é".encode()]
     with pytest.raises(lm.ModelLoadError, match="IR version 2"):
         lm.Model.load(folder / "ir2.onnx")
+
+
+@pytest.mark.parametrize("name", [b"AXIS", b"INPUT", b"OUTPUT", b"MIDDLE", b"Relu"])
+def test_a_name_that_is_not_utf8_gives_an_answer_or_a_clear_error(name):
+    nodes = [("Relu", ["INPUT"], ["MIDDLE"]), ("Neg", ["MIDDLE"], ["OUTPUT"])]
+    content = onnx_model(nodes, {"INPUT": (1, ["AXIS"])}, {"OUTPUT": (1, ["AXIS"])}, opset=17)
+    damaged = content.replace(name, b"\xc9" + name[1:])
+    try:
+        assert lm.Interpreter(damaged).run([2])[0].tolist() == [-2]
+    except (lm.ModelLoadError, lm.UnsupportedOperatorError) as error:
+        assert "codec" not in str(error)

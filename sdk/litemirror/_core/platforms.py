@@ -17,7 +17,7 @@ _EVERYWHERE = {
     DataType.UINT8,
     DataType.BOOL,
 }
-_FLEX_POD = "pod 'TensorFlowLiteSelectTfOps' (CocoaPods)"
+_FLEX_POD = "pod 'TensorFlowLiteSelectTfOps' (CocoaPods), linked with -force_load"
 _FLEX_GRADLE = "implementation 'org.tensorflow:tensorflow-lite-select-tf-ops' (Gradle)"
 
 

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 import math
 import operator
+import reprlib
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from numpy import ndarray
 
 from litemirror._core.platforms import PLATFORMS
+from litemirror._core.values import to_array
 from litemirror.options import InterpreterOptions
 from litemirror.tensor import TensorKind, tensor_label
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidShapeError, UnsupportedDataTypeError
+from litemirror_signatures.errors import InvalidShapeError, TensorError, UnsupportedDataTypeError
 from litemirror_signatures.specs import MAX_RANK, Shape, TensorSpec, format_tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_Error = TypeVar("_Error", bound=TensorError)
 
 _MAX_DIMENSION = 2**31 - 1
 
@@ -22,11 +32,13 @@ class Slot:
     An array whose dtype is ``ready_dtype`` goes to the engine as it is. Strings never do.
     """
 
-    __slots__ = ("id", "label", "ready_dtype", "shape", "spec")
+    __slots__ = ("id", "kind", "label", "position", "ready_dtype", "shape", "spec")
 
     def __init__(self, kind: TensorKind, position: int, spec: TensorSpec, id: int) -> None:
-        self.id = id
+        self.kind = kind
+        self.position = position
         self.spec = spec
+        self.id = id
         self.label = tensor_label(kind, position, spec.name)
         self.shape: Shape = spec.shape or ()
         self.ready_dtype = None
@@ -34,9 +46,29 @@ class Slot:
             try:
                 self.ready_dtype = spec.data_type.numpy_dtype
             except UnsupportedDataTypeError as error:
-                raise UnsupportedDataTypeError(
-                    f"{self.label} cannot be copied: {error}. Export it as a plain tensor."
-                ) from None
+                message = f"{self.label} cannot be copied: {error}. Export it as a plain tensor."
+                raise self.error(UnsupportedDataTypeError, message) from None
+
+    def error(self, kind: type[_Error], message: str, **attributes: object) -> _Error:
+        """An error that carries this tensor's name and position."""
+        return kind(message, name=self.spec.name, index=self.position, **attributes)
+
+    def array(self, data: object) -> NDArray[Any]:
+        """``data`` as an array of this input's type, whatever its shape."""
+        try:
+            return to_array(data, self.spec, self.shape, self.label)
+        except TensorError as error:
+            error.name, error.index = self.spec.name, self.position
+            raise
+
+    def exact_array(self, data: object) -> NDArray[Any]:
+        """``data`` as an array of this input's type and current shape."""
+        if type(data) is ndarray and data.dtype is self.ready_dtype and data.shape == self.shape:
+            return data
+        array = self.array(data)
+        if array.shape != self.shape:
+            raise self._mismatch(array.shape)
+        return array
 
     def checked_shape(
         self, dimensions: Iterable[int], strict: bool, options: InterpreterOptions
@@ -45,37 +77,19 @@ class Slot:
         try:
             shape = tuple(map(operator.index, dimensions))
         except TypeError:
-            raise InvalidShapeError(
-                f"a shape for {self.label} must be a sequence of integers; got {dimensions!r}"
-            ) from None
-        refusal = f"cannot resize {self.label} to {shape}"
-        if len(shape) > MAX_RANK or not all(0 <= size <= _MAX_DIMENSION for size in shape):
-            raise InvalidShapeError(
-                f"{refusal}: give at most {MAX_RANK} real sizes, each from 0 to {_MAX_DIMENSION}"
-            )
-        platform = PLATFORMS[options.platform]
-        if not platform.allows_shape(shape):
-            raise InvalidShapeError(
-                f"{refusal}: the {platform.title} API needs one axis or more, and no size of 0"
-            )
-        if strict and (reason := self._misfit(shape, self.spec.shape or ())):
-            raise InvalidShapeError(
-                f"{refusal}: {reason}. Without strict=True the engine tries it."
-            )
-        if reason := self.too_large(shape, options):
-            raise InvalidShapeError(f"{refusal}: {reason}")
+            given = reprlib.repr(dimensions)
+            message = f"a shape for {self.label} must be a sequence of integers; got {given}"
+            raise self.error(InvalidShapeError, message) from None
+        if reason := self._why_not_resized(shape, strict, options):
+            shown = shape if len(shape) <= MAX_RANK else f"{len(shape)} axes"
+            message = f"cannot resize {self.label} to {shown}: {reason}"
+            raise self.error(InvalidShapeError, message, provided=shape)
         return shape
 
     def check_dynamic_change(self, shape: Shape) -> None:
         """Refuse a shape that differs from the current one on any but dynamic axes."""
         if reason := self._misfit(shape, self.shape):
-            raise InvalidShapeError(self.mismatch(shape, f": {reason}"))
-
-    def mismatch(self, shape: Shape, reason: str = "") -> str:
-        return (
-            f"{self.label} has shape {self.shape}, got {shape}{reason}. Reshape the data, or call "
-            "resize_input_tensor first."
-        )
+            raise self._mismatch(shape, f": {reason}")
 
     def too_large(self, shape: Shape, options: InterpreterOptions) -> str | None:
         """Why a tensor of ``shape`` is over the limit, if it is."""
@@ -89,6 +103,25 @@ class Slot:
             f"{format_tensor(data_type, shape)} takes {size} bytes, and max_tensor_bytes is "
             f"{options.max_tensor_bytes}. Use a smaller shape, or raise that option."
         )
+
+    def _why_not_resized(
+        self, shape: Shape, strict: bool, options: InterpreterOptions
+    ) -> str | None:
+        if len(shape) > MAX_RANK or not all(0 <= size <= _MAX_DIMENSION for size in shape):
+            return f"give at most {MAX_RANK} real sizes, each from 0 to {_MAX_DIMENSION}"
+        platform = PLATFORMS[options.platform]
+        if not platform.allows_shape(shape):
+            return f"the {platform.title} API needs one axis or more, and no size of 0"
+        if strict and (reason := self._misfit(shape, self.spec.shape or ())):
+            return f"{reason}. Without strict=True the engine tries it."
+        return self.too_large(shape, options)
+
+    def _mismatch(self, shape: Shape, reason: str = "") -> InvalidShapeError:
+        message = (
+            f"{self.label} has shape {self.shape}, got {shape}{reason}. Reshape the data, or call "
+            "resize_input_tensor first."
+        )
+        return self.error(InvalidShapeError, message, provided=shape, required=self.shape)
 
     def _misfit(self, shape: Shape, base: Shape) -> str | None:
         declared = self.spec.shape_signature

@@ -19,20 +19,7 @@ _CGROUP = "/sys/fs/cgroup"
 def usable_cores() -> int:
     """The cores that this process may use, given its affinity and its container's CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    groups = [""]
-    for line in _words("/proc/self/cgroup"):
-        if line.startswith("0::"):  # cgroup v2: each ancestor's quota binds too.
-            parts = line[3:].split("/")
-            groups = ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
-    limits = [_words(f"{_CGROUP}{group}/cpu.max") for group in groups]
-    limits.append(
-        [*(w for n in ("quota", "period") for w in _words(f"{_CGROUP}/cpu/cpu.cfs_{n}_us"))]
-    )
-    # Rounded down: threads that spin on a part of a core use up the quota and stall the rest.
-    quotas = [
-        int(pair[0]) // int(pair[1]) for pair in limits if len(pair) == 2 and pair[0].isdigit()
-    ]
-    return max(1, min([cores or 1, *quotas]))
+    return max(1, min([cores or 1, *_quotas()]))
 
 
 def thread_count(asked: int | None, model: Declaration) -> int:
@@ -42,6 +29,25 @@ def thread_count(asked: int | None, model: Declaration) -> int:
     size = len(model.content) + sum(math.prod(spec.shape or ()) for spec in model.inputs)
     grows = any(-1 in (spec.shape_signature or ())[1:] for spec in model.inputs)
     return 1 if size < _SMALL_MODEL and not grows else min(usable_cores(), _MOST_THREADS)
+
+
+def _quotas() -> list[int]:
+    """The cores that each CPU quota over this process allows."""
+    limits = [_words(f"{_CGROUP}{group}/cpu.max") for group in _control_groups()]
+    version_1 = f"{_CGROUP}/cpu/cpu.cfs"
+    limits.append(_words(f"{version_1}_quota_us") + _words(f"{version_1}_period_us"))
+    pairs = [limit for limit in limits if len(limit) == 2]
+    # Rounded down: threads that spin on a part of a core use up the quota and stall the rest.
+    return [int(quota) // int(period) for quota, period in pairs if quota.isdigit()]
+
+
+def _control_groups() -> list[str]:
+    """This process's cgroup of version 2 and its ancestors, whose quotas bind too."""
+    for line in _words("/proc/self/cgroup"):
+        if line.startswith("0::"):
+            parts = line.removeprefix("0::").split("/")
+            return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+    return [""]
 
 
 def _words(path: str) -> list[str]:

@@ -15,6 +15,8 @@ from litemirror_signatures.specs import Shape, TensorSpec
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+_KIND_NAMES = {"f": "floats", "b": "bools", "i": "ints", "U": "text"}
+
 
 def to_array(data: object, spec: TensorSpec, shape: Shape, what: str) -> NDArray[Any]:
     """``data`` as an array of the tensor's type, in native byte order. It may share memory.
@@ -37,7 +39,9 @@ def to_array(data: object, spec: TensorSpec, shape: Shape, what: str) -> NDArray
     dtype = data_type.numpy_dtype
     if array.dtype.name != dtype.name:
         raise InvalidInputTypeError(
-            f"{what} needs {data_type} values, got " + _type_advice(data, array, spec)
+            f"{what} needs {data_type} values, got " + _type_advice(data, array, spec),
+            provided=array.dtype.name,
+            required=str(data_type),
         )
     # The view turns an alias such as longlong, which engines refuse, into the type itself.
     return array.astype(dtype, copy=False).view(dtype)
@@ -60,20 +64,17 @@ def _is_python_numbers(data: object) -> bool:
 
 
 def from_numbers(array: NDArray[Any], data_type: DataType, what: str) -> NDArray[Any]:
+    """An array that was made of Python numbers, in ``data_type`` if they fit it."""
     if not array.size:
         return array.astype(data_type.numpy_dtype)
-    kinds, expected = (
-        ("iu", "ints in its range")
-        if data_type.is_integer
-        else ("b", "bools")
-        if data_type is DataType.BOOL
-        else ("iuf" if data_type.is_float else "iufc", "ints or floats")
-    )
+    kinds, expected = _accepted_numbers(data_type)
     if array.dtype.kind not in kinds:
-        got = {"f": "floats", "b": "bools", "i": "ints", "U": "text"}.get(array.dtype.kind)
+        got = _KIND_NAMES.get(array.dtype.kind, "other values")
         step = " To quantize, use copy_floats." if data_type.is_integer and got == "floats" else ""
         raise InvalidInputTypeError(
-            f"{what} is {data_type} and takes {expected}; got {got or 'other values'}.{step}"
+            f"{what} is {data_type} and takes {expected}; got {got}.{step}",
+            provided=array.dtype.name,
+            required=str(data_type),
         )
     if data_type.is_integer:
         low, high = integer_range(data_type)
@@ -84,6 +85,15 @@ def from_numbers(array: NDArray[Any], data_type: DataType, what: str) -> NDArray
             )
         return array.astype(data_type.numpy_dtype)
     return _to_float_type(array, data_type, what)
+
+
+def _accepted_numbers(data_type: DataType) -> tuple[str, str]:
+    """NumPy's letters for the kinds of Python numbers that a type takes, and the same in words."""
+    if data_type.is_integer:
+        return "iu", "ints in its range"
+    if data_type is DataType.BOOL:
+        return "b", "bools"
+    return "iuf" if data_type.is_float else "iufc", "ints or floats"
 
 
 def _to_float_type(array: NDArray[Any], data_type: DataType, what: str) -> NDArray[Any]:
@@ -141,7 +151,8 @@ def from_floats(values: ArrayLike, spec: TensorSpec, what: str) -> NDArray[Any]:
             return spec.quantization_parameters.quantize(values, data_type)
         reals = as_reals(values)
     except LiteMirrorError as error:
-        raise type(error)(f"{what}: {error}") from None
+        error.args = (f"{what}: {error}",)
+        raise
     if not data_type.is_float:
         raise InvalidInputTypeError(
             f"{what} is {data_type} and not quantized, so floats mean nothing to it; use copy_data"

@@ -7,10 +7,11 @@ types, shapes and order, and holds the lock. It lets none of the engine's own ex
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from litemirror_signatures.declaration import Declaration
+from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.specs import Shape
 
 if TYPE_CHECKING:
@@ -34,6 +35,21 @@ class Settings(NamedTuple):
     delegates: tuple[Delegate, ...]
 
 
+class NativeCalls(Protocol):
+    """An engine's three steps with no Python code before them, for the smallest models.
+
+    They take the graph last, and raise the engine's own exceptions.
+    """
+
+    native_write: Callable[[int, NDArray[Any], int], None]
+    native_invoke: Callable[[int], None]
+    native_read: Callable[[int, int], object]
+    """Where it gives no array or raises ``ValueError``, ``Engine.read`` has the answer."""
+
+    def invoke_failure(self, error: Exception) -> LiteMirrorError:
+        """The error to raise for what ``native_invoke`` raised."""
+
+
 class Engine(Protocol):
     """One loaded model. Graphs and tensors go by the numbers in the model's ``GraphSpec``."""
 
@@ -54,6 +70,9 @@ class Engine(Protocol):
 
     def reset_variables(self) -> None:
         """Zero the variable tensors."""
+
+    def native_calls(self, graph: int) -> NativeCalls | None:
+        """For a graph that has just run, if its steps need nothing of the adapter's."""
 
 
 def open_engine(adapter: str, model: Declaration, settings: Settings) -> Engine:

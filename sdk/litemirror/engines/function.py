@@ -53,3 +53,6 @@ class FunctionEngine(abc.ABC):
 
     def reset_variables(self) -> None:  # noqa: B027 (such engines have no variables)
         pass
+
+    def native_calls(self, graph: int) -> None:
+        return None

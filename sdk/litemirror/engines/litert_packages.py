@@ -23,7 +23,9 @@ def installed_runtimes() -> list[str]:
 def choose_runtime(runtime: str | None) -> str:
     """``runtime``, or the preferred one of those installed."""
     if runtime is not None and runtime not in RUNTIMES:
-        raise InvalidOptionError(f"runtime must be one of {tuple(RUNTIMES)}; got {runtime!r}")
+        raise InvalidOptionError(
+            f"runtime must be one of {tuple(RUNTIMES)}; got {runtime!r}", arguments=("runtime",)
+        )
     return runtime or next(filter(_installed, RUNTIMES), "litert")
 
 
@@ -32,7 +34,8 @@ def interpreter_module(runtime: str) -> ModuleType:
     if _numpy_too_new(runtime) and _installed(runtime):
         raise EngineUnavailableError(
             f"tflite-runtime does not work with NumPy {np.__version__}. Fix it with: "
-            'pip install "numpy<2"'
+            'pip install "numpy<2"',
+            package="numpy<2",
         )
     return require(f"{RUNTIMES[runtime]}.interpreter", _INSTALL[runtime])
 

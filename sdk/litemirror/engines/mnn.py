@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from litemirror.engines import Engine, Settings
-from litemirror.engines.forking import Threads
+from litemirror.engines.forking import Threads, forked_error
 from litemirror.engines.function import FunctionEngine
+from litemirror.engines.signals import reraise_from_handler
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import InvokeError, ModelLoadError, UnsupportedDataTypeError
@@ -34,13 +35,13 @@ def load(model: Declaration, settings: Settings) -> Engine:
 class MNNEngine(FunctionEngine):
     """A module on the CPU. Each run takes the shapes of its inputs."""
 
-    _pool = Threads(1)
+    _pool = Threads(started=False)
     """MNN has one pool for the process, so after a fork even new modules must do without."""
 
     def __init__(self, model: Declaration, settings: Settings) -> None:
         super().__init__(model)
         threads = 1 if MNNEngine._pool.lost else settings.threads
-        self._threads = Threads(threads)
+        self._threads = Threads(started=threads > 1)
         if threads > 1:
             MNNEngine._pool = self._threads
         mnn = require("MNN", '"litemirror[mnn]"')
@@ -50,7 +51,8 @@ class MNNEngine(FunctionEngine):
             if spec.data_type not in _TYPES:
                 raise UnsupportedDataTypeError(
                     f"MNN's Python API cannot take {spec.data_type} input {spec.name!r}; convert "
-                    f"the model with inputs of {', '.join(map(str, _TYPES))}"
+                    f"the model with inputs of {', '.join(map(str, _TYPES))}",
+                    name=spec.name,
                 )
             self._types.append(getattr(mnn.expr, _TYPES[spec.data_type]))
         names = self._names, [spec.name for spec in model.outputs]
@@ -73,14 +75,14 @@ class MNNEngine(FunctionEngine):
                 ) from None
 
     def forward(self, inputs: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
-        self._threads.check()
+        if self._threads.lost:
+            raise forked_error()
         arrays = [inputs[name] for name in self._names]
         try:
-            results = self._module.forward(
-                [*map(self._variable, arrays, self._types, self._layouts)]
-            )
-            outputs = [*map(self._array, results)]
-        except Exception:
+            variables = list(map(self._variable, arrays, self._types, self._layouts))
+            outputs = [self._array(result) for result in self._module.forward(variables)]
+        except Exception as error:
+            reraise_from_handler(error)
             outputs = []
         if len(outputs) != len(self._model.outputs):
             given = ", ".join(
@@ -91,8 +93,10 @@ class MNNEngine(FunctionEngine):
                 f"MNN gave no result for {given}: a shape or an index does not fit the model, or "
                 "MNN lacks an operator. It prints its reason (on the command line: --verbose)."
             )
-        specs = self._model.outputs
-        return [a.reshape(()) if s.shape == () else a for a, s in zip(outputs, specs, strict=True)]
+        return [
+            array.reshape(()) if spec.shape == () else array
+            for array, spec in zip(outputs, self._model.outputs, strict=True)
+        ]
 
     def _variable(self, array: NDArray[Any], dtype: Any, layout: Any) -> Any:
         """NC4HW4 pads the channels to fours; to the user such a tensor is plain NCHW."""

@@ -12,6 +12,7 @@ import numpy as np
 from litemirror.engines import Engine, Settings
 from litemirror.engines.forking import Threads, leak
 from litemirror.engines.function import FunctionEngine
+from litemirror.engines.signals import reraise_from_handler
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import (
@@ -60,19 +61,40 @@ def _session(model: Declaration, options: Any) -> Any:
             model.content, options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
     except Exception as error:
-        if not _MISSING_OPERATOR.search(str(error)):
+        if not _MISSING_OPERATOR.search(_engine_text(error)):
             raise ModelLoadError(
                 f"onnxruntime could not load the model: {_report(error)}"
             ) from None
-        custom = ", ".join(str(op) for op in model.operators if op.kind == "custom")
+        custom = tuple(str(op) for op in model.operators if op.kind == "custom")
+        names = ", ".join(custom) or "an operator with these types"
         raise UnsupportedOperatorError(
-            f"onnxruntime has no kernel for {custom or 'an operator with these types'} "
-            f"({_report(error)}). Export the model without it."
+            f"onnxruntime has no kernel for {names} ({_report(error)}). Export the model without "
+            "it.",
+            operators=custom,
         ) from None
 
 
+def _engine_text(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):  # Its report quotes a damaged name.
+        return error.object.decode(errors="replace")
+    return str(error)
+
+
 def _report(error: Exception) -> str:
-    return re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", " ".join(str(error).split()))[:600]
+    """The engine's words on one line, without the error code before them."""
+    one_line = " ".join(_engine_text(error).split())
+    return re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", one_line)[:600]
+
+
+def _axes(values: list[Any]) -> dict[str, list[int | str | None]]:
+    """Each input's or output's axes as the session sees them: a size, a name or neither."""
+    try:
+        return {value.name: value.shape or [] for value in values}
+    except UnicodeDecodeError:
+        raise ModelLoadError(
+            "cannot load the model: it is damaged, since the name of a tensor or an axis is not "
+            "UTF-8. Download or export it again."
+        ) from None
 
 
 class OnnxRuntimeEngine(FunctionEngine):
@@ -82,8 +104,10 @@ class OnnxRuntimeEngine(FunctionEngine):
         super().__init__(model)
         options = _import().SessionOptions()
         options.intra_op_num_threads = settings.threads
-        self._threads = Threads(settings.threads)
+        self._threads = Threads(started=settings.threads > 1)
         self._session = _session(model, options)
+        self._input_axes = _axes(self._session.get_inputs())
+        self._output_axes = _axes(self._session.get_outputs())
         # The public run() adds only checks that the core has made, at a tenth of a small model.
         self._native_run = self._session._sess.run
         self._output_names = [spec.name for spec in model.outputs]
@@ -101,24 +125,30 @@ class OnnxRuntimeEngine(FunctionEngine):
             leak(self._session)
 
     def plan(self, shapes: list[Shape]) -> list[Shape]:
-        symbols: dict[object, int] = {}
-        declared = {value.name: value.shape for value in self._session.get_inputs()}
+        named_sizes: dict[object, int] = {}
         for spec, shape in zip(self._model.inputs, shapes, strict=True):
             if not _fits(spec, shape):
                 raise AllocationError(
                     f"onnxruntime takes input {spec.name!r} only as "
                     f"{format_tensor(spec.data_type, spec.shape_signature)}, not with shape "
-                    f"{shape}. Resize it back, or export the model with that axis dynamic."
+                    f"{shape}. Resize it back, or export the model with that axis dynamic.",
+                    name=spec.name,
                 )
-            symbols |= zip(declared.get(spec.name) or (), shape, strict=False)
-        known = {value.name: value.shape or () for value in self._session.get_outputs()}
-        return [
-            tuple(
-                size if isinstance(size, int) else symbols.get(size, start) if size else start
-                for size, start in zip(known[spec.name], spec.shape or (), strict=False)
-            )
-            for spec in self._model.outputs
-        ]
+            named_sizes.update(zip(self._input_axes.get(spec.name, ()), shape, strict=False))
+        return [self._planned_shape(spec, named_sizes) for spec in self._model.outputs]
+
+    def _planned_shape(self, output: TensorSpec, named_sizes: dict[object, int]) -> Shape:
+        """An axis that has the name of an input's axis has its size, too."""
+        sizes = []
+        axes = self._output_axes.get(output.name, ())
+        for axis, starting_size in zip(axes, output.shape or (), strict=False):
+            if isinstance(axis, int):
+                sizes.append(axis)
+            elif axis and axis in named_sizes:
+                sizes.append(named_sizes[axis])
+            else:
+                sizes.append(starting_size)
+        return tuple(sizes)
 
     def forward(self, inputs: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
         if self._has_text:
@@ -130,6 +160,7 @@ class OnnxRuntimeEngine(FunctionEngine):
                 else self._native_run(self._output_names, inputs, None)
             )
         except Exception as error:
+            reraise_from_handler(error)
             raise InvokeError(
                 f"onnxruntime could not run the model: {_report(error)}. Check the inputs' values "
                 "and shapes; the interpreter can be used again."
@@ -177,7 +208,9 @@ def _decoded(name: str, array: NDArray[Any]) -> NDArray[Any]:
     try:
         return np.array([item.decode() for item in array.flat], object).reshape(array.shape)
     except UnicodeDecodeError:
-        raise InvalidInputTypeError(f"ONNX strings are UTF-8, and input {name!r} is not") from None
+        raise InvalidInputTypeError(
+            f"ONNX strings are UTF-8, and input {name!r} is not", name=name
+        ) from None
 
 
 def _encoded(array: NDArray[Any]) -> NDArray[Any]:

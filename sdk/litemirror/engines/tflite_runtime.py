@@ -7,11 +7,12 @@ that could fail that way may reach the interpreter that the user keeps.
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Mapping
 
 from litemirror.engines import Settings
-from litemirror.engines.forking import Threads, leak
-from litemirror.engines.litert import LiteRTEngine
+from litemirror.engines.forking import leak
+from litemirror.engines.litert_engine import LiteRTEngine
 from litemirror.engines.litert_packages import interpreter_module
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import (
@@ -32,47 +33,39 @@ class _Unguarded(LiteRTEngine):
     runtime = "tflite-runtime"
     release = _RELEASE
 
+    def abandon(self) -> None:
+        """Never free the native interpreter, which crashes on that after it ran out of memory."""
+        leak(self._raw)
+
 
 class TFLiteRuntimeEngine(_Unguarded):
     """A model on tflite-runtime."""
 
     def __init__(self, model: TFLiteDeclaration, settings: Settings) -> None:
-        self._threads = Threads(settings.threads)
-        self._unsupported: dict[int, str] = {}
+        self._unsupported: dict[int, UnsupportedOperatorError] = {}
         interpreter_module(self.runtime)
         model.verify()
-        if unmet := [need for need in requirements(model) if not need.met_by(_RELEASE)]:
-            kind = UnsupportedOperatorError if unmet[0].is_operator else ModelLoadError
-            raise kind(
-                f"tflite-runtime 2.14 is too old for {', '.join(map(str, unmet))}. Use "
-                'runtime="litert", or export the model for the older runtime.'
-            )
+        _check_release(model)
         super().__init__(model, settings)
-
-    def __del__(self) -> None:
-        if hasattr(self, "_raw") and self._threads.lost:
-            leak(self._raw)
-        super().__del__()
+        self._threads.started = settings.threads > 1  # In this release no pool survives a fork.
 
     def allocate(self, graph: int, input_shapes: Mapping[int, Shape]) -> None:
         for spec in self._prepare(graph).values():
             if spec.data_type in _UNREACHABLE_TYPES:
                 raise UnsupportedDataTypeError(
                     f"tflite-runtime cannot copy {spec.data_type} tensor {spec.name!r}; use "
-                    'runtime="litert"'
+                    'runtime="litert"',
+                    name=spec.name,
+                    arguments=("runtime",),
                 )
         if graph in self._unsupported:
-            raise UnsupportedOperatorError(self._unsupported[graph])
+            raise copy.copy(self._unsupported[graph])
         self._rehearse(graph, input_shapes)
         try:
             super().allocate(graph, input_shapes)
         except UnsupportedOperatorError as error:
-            self._unsupported[graph] = str(error)
+            self._unsupported[graph] = copy.copy(error)  # Its traceback would hold this engine.
             raise
-
-    def invoke(self, graph: int) -> None:
-        self._threads.check()
-        super().invoke(graph)
 
     def _plan(self, graph: int) -> None:
         # This release applies XNNPACK, to all graphs, only in the call that names no graph.
@@ -93,5 +86,19 @@ class TFLiteRuntimeEngine(_Unguarded):
             pass  # A delegate of the real interpreter may have it.
         except AllocationError as error:
             if isinstance(error.__context__, MemoryError):
-                leak(spare._raw)
+                spare.abandon()
             raise
+
+
+def _check_release(model: TFLiteDeclaration) -> None:
+    unmet = [need for need in requirements(model) if not need.met_by(_RELEASE)]
+    if not unmet:
+        return
+    message = (
+        f"tflite-runtime 2.14 is too old for {', '.join(map(str, unmet))}. Use "
+        'runtime="litert", or export the model for the older runtime.'
+    )
+    if not unmet[0].is_operator:
+        raise ModelLoadError(message, arguments=("runtime",))
+    operators = tuple(str(need) for need in unmet if need.is_operator)
+    raise UnsupportedOperatorError(message, operators=operators, arguments=("runtime",))

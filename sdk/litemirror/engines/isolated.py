@@ -1,0 +1,127 @@
+"""Any other engine, in a child process that can be stopped and that crashes alone."""
+
+from __future__ import annotations
+
+import math
+import pickle
+import tempfile
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from litemirror.engines import Settings
+from litemirror.engines.child_process import ChildProcess
+from litemirror.engines.forking import forked_error
+from litemirror_signatures.declaration import Declaration
+from litemirror_signatures.errors import InvokeRequiredError
+from litemirror_signatures.specs import Shape
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SECONDS_TO_START = 10
+"""What a load may take beyond the timeout, since it includes starting Python and the engine."""
+
+
+class _Replay(NamedTuple):
+    """The requests that bring a graph of a fresh engine to where it was."""
+
+    allocation: bytes
+    writes: dict[int, bytes]
+
+
+class IsolatedEngine:
+    """Passes each call on to the child, and raises here what the engine raises there.
+
+    Once a child has been stopped or has crashed, the next call starts another and gives it the
+    shapes and inputs again. Outputs and variables are lost.
+    """
+
+    def __init__(
+        self,
+        adapter: str,
+        model: Declaration,
+        settings: Settings,
+        timeout: float | None,
+        is_cancelled: Callable[[], bool],
+    ) -> None:
+        self._load_arguments = adapter, model, settings
+        self._timeout = timeout or math.inf
+        self._is_cancelled = is_cancelled
+        self._replays: dict[int, _Replay] = {}
+        self._readable: set[int] = set()  # The graphs whose outputs this engine has computed.
+        self._loaded = False
+        self._child = ChildProcess(is_cancelled)
+        try:
+            self._load()
+        except BaseException:
+            self._child.stop()  # The traceback would keep it alive.
+            raise
+
+    def allocate(self, graph: int, input_shapes: Mapping[int, Shape]) -> None:
+        request = _request("allocate", graph, dict(input_shapes))
+        self._replays.pop(graph, None)
+        self._call(request)
+        self._replays[graph] = _Replay(request, {})
+
+    def write(self, graph: int, tensor: int, array: NDArray[Any]) -> None:
+        request = _request("write", graph, tensor, array)
+        self._call(request)
+        self._replays[graph].writes[tensor] = request
+
+    def invoke(self, graph: int) -> None:
+        self._call(_request("invoke", graph))
+        self._readable.add(graph)
+
+    def read(self, graph: int, tensor: int) -> NDArray[Any]:
+        self._recover()
+        if graph not in self._readable and tensor not in self._replays[graph].writes:
+            raise InvokeRequiredError(
+                "the outputs were lost when the engine was stopped or crashed. Call invoke() first."
+            )
+        array: NDArray[Any] = self._call(_request("read", graph, tensor))
+        return array
+
+    def shape(self, graph: int, tensor: int) -> Shape:
+        shape: Shape = self._call(_request("shape", graph, tensor))
+        return shape
+
+    def reset_variables(self) -> None:
+        self._call(_request("reset_variables"))
+
+    def native_calls(self, graph: int) -> None:
+        return None
+
+    def reload(self) -> None:
+        """Load the model anew, in the same child if that still runs."""
+        self._loaded = False
+        if not self._child.is_ready:
+            self._child = ChildProcess(self._is_cancelled)
+        self._load()
+
+    def close(self) -> None:
+        self._child.stop()
+
+    def _call(self, request: bytes) -> Any:
+        self._recover()
+        return self._child.ask(request, self._timeout)
+
+    def _recover(self) -> None:
+        if self._child.is_inherited:  # Starting anew would drop the variables without a word.
+            raise forked_error()
+        if not (self._loaded and self._child.is_ready):
+            self.reload()
+
+    def _load(self) -> None:
+        self._readable.clear()
+        # An engine that crashes as it loads cannot remove its temporary files itself.
+        with tempfile.TemporaryDirectory(prefix="litemirror-") as scratch:
+            request = _request("load", scratch, *self._load_arguments)
+            self._child.ask(request, self._timeout + _SECONDS_TO_START)
+        for replay in self._replays.values():
+            for request in replay.allocation, *replay.writes.values():
+                self._child.ask(request, self._timeout)
+        self._loaded = True
+
+
+def _request(method: str, *arguments: object) -> bytes:
+    return pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL)
