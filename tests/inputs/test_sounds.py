@@ -70,8 +70,9 @@ def test_bad_sounds_are_named(tmp_path):
     for name, cause in ("text", "not sound"), ("empty", "no samples"), ("missing", "No such file"):
         with pytest.raises(lm.FileError, match=cause):
             lm.load_input(tmp_path / f"{name}.wav", MONO)
-    with pytest.raises(lm.InvalidShapeError, match="not a waveform"):
-        lm.load_input(tmp_path / "empty.wav", models.identity("int8", (1, 49, 10, 1)))
+    for tensor in ("float32", (1, 49, 10, 1)), ("int32", (1, 256)):
+        with pytest.raises(lm.InvalidShapeError, match="not a waveform"):
+            lm.load_input(tmp_path / "empty.wav", models.identity(*tensor))
 
 
 def windows(source, model, **keywords):

@@ -123,6 +123,12 @@ def test_a_packed_vocabulary_is_read_as_on_the_phone_and_another_as_by_bert(text
 
 
 @needs_tokenizers
+def test_a_huge_word_or_id_does_no_harm():
+    vocabulary = {"[UNK]": 1, "[CLS]": 2, "[SEP]": 3, "a" * 5_000_000: 4, "a": 2**31 - 1}
+    assert ids("a b", BARE_BERT, 1, vocabulary=vocabulary) == [2, 2**31 - 1, 1, 3]
+
+
+@needs_tokenizers
 def test_a_cased_vocabulary_keeps_the_case():
     assert ids("Play play", BARE_BERT, 1, vocabulary=[*PIECES, "Play"]) == [2, 12, 5, 3]
 
@@ -185,6 +191,7 @@ def test_what_a_bare_model_leaves_open_is_an_assumption():
         (text_models.bare("ids", shape=(4, 8)), {"vocabulary": PIECES}, "not one text"),
         (models.identity("string", (10,)), {}, "not one text"),
         (text_models.regex(b"cat 5\ndog"), {}, "line 2, 'dog'"),
+        (text_models.regex(b"cat\ndog"), {}, "has no ids"),
         (text_models.regex(b"cat 500", dtype="uint8"), {}, "input 0 'x'"),
         (REGEX, {"max_tokens": 4}, "exactly 8 tokens"),
         (REGEX, {"lowercase": "no"}, "lowercase must be"),

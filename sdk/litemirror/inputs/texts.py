@@ -100,7 +100,9 @@ def _wordpiece_ids(text: str, recipe: TextRecipe) -> list[int]:
     """BERT's own ids, or with ``lowercase="ascii"`` those of the Task library and MediaPipe."""
     if recipe.lowercase == "ascii":
         text = _PHONE_WORD.sub(_as_on_phone, text)
-    return list(_wordpiece(recipe).encode(text, add_special_tokens=False).ids)
+    tokenizer, words = _wordpiece(recipe)
+    places = tokenizer.encode(text, add_special_tokens=False).ids
+    return [recipe.vocabulary[words[place]] for place in places]
 
 
 def _as_on_phone(match: regex.Match[str]) -> str:
@@ -114,11 +116,17 @@ def _as_on_phone(match: regex.Match[str]) -> str:
 
 
 @functools.lru_cache(maxsize=6)
-def _wordpiece(recipe: TextRecipe) -> Any:
+def _wordpiece(recipe: TextRecipe) -> tuple[Any, list[str]]:
+    """A tokenizer that gives places in a list of words, and that list.
+
+    A huge word or id would take the package down, so it is shown neither.
+    """
     tokenizers = require("tokenizers", '"litemirror[text]"')
     is_original = recipe.lowercase != "ascii"
+    words = [word for word in recipe.vocabulary if len(word.removeprefix("##")) <= _LONGEST_WORD]
+    places = {word: place for place, word in enumerate(words)}
     model = tokenizers.models.WordPiece(
-        dict(recipe.vocabulary), unk_token="[UNK]", max_input_chars_per_word=_LONGEST_WORD
+        places, unk_token="[UNK]", max_input_chars_per_word=_LONGEST_WORD
     )
     tokenizer = tokenizers.Tokenizer(model)
     tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(
@@ -126,6 +134,7 @@ def _wordpiece(recipe: TextRecipe) -> Any:
     )
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
     if is_original:
-        special = [word for word in _BERT_SPECIAL_WORDS if word in recipe.vocabulary]
-        tokenizer.add_special_tokens(special)
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # New in 1.0.
+        tokenizer.add_special_tokens([word for word in _BERT_SPECIAL_WORDS if word in places])
+    if hasattr(tokenizer, "compile"):  # From release 1.0 of the package.
+        tokenizer = tokenizer.compile()
+    return tokenizer, words

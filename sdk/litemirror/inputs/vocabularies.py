@@ -28,11 +28,13 @@ _SUPPORTED = "only the regex tokenizer and BERT's WordPiece are supported"
 class Vocabulary:
     """Each word's id. A ``tokenizer.json`` also gives ``lowercase``, and may give ``max_tokens``.
 
-    ``packed_file`` is its name in the model, if it came from there.
+    ``packed_file`` is its name in the model, if it came from there. ``is_numbered`` says that each
+    line of its file gave the word's id.
     """
 
     ids: Mapping[str, int]
     packed_file: str | None = None
+    is_numbered: bool = False
     lowercase: bool | None = None
     max_tokens: int | None = None
 
@@ -96,7 +98,7 @@ def _from_lines(text: str) -> Vocabulary:
             ids[match[1]] = int(match[2])
         elif line:
             raise ValueError(f"line {number}, {line!r:.40}, is not a word, a space and an id")
-    return Vocabulary(_ids(ids))
+    return Vocabulary(_ids(ids), is_numbered=True)
 
 
 def _from_json(data: Any) -> Vocabulary:

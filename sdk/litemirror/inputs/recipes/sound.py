@@ -12,6 +12,8 @@ import numpy as np
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
 from litemirror.inputs.recipes.base import Recipe
+from litemirror.inputs.recipes.options import wrong_option
+from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
 
 AAC_SUFFIXES = (".m4a", ".aac")
@@ -25,21 +27,19 @@ _MOST_CHANNELS = 8
 _FEATURES_ADVICE = "compute its features and give it a .npy or .bin file"
 
 
-def _refusal(name: str, expected: str, value: object) -> InvalidOptionError:
-    return InvalidOptionError(f"{name} must be {expected}; got {value!r}", arguments=(name,))
-
-
 def _rate(value: Any) -> int | None:
     is_whole = isinstance(value, numbers.Real) and value % 1 == 0
     if value is not None and not (is_whole and int(value) in RATES):
-        raise _refusal("sample_rate", f"from {RATES[0]} to {RATES[-1]} Hz, such as 16000", value)
+        raise wrong_option(
+            "sample_rate", f"from {RATES[0]} to {RATES[-1]} Hz, such as 16000", value
+        )
     return None if value is None else int(value)
 
 
 def as_hop(value: Any) -> float | None:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if value is not None and not (is_number and 0 < value <= 86_400):
-        raise _refusal("hop", "a number of seconds, over 0 and up to a day", value)
+        raise wrong_option("hop", "a number of seconds, over 0 and up to a day", value)
     return None if value is None else float(value)
 
 
@@ -53,7 +53,7 @@ class SoundOptions:
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.waveform, bool | None):
-            raise _refusal("waveform", "True or False", self.waveform)
+            raise wrong_option("waveform", "True or False", self.waveform)
 
 
 @attrs.frozen(kw_only=True)
@@ -155,9 +155,12 @@ def waveform_layout(tensor: TensorInfo) -> WaveformLayout:
     channels = math.prod(size for size in shape if 0 < size <= _MOST_CHANNELS)
     audio = tensor.metadata.audio
     interleaved = audio.channels if audio and audio.channels and channels == 1 else 1
+    is_real = tensor.data_type.is_float or tensor.spec.quantization_parameters
+    holds_samples = is_real or tensor.data_type is DataType.INT16
     if (
         len(long) != 1
         or 0 in shape
+        or not holds_samples
         or tensor.metadata.image
         or channels * interleaved > _MOST_CHANNELS
         or max(shape[long[0]], 0) % interleaved
@@ -179,11 +182,8 @@ def _assumed_waveform(tensor: TensorInfo) -> Assumption:
 
 
 def _lacks_negative_values(tensor: TensorInfo) -> bool:
-    parameters = tensor.spec.quantization_parameters
-    if (
-        not parameters
-        or parameters.axis is not None
-        or tensor.data_type.numpy_dtype.kind not in "iu"
-    ):
+    parameters, dtype = tensor.spec.quantization_parameters, tensor.data_type.numpy_dtype
+    if not parameters or parameters.axis is not None or dtype.kind not in "iu":
         return False
-    return bool(parameters.dequantize([np.iinfo(tensor.data_type.numpy_dtype).min])[0] >= 0)
+    (lowest,) = parameters.dequantize([np.iinfo(dtype).min])
+    return bool(lowest >= 0)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
+from attrs.validators import deep_mapping, in_, instance_of, optional
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import GraphInfo, TensorInfo
@@ -18,7 +19,7 @@ from litemirror.inputs.recipes.text_options import (
 )
 from litemirror.inputs.vocabularies import Vocabulary, load_vocabulary, unsupported
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
+from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
 from litemirror_signatures.metadata import Tokenizer
 
 MAX_TOKENS = 1 << 20
@@ -26,6 +27,7 @@ MAX_TOKENS = 1 << 20
 _BERT_POSITIONS = 512
 _USUAL_PATTERN = r"[^\w\']+"
 _BERT_WORDS = ("[CLS]", "[SEP]", "[UNK]")
+_CASES: dict[Any, str] = {False: "keep the case", True: "lower case", "ascii": "lower A to Z"}
 
 
 @attrs.frozen(kw_only=True)
@@ -41,12 +43,17 @@ class TextRecipe(Recipe):
     kind: ClassVar[str] = "text"
     tokenizer: str | None = None
     role: str = "ids"
-    max_tokens: int = 0
+    max_tokens: int = attrs.field(default=0, validator=in_(range(MAX_TOKENS + 1)))
     padded: bool = False
-    lowercase: bool | Literal["ascii"] = False
-    pattern: str | None = None
+    lowercase: bool | Literal["ascii"] = attrs.field(default=False, validator=in_(_CASES))
+    pattern: str | None = attrs.field(default=None, validator=optional(instance_of(str)))
     vocabulary_file: str | None = attrs.field(default=None, eq=False)
-    vocabulary: Mapping[str, int] = attrs.field(factory=dict, hash=False, repr=False)
+    vocabulary: Mapping[str, int] = attrs.field(
+        factory=dict,
+        validator=deep_mapping(instance_of(str), instance_of(int), instance_of(dict)),
+        hash=False,
+        repr=False,
+    )
 
     @property
     def start_id(self) -> int | None:
@@ -71,11 +78,10 @@ class TextRecipe(Recipe):
     def __str__(self) -> str:
         if self.tokenizer is None:
             return "the text as it is, in UTF-8"
-        case = {False: "keep the case", True: "lower case", "ascii": "lower case for A to Z"}
         splitting = "BERT's WordPiece" if self.tokenizer == "bert" else f"split on {self.pattern}"
         length = "cut or padded to" if self.padded else "cut to at most"
         return (
-            f"{case[self.lowercase]}, {splitting}, {len(self.vocabulary)} words, {length} "
+            f"{_CASES[self.lowercase]}, {splitting}, {len(self.vocabulary)} words, {length} "
             f"{self.max_tokens} tokens, their {self.role}, {self._storing()}"
         )
 
@@ -117,6 +123,11 @@ def plan_text(graph: GraphInfo, tensor: TensorInfo, options: TextOptions) -> Tex
     )
     if tokenizer == "bert":
         return _for_bert(recipe, options, vocabulary)
+    if options.vocabulary is None and not vocabulary.is_numbered:
+        raise FileError(
+            f"the model's vocabulary {vocabulary.packed_file!r} has no ids, which crashes the "
+            "regex tokenizer on the phone; each line needs a word, a space and an id"
+        )
     return _for_regex(recipe, options, declared)
 
 

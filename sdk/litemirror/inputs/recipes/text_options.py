@@ -8,9 +8,9 @@ from typing import Any, Literal
 import attrs
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.recipes.options import wrong_option
 from litemirror.inputs.vocabularies import VocabularySource
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import Tokenizer
 
 _NAMES = {
@@ -18,10 +18,6 @@ _NAMES = {
     "segment_ids": ("token_type_ids", "input_type_ids", "type_ids", "segment_ids"),
     "ids": ("input_ids", "input_word_ids", "word_ids", "token_ids", "ids"),
 }
-
-
-def _refusal(name: str, expected: str, value: object) -> InvalidOptionError:
-    return InvalidOptionError(f"{name} must be {expected}; got {value!r:.60}", arguments=(name,))
 
 
 @attrs.frozen(kw_only=True)
@@ -37,13 +33,13 @@ class TextOptions:
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.pattern, str | None):
-            raise _refusal("pattern", "a regular expression", self.pattern)
+            raise wrong_option("pattern", "a regular expression", self.pattern)
         if not isinstance(self.lowercase, bool | None) and self.lowercase != "ascii":
-            raise _refusal("lowercase", 'True, False or "ascii"', self.lowercase)
+            raise wrong_option("lowercase", 'True, False or "ascii"', self.lowercase)
         if self.max_tokens is not None and type(self.max_tokens) is not int:
-            raise _refusal("max_tokens", "a whole number", self.max_tokens)
+            raise wrong_option("max_tokens", "a whole number", self.max_tokens)
         if self.role not in (None, *_NAMES):
-            raise _refusal("role", "ids, mask or segment_ids", self.role)
+            raise wrong_option("role", "ids, mask or segment_ids", self.role)
 
 
 def declared_tokenizer(graph: GraphInfo, tensor: TensorInfo) -> Tokenizer | None:
