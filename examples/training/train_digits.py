@@ -24,7 +24,7 @@ import tflite_writer
 
 LABELS = "zero one two three four five six seven eight nine".split()
 FULLY_CONNECTED, SOFTMAX = 9, 25
-IMAGES_A_CLASS = 10
+IMAGES_A_CLASS = 20
 
 
 def split():

@@ -149,14 +149,12 @@ def _classes_by_label(folder: str, names: list[str], subject: Subject) -> dict[s
 
 
 def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
-    shape = subject.graph.outputs[subject.spec.decoder.output].shape
-    row = shape[1:] or shape
-    class_count = math.prod(row) if row and -1 not in row else math.inf
+    limit = subject.class_count or math.inf
     for name in names:
-        if not (name.isascii() and name.isdecimal() and int(name) < class_count):
+        if not (name.isascii() and name.isdecimal() and int(name) < limit):
             raise FileError(
                 f"the model has no labels, and the subfolder {name!r} of {folder!r} is not the "
-                f"index of one of its {class_count} class(es); set labels",
+                f"index of one of its {subject.class_count or 'own'} class(es); set labels",
                 path=os.path.join(folder, name),
                 arguments=("labels",),
             )

@@ -72,7 +72,7 @@ def evaluate(
     >>> import litemirror as lm
     >>> report = lm.evaluate(lm.example_path("digits.tflite"), lm.example_path("digits"))
     >>> report.count, report.accuracy
-    (100, 0.99)
+    (200, 0.985)
     """
     loaded = Model.load(model)
     spec = infer_task(

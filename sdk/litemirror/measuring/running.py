@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -68,6 +69,13 @@ class Subject:
     def labels(self) -> tuple[str, ...]:
         """The decoder's, which are empty for a kind that has no classes."""
         return getattr(self.spec.decoder, "labels", ())
+
+    @property
+    def class_count(self) -> int | None:
+        """How many scores a classifier gives; None if its file does not say."""
+        shape = self.graph.outputs[self.spec.decoder.output].shape
+        row = shape[1:] or shape
+        return len(self.labels) or (math.prod(row) if row and -1 not in row else None)
 
 
 @attrs.frozen(eq=False)
