@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from litemirror.engines import Settings
-from litemirror.engines.litert import LiteRTEngine
+from litemirror.engines.litert_engine import LiteRTEngine
 from litemirror.engines.litert_packages import choose_runtime
 from litemirror_signatures.errors import EngineUnavailableError, InvokeError
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
