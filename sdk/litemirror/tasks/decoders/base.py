@@ -19,6 +19,9 @@ from litemirror_signatures.errors import InvalidOptionError
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from litemirror.tasks.agreement import Agreement, Tolerance
+    from litemirror.tasks.result import Result
+
 
 @attrs.frozen(eq=False)
 class Item:
@@ -117,6 +120,14 @@ class Decoder:
 
     def decode(self, item: Item) -> Answer:
         raise NotImplementedError
+
+    def agreement(
+        self, expected: Result, actual: Result, tolerance: Tolerance | None = None
+    ) -> Agreement:
+        """Whether two results say the same. The default tolerance suits two exports of a model."""
+        from litemirror.tasks.agreement import Agreement, Tolerance, find_gaps
+
+        return Agreement.of(find_gaps(self, expected, actual), tolerance or Tolerance())
 
     def batch_size(self, outputs: Sequence[NDArray[Any]]) -> int | None:
         """How many items the outputs hold along their first axis; None if that is no batch."""
