@@ -122,7 +122,7 @@ def main(corpus):
     )
     print("| Work | Peer | Ours | Peer's | Ratio (quartiles) | Target |\n|---|---|---|---|---|---|")
     named = (
-        ("sine", sine, 2.0),
+        ("sine", sine, 1.6),
         ("keyword spotter", kws, 1.08),
         ("MobileNet v1", v1, 1.02),
         ("MobileNet v2", v2, 1.02),
@@ -155,6 +155,12 @@ def main(corpus):
 
     compare("Default options, MobileNet v2", "stock", 0.67, our_steps(v2, None), stock_steps(v2))
 
+    for setting, threads in ("one thread", 1), ("default threads", None):
+        isolated = our_steps(v2, lm.InterpreterOptions(threads, isolated=True))
+        in_process = our_steps(v2, lm.InterpreterOptions(threads))
+        assert isolated().tobytes() == in_process().tobytes()
+        compare(f"Isolated, MobileNet v2, {setting}", "in process", 1.15, isolated, in_process)
+
     pool, one = lm.InterpreterPool(v1), stock_steps(v1)
     items = [(noise(pool.model.inputs[0]),)] * 200
     compare(
@@ -173,7 +179,7 @@ def main(corpus):
         compare(
             f"New process to first answer, {name}",
             "stock",
-            1.3,
+            1.32,
             first_answer(True, path),
             first_answer(False, path),
         )

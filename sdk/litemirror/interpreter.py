@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import reprlib
+import os
 from collections.abc import Iterable, Sequence
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from litemirror._core.formats import FORMATS
 from litemirror._core.graph import Graph, Shared
 from litemirror._core.graph_accessor import GraphAccessor, quoted
 from litemirror._core.platforms import PLATFORMS
+from litemirror._core.setup_checks import check_format, check_platform, checked_delegates
 from litemirror._core.threads import thread_count
 from litemirror.delegate import ExternalDelegate
 from litemirror.engines import Engine, Settings, open_engine
@@ -20,12 +21,10 @@ from litemirror.signature_runner import SignatureRunner
 from litemirror.tensor import Tensor, TensorKind
 from litemirror_signatures.errors import (
     AllocationError,
-    DelegateError,
     InvalidInputCountError,
     InvalidOptionError,
     ModelLoadError,
     UnknownTensorError,
-    UnsupportedDataTypeError,
 )
 from litemirror_signatures.specs import TensorSpec
 
@@ -53,15 +52,21 @@ class Interpreter(GraphAccessor):
         delegates: Iterable[ExternalDelegate] = (),
     ) -> None:
         self._model = Model.load(model)
-        self._delegates = _checked_delegates(delegates)
+        self._delegates = checked_delegates(delegates)
         options = checked_options(options)
-        _check_format(self._model, options, self._delegates)
-        _check_platform(self._model, options)
+        check_format(self._model, options, self._delegates)
+        check_platform(self._model, options)
         declaration = self._model.declaration
         self._threads = thread_count(options.num_threads, declaration)
         self._shared = Shared(options)
         self._isolated_engine: IsolatedEngine | None = None
-        self._engine = self._open_engine()
+        try:
+            self._engine = self._open_engine()
+        except ModelLoadError as error:
+            if isinstance(model, str | os.PathLike):  # An engine knows only the bytes.
+                error.path = os.fsdecode(model)
+                error.args = (f"{error.path!r}: {error}",)
+            raise
         self._graphs = {0: Graph(0, declaration.graph(0), self._engine, self._shared)}
         super().__init__(self._graphs[0])
         self._keyed_inputs = tuple(self._input_slots.items())
@@ -127,10 +132,12 @@ class Interpreter(GraphAccessor):
 
     def resize_input_tensor(self, index: int, shape: Iterable[int], strict: bool = False) -> None:
         """Give an input another shape; with ``strict``, only on its dynamic axes."""
-        self._turns.take(self._graph.resize, self._slot(TensorKind.INPUT, index), shape, strict)
+        slot = self._slot(TensorKind.INPUT, index)
+        self._turns.take(self._graph.resize, slot, shape, strict)
 
     def invoke(self) -> None:
         """Run the primary graph on what its inputs hold."""
+        # This is one of the three direct paths that GraphAccessor describes.
         graph, turns = self._graph, self._turns
         lock = turns.lock
         try:
@@ -243,7 +250,7 @@ class Interpreter(GraphAccessor):
         if self._isolated_engine is None:
             self._engine = self._open_engine()
         else:
-            self._isolated_engine.reload()  # A new process would take a hundred times as long.
+            self._isolated_engine.reload()  # Far quicker than a new process.
         for graph in self._graphs.values():
             graph.move_to(self._engine)
 
@@ -265,8 +272,14 @@ class Interpreter(GraphAccessor):
             return open_engine(adapter, declaration, settings)
         from litemirror.engines.isolated import IsolatedEngine  # Slow to import.
 
+        file_name = self._model.file_name
         self._isolated_engine = IsolatedEngine(
-            adapter, declaration, settings, options.timeout, self._shared.turns.is_cancelled
+            adapter,
+            declaration,
+            settings,
+            model_name=repr(file_name) if file_name else "the model",
+            timeout=options.timeout,
+            is_cancelled=self._shared.turns.is_cancelled,
         )
         return self._isolated_engine
 
@@ -280,45 +293,3 @@ class Interpreter(GraphAccessor):
                 available=tuple(names),
             )
         return names.index(name)
-
-
-def _checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDelegate, ...]:
-    if delegates and not isinstance(delegates, Iterable):
-        raise InvalidOptionError(
-            f"delegates must be a list; got {reprlib.repr(delegates)}", arguments=("delegates",)
-        )
-    listed = tuple(delegates or ())
-    for delegate in listed:
-        if not isinstance(delegate, ExternalDelegate):
-            raise DelegateError(
-                f"a delegate must be an ExternalDelegate; got {reprlib.repr(delegate)}"
-            )
-    return listed
-
-
-def _check_format(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
-    """Refuse the settings that mean nothing to the engine of the model's format."""
-    given = {
-        "use_xnnpack": options.use_xnnpack is not None,
-        "use_reference_kernels": options.use_reference_kernels,
-        "platform": options.platform,
-        "runtime": options.runtime,
-        "delegates": delegates,
-    }
-    accepted = FORMATS[model.format].settings
-    if refused := [name for name, value in given.items() if value and name not in accepted]:
-        raise InvalidOptionError(
-            f"{' and '.join(refused)} cannot apply to a model in {model.format} format, which does "
-            "not run on TFLite; leave it unset",
-            arguments=tuple(refused),
-        )
-
-
-def _check_platform(model: Model, options: InterpreterOptions) -> None:
-    """Refuse a model that the platform's binding would refuse."""
-    platform, declaration = PLATFORMS[options.platform], model.declaration
-    if problems := list(platform.load_problems(declaration)):
-        raise ModelLoadError(". ".join(problems))
-    if unreachable := platform.unreachable_tensors(declaration):
-        message = ". ".join(platform.type_problems(declaration))
-        raise UnsupportedDataTypeError(message, name=unreachable[0].name)

@@ -8,7 +8,7 @@ import pytest
 import litemirror as lm
 import models
 from litemirror.engines.litert_engine import RAW_METHODS
-from support import RUNTIMES, in_child, stock
+from support import RUNTIMES, in_child, saved, stock
 from tflite_writer import Graph, model
 
 
@@ -44,6 +44,7 @@ def test_an_impossible_option_is_refused_by_name(options):
         lambda: lm.Interpreter(models.add(), None, 5),
         lambda: lm.InterpreterPool(models.add(), 1, {"num_threads": 1}),
         lambda: lm.InterpreterPool(models.add(), True),
+        lambda: lm.Interpreter(models.add()).resize_input_tensor(0, [2], "no"),
         lambda: lm.ExternalDelegate(None),
         lambda: lm.ExternalDelegate("a.so", ["device"]),
     ],
@@ -144,10 +145,14 @@ def test_every_builtin_newer_than_the_engine_is_named(load):
         load(models.with_operators((models.ADD, 99), (models.MUL, 98), (900, 1)))
 
 
-def test_a_tensor_that_no_runtime_accepts_is_named(load):
+def test_a_tensor_that_no_runtime_accepts_is_named(load, tmp_path):
     content = models.identity("int8", (2,), [0.5, 2], 0, 3)
-    with pytest.raises(lm.ModelLoadError, match="'x' has quantized_dimension 3 but rank 1"):
-        load(content)
+    with pytest.raises(
+        lm.ModelLoadError, match="'x' has quantized_dimension 3 but rank 1"
+    ) as caught:
+        load(saved(tmp_path, content))
+    assert caught.value.path == str(tmp_path / "model.tflite")
+    assert "model.tflite" in str(caught.value)
     assert [problem.cause for problem in lm.check(content).problems] == ["invalid_model"]
 
 

@@ -180,8 +180,8 @@ def endless_graphdef():
 @pytest.mark.parametrize(
     ("build", "call", "ending"),
     [
-        (lambda: models.count_up(0), "interpreter.run([-1])", signal.SIGKILL),
-        (endless_graphdef, "interpreter.run([1], 0)", signal.SIGKILL),
+        (lambda: models.count_up(0), "pool.run([-1])", signal.SIGKILL),
+        (endless_graphdef, "pool.run([1], 0)", signal.SIGKILL),
         (lambda: models.count_up(0), "list(pool.map([([-1],)] * 9))", signal.SIGINT),
     ],
     ids=["tflite killed", "mnn killed", "pool interrupted"],
@@ -191,7 +191,6 @@ def test_no_child_outlives_its_parent(tmp_path, build, call, ending):
         import signal, sys, litemirror as lm
         signal.signal(signal.SIGINT, signal.default_int_handler)
         pool = lm.InterpreterPool(sys.argv[1], 1, lm.InterpreterOptions(isolated=True))
-        interpreter = pool
         print("ready", flush=True)
         {call}
     """
@@ -229,6 +228,7 @@ def corruptions(content, count):
 
 
 CORRUPTIONS = int(os.environ.get("LITEMIRROR_CORRUPTIONS", "10"))
+"""Each starts a process, so the suite tries few. Set the variable to try more."""
 
 
 def test_corrupted_tflite_files_give_an_answer_or_an_error(runtime, children):
@@ -240,8 +240,12 @@ def test_corrupted_tflite_files_give_an_answer_or_an_error(runtime, children):
 def test_corrupted_mnn_files_give_an_answer_or_an_error(tmp_path, children):
     pytest.importorskip("onnxruntime")
     pytest.importorskip("MNN")
-    import fuzzing
+    from other_models import onnx_model
 
-    (content,) = fuzzing.seeds("mnn", tmp_path)
+    nodes = [("Conv", ["x", "w"], ["c"]), ("Relu", ["c"], ["y"])]
+    tensors = {"x": (1, [1, 1, 4, 4])}, {"y": (1, [1, 2, 2, 2])}
+    weights = {"w": np.ones((2, 1, 3, 3), np.float32)}
+    lm.convert_model(onnx_model(nodes, *tensors, weights, opset=17), tmp_path / "model.mnn")
+    content = (tmp_path / "model.mnn").read_bytes()
     endings = [survives(damaged) for damaged in corruptions(content, CORRUPTIONS)]
     assert ("ran" in endings, children()) == (True, [])

@@ -8,14 +8,19 @@ import reprlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from numpy import ndarray
+from numpy import bool_, ndarray
 
 from litemirror._core.platforms import PLATFORMS
 from litemirror._core.values import to_array
 from litemirror.options import InterpreterOptions
 from litemirror.tensor import TensorKind, tensor_label
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidShapeError, TensorError, UnsupportedDataTypeError
+from litemirror_signatures.errors import (
+    InvalidOptionError,
+    InvalidShapeError,
+    TensorError,
+    UnsupportedDataTypeError,
+)
 from litemirror_signatures.specs import MAX_RANK, Shape, TensorSpec, format_tensor
 
 if TYPE_CHECKING:
@@ -74,6 +79,10 @@ class Slot:
         self, dimensions: Iterable[int], strict: bool, options: InterpreterOptions
     ) -> Shape:
         """``dimensions`` as a shape that this input may be resized to."""
+        if not isinstance(strict, int | bool_ | None):
+            raise InvalidOptionError(
+                f"strict must be True or False; got {reprlib.repr(strict)}", arguments=("strict",)
+            )
         try:
             shape = tuple(map(operator.index, dimensions))
         except TypeError:

@@ -48,12 +48,18 @@ def to_mnn(content: bytes, source: str) -> bytes:
             return result.read_bytes()
     lines = child.stdout.decode(errors="replace").splitlines()
     for line in lines:
-        if "These Op Not Support:" in line:
-            names = [
-                name.strip().rpartition("::")[2] for name in line.split("Support:")[1].split("|")
-            ]
+        if operators := _unsupported_operators(line):
             raise UnsupportedOperatorError(
-                f"MNN has no kernel for {', '.join(filter(None, names))}; export without it"
+                f"MNN has no kernel for {', '.join(operators)}; export without it",
+                operators=operators,
             )
+    last_words = " ".join(lines[-3:]).split()
     how = f"crashed (exit status {child.returncode})" if child.returncode else "refused it"
-    raise ModelLoadError(f"MNN's converter {how}: {' '.join(' '.join(lines[-3:]).split())[:400]}")
+    raise ModelLoadError(f"MNN's converter {how}: {' '.join(last_words)[:400]}")
+
+
+def _unsupported_operators(line: str) -> tuple[str, ...]:
+    """The names in a line such as "These Op Not Support: ONNX::Det | ONNX::Mod"."""
+    listed = line.partition("These Op Not Support:")[2]
+    names = [entry.strip().rpartition("::")[2] for entry in listed.split("|")]
+    return tuple(name for name in names if name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import multiprocessing
 import os
 import pickle
@@ -33,8 +34,6 @@ serve(*map(int, handles))
 _POLL_SECONDS = 0.02
 """How long a cancellation may go unnoticed. A reply is noticed at once."""
 
-_AFTERWARDS = "The interpreter is now as after reset()."
-
 
 class ChildProcess:
     """One child, which answers one request at a time and ends when this object is dropped.
@@ -43,7 +42,8 @@ class ChildProcess:
     the system closes however the parent dies.
     """
 
-    def __init__(self, is_cancelled: Callable[[], bool]) -> None:
+    def __init__(self, model_name: str, is_cancelled: Callable[[], bool]) -> None:
+        self._model_name = model_name
         self._is_cancelled = is_cancelled
         self.is_ready = True
         """Whether the child runs and owes no reply."""
@@ -83,7 +83,8 @@ class ChildProcess:
     def after_fork(self) -> None:
         """Leave the child to its own parent, whose death it must still notice."""
         self.is_ready = False
-        self.is_inherited = self._end.detach() is not None or self.is_inherited
+        if self._end.detach():  # It was still running.
+            self.is_inherited = True
         self._process.poll()  # Popen finds that it is not ours, and will not warn of it.
         for pipe in self._pipes:
             pipe.close()
@@ -101,23 +102,26 @@ class ChildProcess:
         deadline = time.monotonic() + timeout
         while not self._replies.poll(min(_POLL_SECONDS, timeout)):
             if self._is_cancelled():
-                raise InvokeCancelledError(f"the call was cancelled. {_AFTERWARDS}")
+                raise InvokeCancelledError(f"the call to {self._model_name} was cancelled")
             if time.monotonic() >= deadline:
                 raise InvokeCancelledError(
-                    f"the engine was stopped at its timeout of {timeout:g} s. {_AFTERWARDS}",
+                    f"{self._model_name} was stopped at its timeout of {timeout:g} s: it is slower than "
+                    "that, or it never ends",
                     timeout=timeout,
                     arguments=("timeout",),
                 )
 
     def _crash(self) -> EngineCrashedError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)  # Or the kill would hide how it ended.
         self.stop()
         code = self._process.returncode
         cause = f"exit status {code}"
         if code < 0:
             cause = f"signal {-code}, {signal.strsignal(-code)}"
         return EngineCrashedError(
-            f"the engine crashed ({cause}): the model is damaged, an input is beyond what it can "
-            f"take, or memory ran out. {_AFTERWARDS}",
+            f"the engine crashed on {self._model_name} ({cause}): the model is damaged, an input "
+            "is beyond what it can take, or memory ran out",
             exit_code=code,
         )
 

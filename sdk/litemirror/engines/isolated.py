@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import pickle
 import tempfile
@@ -41,16 +42,18 @@ class IsolatedEngine:
         adapter: str,
         model: Declaration,
         settings: Settings,
+        *,
+        model_name: str,
         timeout: float | None,
         is_cancelled: Callable[[], bool],
     ) -> None:
         self._load_arguments = adapter, model, settings
         self._timeout = timeout or math.inf
-        self._is_cancelled = is_cancelled
+        self._start_child = functools.partial(ChildProcess, model_name, is_cancelled)
         self._replays: dict[int, _Replay] = {}
         self._readable: set[int] = set()  # The graphs whose outputs this engine has computed.
         self._loaded = False
-        self._child = ChildProcess(is_cancelled)
+        self._child = self._start_child()
         try:
             self._load()
         except BaseException:
@@ -95,7 +98,7 @@ class IsolatedEngine:
         """Load the model anew, in the same child if that still runs."""
         self._loaded = False
         if not self._child.is_ready:
-            self._child = ChildProcess(self._is_cancelled)
+            self._child = self._start_child()
         self._load()
 
     def close(self) -> None:

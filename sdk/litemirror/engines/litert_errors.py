@@ -17,6 +17,12 @@ from litemirror_signatures.errors import (
 )
 from litemirror_signatures.specs import Shape, TensorSpec, format_tensor
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
+from litemirror_signatures.tflite.releases import (
+    Requirement,
+    advice,
+    missing_operators,
+    requirements,
+)
 
 _MISSING_OPERATOR = "unresolved custom op|Select TensorFlow op|Didn't find op|code out of range"
 _ALWAYS_COPIED = {
@@ -105,24 +111,23 @@ class Failures:
 
     def _missing_operators(self, report: str, at_load: bool) -> UnsupportedOperatorError:
         """The engine names only the first, so the model is searched for them all."""
-        from litemirror_signatures.tflite.releases import advice, missing_operators
-
         missing = missing_operators(self._model, self._xnnpack, self._release)
         operators = [str(operator) for operator in missing]
+        descriptions = operators.copy()
         steps = list(dict.fromkeys(advice(operator) for operator in missing))
         if at_load:  # Loading stops at a builtin that is newer than the runtime.
-            operators += self._newer_builtins()
+            newer = self._newer_builtins()
+            operators += [need.subject for need in newer]
+            descriptions += [str(need) for need in newer]
             steps.append(f"use a newer runtime or an older converter (the engine says: {report})")
         return UnsupportedOperatorError(
-            f"{self._runtime} has no kernel for {', '.join(operators) or 'an operator'}: "
+            f"{self._runtime} has no kernel for {', '.join(descriptions) or 'an operator'}: "
             f"{'; '.join(steps) or report}.",
             operators=tuple(operators),
         )
 
-    def _newer_builtins(self) -> list[str]:
-        from litemirror_signatures.tflite.releases import requirements
-
+    def _newer_builtins(self) -> list[Requirement]:
         needs = [need for need in requirements(self._model) if need.is_operator]
         if self._release is None:  # The newest runtime lacks only what no release has.
-            return [str(need) for need in needs if not need.release]
-        return [str(need) for need in needs if not need.met_by(self._release)]
+            return [need for need in needs if not need.release]
+        return [need for need in needs if not need.met_by(self._release)]

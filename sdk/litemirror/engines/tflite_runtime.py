@@ -100,5 +100,5 @@ def _check_release(model: TFLiteDeclaration) -> None:
     )
     if not unmet[0].is_operator:
         raise ModelLoadError(message, arguments=("runtime",))
-    operators = tuple(str(need) for need in unmet if need.is_operator)
+    operators = tuple(need.subject for need in unmet if need.is_operator)
     raise UnsupportedOperatorError(message, operators=operators, arguments=("runtime",))

@@ -41,7 +41,8 @@ def read(content: bytes, path: str | None) -> Declaration:
         if (code := node.attr["dtype"].type) not in _EXACT_TYPES:
             raise UnsupportedDataTypeError(
                 f"input {node.name!r} is {DataType.from_code('mnn', code)}, which MNN would not "
-                "keep; export the graph with float32 or int32 inputs"
+                "keep; export the graph with float32 or int32 inputs",
+                name=node.name,
             )
     outputs = _outputs(graph)
     shapes = {node.name: shape_of(node, "shape") for node in placeholders}
@@ -74,7 +75,8 @@ def _check_operators(types: set[str]) -> None:
     if newer := sorted(t for t in types if t in _FUNCTIONS or t.startswith("TensorList")):
         raise UnsupportedOperatorError(
             f"MNN cannot run {', '.join(newer)}. Build the graph after "
-            "tf.compat.v1.disable_control_flow_v2(), so that it has TensorArrayV3 and plain loops."
+            "tf.compat.v1.disable_control_flow_v2(), so that it has TensorArrayV3 and plain loops.",
+            operators=tuple(newer),
         )
 
 

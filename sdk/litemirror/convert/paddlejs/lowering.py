@@ -32,7 +32,8 @@ def lower(program: Program) -> Declaration:
     if missing := sorted(types - OPERATORS.keys()) + program.post_operators:
         raise UnsupportedOperatorError(
             f"litemirror cannot lower the Paddle.js operators {', '.join(missing)}; export the "
-            "model without them"
+            "model without them",
+            operators=tuple(missing),
         )
     declared = [shape or _open_shape(name, program) for name, shape in program.inputs.items()]
     shapes = [

@@ -1,0 +1,61 @@
+"""What an interpreter refuses before it opens an engine."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable, Sequence
+
+from litemirror._core.formats import FORMATS
+from litemirror._core.platforms import PLATFORMS
+from litemirror.delegate import ExternalDelegate
+from litemirror.model import Model
+from litemirror.options import InterpreterOptions
+from litemirror_signatures.errors import (
+    DelegateError,
+    InvalidOptionError,
+    ModelLoadError,
+    UnsupportedDataTypeError,
+)
+
+
+def checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDelegate, ...]:
+    """The delegates as a tuple, once each is known to be one."""
+    if delegates and not isinstance(delegates, Iterable):
+        raise InvalidOptionError(
+            f"delegates must be a list; got {reprlib.repr(delegates)}", arguments=("delegates",)
+        )
+    listed = tuple(delegates or ())
+    for delegate in listed:
+        if not isinstance(delegate, ExternalDelegate):
+            raise DelegateError(
+                f"a delegate must be an ExternalDelegate; got {reprlib.repr(delegate)}"
+            )
+    return listed
+
+
+def check_format(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
+    """Refuse the settings that mean nothing to the engine of the model's format."""
+    given = {
+        "use_xnnpack": options.use_xnnpack is not None,
+        "use_reference_kernels": options.use_reference_kernels,
+        "platform": options.platform,
+        "runtime": options.runtime,
+        "delegates": delegates,
+    }
+    accepted = FORMATS[model.format].settings
+    if refused := [name for name, value in given.items() if value and name not in accepted]:
+        raise InvalidOptionError(
+            f"{' and '.join(refused)} cannot apply to a model in {model.format} format, which does "
+            "not run on TFLite; leave it unset",
+            arguments=tuple(refused),
+        )
+
+
+def check_platform(model: Model, options: InterpreterOptions) -> None:
+    """Refuse a model that the platform's binding would refuse."""
+    platform, declaration = PLATFORMS[options.platform], model.declaration
+    if problems := list(platform.load_problems(declaration)):
+        raise ModelLoadError(". ".join(problems))
+    if unreachable := platform.unreachable_tensors(declaration):
+        message = ". ".join(platform.type_problems(declaration))
+        raise UnsupportedDataTypeError(message, name=unreachable[0].name)
