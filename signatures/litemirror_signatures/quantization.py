@@ -86,7 +86,7 @@ class QuantizationParameters:
         # Small integers and their differences are exact in float32, which is much faster.
         is_small = quantized.dtype.kind in "iu" and quantized.itemsize <= 2
         exact_type = np.float32 if is_small and np.abs(zero_point).max() < 2**23 else np.float64
-        reals = quantized.astype(exact_type)
+        reals: NDArray[Any] = quantized.astype(exact_type)
         reals -= zero_point.astype(exact_type)
         reals *= scale
         return reals.astype(np.float32, copy=False)

@@ -21,8 +21,9 @@ def library(tmp_path_factory):
     return path
 
 
-def test_JI_27_the_delegate_computes_the_outputs_also_after_a_reset(load, library):
-    interpreter = load(models.add((2,)), [lm.ExternalDelegate(library)])
+@pytest.mark.parametrize("isolated", [False, True])
+def test_JI_27_the_delegate_computes_the_outputs_also_after_a_reset(load, library, isolated):
+    interpreter = load(models.add((2,)), [lm.ExternalDelegate(library)], isolated=isolated)
     assert interpreter.run([1, 2], [3, 4])[0].tolist() == [7, 7]
     interpreter.reset()
     assert interpreter.run([1, 2], [3, 4])[0].tolist() == [7, 7]

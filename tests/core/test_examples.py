@@ -12,13 +12,13 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
-def test_an_example_prints_its_answer(path, tmp_path):
-    if "dask" in path.name:
+@pytest.mark.parametrize("name", EXPECTED)
+def test_an_example_prints_its_answer(name, tmp_path):
+    if "dask" in name:
         pytest.importorskip("distributed")
-    done = python(path, cwd=tmp_path)
+    done = python(ROOT / "examples" / name, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert [line for line in EXPECTED[path.name] if line not in done.stdout] == []
+    assert [line for line in EXPECTED[name] if line not in done.stdout] == []
 
 
 def test_the_embedded_model_and_a_retrained_one_read_held_out_digits(tmp_path):

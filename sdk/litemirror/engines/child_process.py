@@ -105,8 +105,8 @@ class ChildProcess:
                 raise InvokeCancelledError(f"the call to {self._model_name} was cancelled")
             if time.monotonic() >= deadline:
                 raise InvokeCancelledError(
-                    f"{self._model_name} was stopped at its timeout of {timeout:g} s: it is slower than "
-                    "that, or it never ends",
+                    f"{self._model_name} was stopped at its timeout of {timeout:g} s: it is "
+                    "slower than that, or it never ends",
                     timeout=timeout,
                     arguments=("timeout",),
                 )
