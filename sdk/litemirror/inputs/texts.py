@@ -100,7 +100,7 @@ def _wordpiece_ids(text: str, recipe: TextRecipe) -> list[int]:
     """BERT's own ids, or with ``lowercase="ascii"`` those of the Task library and MediaPipe."""
     if recipe.lowercase == "ascii":
         text = _PHONE_WORD.sub(_as_on_phone, text)
-    tokenizer, words = _wordpiece(recipe)
+    words, tokenizer = _wordpiece_for(recipe)
     places = tokenizer.encode(text, add_special_tokens=False).ids
     return [recipe.vocabulary[words[place]] for place in places]
 
@@ -116,25 +116,29 @@ def _as_on_phone(match: regex.Match[str]) -> str:
 
 
 @functools.lru_cache(maxsize=6)
-def _wordpiece(recipe: TextRecipe) -> tuple[Any, list[str]]:
-    """A tokenizer that gives places in a list of words, and that list.
+def _wordpiece_for(recipe: TextRecipe) -> tuple[tuple[str, ...], Any]:
+    """Words, and a tokenizer that gives places among them.
 
-    A huge word or id would take the package down, so it is shown neither.
+    A huge word or id can crash the package, so it is shown neither.
     """
+    words = tuple(word for word in recipe.vocabulary if len(word) <= len("##") + _LONGEST_WORD)
+    return words, _wordpiece(words, recipe.lowercase)
+
+
+@functools.lru_cache(maxsize=2)  # It is slow to build, and BERT's three inputs need the same.
+def _wordpiece(words: tuple[str, ...], lowercase: bool | str) -> Any:
     tokenizers = require("tokenizers", '"litemirror[text]"')
-    is_original = recipe.lowercase != "ascii"
-    words = [word for word in recipe.vocabulary if len(word.removeprefix("##")) <= _LONGEST_WORD]
+    is_original = lowercase != "ascii"
     places = {word: place for place, word in enumerate(words)}
-    model = tokenizers.models.WordPiece(
-        places, unk_token="[UNK]", max_input_chars_per_word=_LONGEST_WORD
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.WordPiece(
+            places, unk_token="[UNK]", max_input_chars_per_word=_LONGEST_WORD
+        )
     )
-    tokenizer = tokenizers.Tokenizer(model)
     tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(
-        clean_text=is_original, lowercase=recipe.lowercase is True
+        clean_text=is_original, lowercase=lowercase is True
     )
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
     if is_original:
         tokenizer.add_special_tokens([word for word in _BERT_SPECIAL_WORDS if word in places])
-    if hasattr(tokenizer, "compile"):  # From release 1.0 of the package.
-        tokenizer = tokenizer.compile()
-    return tokenizer, words
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # New in 1.0.
