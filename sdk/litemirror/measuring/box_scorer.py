@@ -22,6 +22,9 @@ from litemirror_signatures.extras import require
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_Annotation = dict[str, Any]
+"""A box as pycocotools takes it."""
+
 MAKERS_MIN_SCORE = 0.001
 """Published mAPs count boxes down to this score, since every box that is cut lowers the figure."""
 
@@ -70,24 +73,32 @@ class BoxScorer:
         self._found[number] = answer
 
     def evaluation(self) -> Evaluation:
-        truth = list(self._true_boxes())
-        counts = collections.Counter(box["category_id"] for box in truth if not box["iscrowd"])
-        if not counts:
+        truth = self._true_boxes()
+        if not truth:
             raise FileError(
                 f"the images of {self._path!r} that could be read have no box to find",
                 path=self._path,
             )
-        indices = sorted(counts)
-        precision = _precision(list(self._found), indices, truth, list(self._found_boxes()))
-        by_class = precision.mean(axis=(0, 1)).tolist()
+        # A class at a time, since pycocotools needs half a kilobyte for each box that it is given.
+        precisions = {
+            index: _precision(truth[index], list(self._found_boxes(index)))
+            for index in sorted(truth)
+        }
+        classes = [
+            ClassFigures(
+                index,
+                self._labels[index],
+                count=sum(not box["iscrowd"] for box in truth[index]),
+                average_precision=float(precision.mean()),
+            )
+            for index, precision in precisions.items()
+        ]
+        by_class = np.array(list(precisions.values()))
         return Evaluation(
             count=len(self._found),
-            mean_average_precision=float(precision.mean()),
-            mean_average_precision_50=float(precision[0].mean()),
-            classes=tuple(
-                ClassFigures(index, self._labels[index], counts[index], average_precision=average)
-                for index, average in zip(indices, by_class, strict=True)
-            ),
+            mean_average_precision=float(by_class.mean()),
+            mean_average_precision_50=float(by_class[:, 0].mean()),
+            classes=tuple(classes),
             notes=tuple(self._notes()),
         )
 
@@ -108,18 +119,24 @@ class BoxScorer:
                 arguments=("labels",),
             )
 
-    def _true_boxes(self) -> Iterator[dict[str, Any]]:
+    def _true_boxes(self) -> dict[int, list[_Annotation]]:
+        """By class, for those that have more than crowds."""
+        truth = collections.defaultdict(list)
         for number in self._found:
             for box in self._images[number].boxes:
                 if indices := self._classes[box.category]:
-                    yield _annotation(number, indices[0], box.bbox, iscrowd=box.is_crowd)
+                    truth[indices[0]].append(_annotation(number, box.bbox, iscrowd=box.is_crowd))
+        return {
+            index: boxes for index, boxes in truth.items() if not all(b["iscrowd"] for b in boxes)
+        }
 
-    def _found_boxes(self) -> Iterator[dict[str, Any]]:
-        same_as = {index: indices[0] for indices in self._classes.values() for index in indices}
+    def _found_boxes(self, index: int) -> Iterator[_Annotation]:
+        """Those of a class, and of any other that its category's name matches."""
+        alike = next(indices for indices in self._classes.values() if indices[:1] == [index])
         for number, answer in self._found.items():
-            for index, score, *bbox in answer.rows.tolist():
-                if int(index) in same_as:
-                    yield _annotation(number, same_as[int(index)], bbox, score=score)
+            is_alike = (answer.rows[:, :1] == alike).any(axis=1)
+            for _, score, *bbox in answer.rows[is_alike].tolist():
+                yield _annotation(number, bbox, score=score)
 
     def _notes(self) -> Iterator[str]:
         if self._min_score is None:
@@ -146,23 +163,21 @@ class BoxScorer:
             )
 
 
-def _annotation(image: int, category: int, bbox: Sequence[float], **more: float) -> dict[str, Any]:
+def _annotation(image: int, bbox: Sequence[float], **more: float) -> _Annotation:
     area = bbox[2] * bbox[3]
-    return {"image_id": image, "category_id": category, "bbox": list(bbox), "area": area, **more}
+    return {"image_id": image, "category_id": 1, "bbox": list(bbox), "area": area, **more}
 
 
-def _precision(
-    images: list[int], classes: list[int], truth: list[dict[str, Any]], found: list[dict[str, Any]]
-) -> NDArray[np.float64]:
-    """Precision by overlap, recall and class, for boxes of all sizes and 100 of a class a photo."""
+def _precision(truth: list[_Annotation], found: list[_Annotation]) -> NDArray[np.float64]:
+    """One class's precision by overlap and recall, for boxes of all sizes and 100 to a photo."""
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
-    def indexed(annotations: list[dict[str, Any]]) -> COCO:
+    def indexed(annotations: list[_Annotation]) -> COCO:
         coco = COCO()
         coco.dataset = {
-            "images": [{"id": image} for image in images],
-            "categories": [{"id": index} for index in classes],
+            "images": [{"id": box["image_id"]} for box in truth + found],
+            "categories": [{"id": 1}],
             # To pycocotools, the id 0 means "no match".
             "annotations": [{"id": n, **box} for n, box in enumerate(annotations, start=1)],
         }
@@ -175,5 +190,5 @@ def _precision(
         judge.params.maxDets = judge.params.maxDets[-1:]
         judge.evaluate()
         judge.accumulate()
-    precision: NDArray[np.float64] = judge.eval["precision"][..., 0, 0]
+    precision: NDArray[np.float64] = judge.eval["precision"][:, :, 0, 0, 0]
     return precision

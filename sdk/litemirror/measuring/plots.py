@@ -58,6 +58,8 @@ def confusion_matrix(
         for row, column in np.argwhere(counts):
             color = "white" if shares[row, column] > 0.5 else "black" if row == column else _RED
             axes.text(column, row, counts[row, column], c=color, ha="center", va="center", size=8)
+        for place in range(len(names)):  # The right answers.
+            axes.bar(place, 1, 1, place - 0.5, fill=False, edgecolor=_GREY)
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(names)), names)
         axes.set(xlabel="the model's answer", ylabel="true class", title=title)

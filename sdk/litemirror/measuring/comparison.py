@@ -1,0 +1,231 @@
+"""``compare``: whether two exports of a model give the same answers, and where they part."""
+
+from __future__ import annotations
+
+import bisect
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from litemirror._core.assumptions import Assumption
+from litemirror.inputs.folders import list_files
+from litemirror.inputs.loading import Preparation
+from litemirror.measuring.comparison_job import (
+    CandidateFailure,
+    Comparing,
+    Outcome,
+    Scoring,
+    for_candidate,
+)
+from litemirror.measuring.comparison_report import Comparison, Difference, Export
+from litemirror.measuring.evaluation import DETECTORS, PathLike, Scorer, scorer_for
+from litemirror.measuring.figures import Evaluation
+from litemirror.measuring.layers import Pairing
+from litemirror.measuring.running import Failure, Run, Runner, Subject, check_some_ran, data_files
+from litemirror.measuring.spreading import spread
+from litemirror.measuring.timing import time_graph
+from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.inference import Labels, TaskSource, infer_task
+from litemirror_signatures.errors import FileError, InvalidOptionError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_MOST_DIFFERENCES = 100
+_SECONDS_OF_TIMING = 0.25
+_ROLES = ("reference", "candidate")
+
+
+def compare(
+    reference: ModelSource,
+    candidate: ModelSource,
+    data: PathLike | Sequence[Any],
+    task: TaskSource = None,
+    *,
+    layers: bool = False,
+    executor: Executor | None = None,
+    min_agreement: float | None = None,
+    candidate_task: TaskSource = None,
+    options: InterpreterOptions | None = None,
+    images: PathLike | None = None,
+    signature: str | None = None,
+    labels: Labels = None,
+    **preparation: Unpack[Preparation],
+) -> Comparison:
+    """Run two exports of a model, in any formats, on the same inputs.
+
+    ``data`` is a folder, a COCO file or a list of sources, which each model prepares in its own
+    way. ``task`` serves both unless there is a ``candidate_task``. ``layers`` also compares the
+    tensors inside two TFLite models. The other arguments are those of ``evaluate``.
+
+    >>> import litemirror as lm
+    >>> models = lm.example_path("digits_float.tflite"), lm.example_path("digits.tflite")
+    >>> lm.compare(*models, lm.example_path("digits")).agreement
+    1.0
+    """
+    if min_agreement is not None and not (
+        isinstance(min_agreement, Real) and 0 <= min_agreement <= 1
+    ):
+        raise InvalidOptionError(f"min_agreement must be from 0 to 1; got {min_agreement!r}")
+    models = Model.load(reference), Model.load(candidate)
+    tasks = task, task if candidate_task is None else candidate_task
+
+    def subject(model: Model, task: TaskSource, labels: Labels) -> Subject:
+        spec = infer_task(
+            model, task, signature=signature, labels=labels, options=options, **preparation
+        )
+        return Subject(model, spec, options or InterpreterOptions())
+
+    subjects = [subject(model, own, labels) for model, own in zip(models, tasks, strict=True)]
+    for side, other in (0, 1), (1, 0):  # Often only one export has the labels packed.
+        if subjects[other].labels and not subjects[side].labels:
+            with contextlib.suppress(InvalidOptionError):
+                subjects[side] = subject(models[side], tasks[side], subjects[other].labels)
+    _check_comparable(*subjects)
+    pairing = Pairing(subjects[0].graph, subjects[1].graph) if layers else None
+    inputs = _read_data(data, images, subjects, tasks)
+    for role, found in zip(_ROLES, subjects, strict=True):
+        for guess in found.spec.assumptions:
+            Assumption(f"in the {role}, {guess.message}", guess.arguments).warn()
+
+    scorings = [Scoring(scorer.spec, scorer.answer) for scorer in inputs.scorers]
+    tally = _Tally(inputs)
+    outcomes = spread(Comparing(subjects, scorings, pairing), inputs.items, executor)
+    for number, outcome in enumerate(outcomes):
+        tally.add(number, outcome)
+    check_some_ran(tally.count, tally.failed)
+
+    evaluations = [scorer.evaluation() for scorer in inputs.scorers]
+    runs = _sample_runs(subjects, tally.sample)
+    exports = list(map(_export, _ROLES, subjects, runs, evaluations or (None, None)))
+    agreement = tally.same / tally.count
+    candidate_failed = any(isinstance(failure, CandidateFailure) for failure in tally.failed)
+    return Comparison(
+        ok=min_agreement is None or (agreement >= min_agreement and not candidate_failed),
+        count=tally.count,
+        agreement=agreement,
+        min_agreement=min_agreement,
+        reference=exports[0],
+        candidate=exports[1],
+        differences=tuple(tally.differences),
+        layers=pairing.layers(tally.powers) if pairing else (),
+        failed=tuple(tally.failed),
+        notes=evaluations[0].notes if evaluations else inputs.notes,
+    )
+
+
+@attrs.frozen
+class _Inputs:
+    """Names and sources. With labels there is a scorer for each model, whose files come first."""
+
+    items: Sequence[tuple[str, Any]]
+    scorers: Sequence[Scorer] = ()
+    notes: tuple[str, ...] = ()
+
+
+class _Tally:
+    """Sums up outcomes in the order of the inputs, so that no executor changes a figure."""
+
+    def __init__(self, inputs: _Inputs) -> None:
+        self._inputs = inputs
+        self.count = self.same = 0
+        self.differences: list[Difference] = []
+        self.failed: list[Failure] = []
+        self.powers: Any = 0
+        self.sample: Any = None
+
+    def add(self, number: int, outcome: Outcome | Failure) -> None:
+        if isinstance(outcome, Failure):
+            self.failed.append(outcome)
+            return
+        if not self.count:
+            _, self.sample = self._inputs.items[number]
+        self.count += 1
+        self.same += outcome.difference.same
+        if outcome.difference.distance or not outcome.difference.same:
+            bisect.insort(self.differences, outcome.difference, key=lambda d: (d.same, -d.distance))
+            del self.differences[_MOST_DIFFERENCES:]
+        if outcome.powers is not None:
+            self.powers += outcome.powers
+        for scorer, answer in zip(self._inputs.scorers, outcome.answers, strict=True):
+            if number < len(scorer.files):
+                scorer.add(number, answer)
+
+
+def _check_comparable(reference: Subject, candidate: Subject) -> None:
+    kinds = reference.spec.decoder.kind, candidate.spec.decoder.kind
+    if kinds[0] != kinds[1] and not set(kinds) <= set(DETECTORS):
+        raise InvalidOptionError(
+            f"the reference is read by the {kinds[0]} decoder and the candidate by the {kinds[1]} "
+            "decoder. If they are exports of one model, set the decoder's kind in a task file.",
+            arguments=("task",),
+        )
+    counts = reference.class_count, candidate.class_count
+    if kinds[0] == "classes" and None not in counts and counts[0] != counts[1]:
+        raise InvalidOptionError(
+            f"the reference has {counts[0]} classes and the candidate {counts[1]}, so they are "
+            "not exports of one model"
+        )
+
+
+def _read_data(
+    data: PathLike | Iterable[Any],
+    images: PathLike | None,
+    subjects: Sequence[Subject],
+    tasks: Sequence[TaskSource],
+) -> _Inputs:
+    if not isinstance(data, str | os.PathLike):
+        sources = list(data) if isinstance(data, Iterable) else []
+        if not sources:
+            raise InvalidOptionError("data must be a folder or a list of at least one source")
+        return _Inputs([_item(place, source) for place, source in enumerate(sources)])
+
+    path = os.fsdecode(data)
+    is_coco_file = os.path.isfile(path) and path.lower().endswith(".json")
+    paths = [path] if os.path.isfile(path) else list_files(path)
+    try:
+        scorers = [scorer_for(*side, path, images) for side in zip(subjects, tasks, strict=True)]
+    except (FileError, InvalidOptionError) as error:
+        if is_coco_file:
+            raise
+        has_subfolders = any(os.path.dirname(file) != os.path.dirname(paths[0]) for file in paths)
+        might_have_labels = has_subfolders and subjects[0].spec.decoder.kind == "classes"
+        return _Inputs(_files(paths), (), (f"no accuracy: {error}",) if might_have_labels else ())
+    labelled = [file.path for file in scorers[0].files]
+    is_classes = subjects[0].spec.decoder.kind == "classes"
+    others = sorted(set(paths).difference(labelled)) if is_classes else []
+    return _Inputs(_files(labelled + others), scorers)
+
+
+def _files(paths: Sequence[str]) -> list[tuple[str, Any]]:
+    return [(file.path, file) for file in data_files(paths)]
+
+
+def _item(place: int, source: Any) -> tuple[str, Any]:
+    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else f"item {place}"
+    return name, source
+
+
+def _sample_runs(subjects: Sequence[Subject], source: Any) -> tuple[Run, Run]:
+    reference, candidate = map(Runner, subjects)
+    first = reference.run(source)
+    return first, candidate.run(for_candidate(source, first, reference, candidate))
+
+
+def _export(role: str, subject: Subject, run: Run, evaluation: Evaluation | None) -> Export:
+    timing = time_graph(subject.graph, subject.options, run.inputs, None, _SECONDS_OF_TIMING)
+    return Export(
+        name=subject.model.file_name or role,
+        size_bytes=len(subject.model.declaration.content),
+        median_ms=timing.median_ms,
+        accuracy=evaluation.accuracy if evaluation else None,
+        top5_accuracy=evaluation.top5_accuracy if evaluation else None,
+        mean_average_precision=evaluation.mean_average_precision if evaluation else None,
+        assumed=subject.spec.assumed,
+    )

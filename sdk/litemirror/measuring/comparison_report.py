@@ -1,0 +1,132 @@
+"""The report of ``compare``."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from litemirror._core.reports import Report, json_fields, table
+from litemirror.measuring import plots
+from litemirror.measuring.layers import Layer
+from litemirror.measuring.running import Failure, failure_lines
+from litemirror_signatures.errors import InvalidOptionError
+
+_DIFFERENCES_SHOWN = 5
+
+
+@attrs.frozen
+class Export:
+    """One of the two models. A figure that needs labels is None where the data has none."""
+
+    name: str
+    size_bytes: int
+    median_ms: float
+    accuracy: float | None = None
+    top5_accuracy: float | None = None
+    mean_average_precision: float | None = None
+    assumed: tuple[str, ...] = ()
+
+
+@attrs.frozen
+class Difference:
+    """An input, whether the answers for it are the ``same``, and how far apart they are."""
+
+    path: str
+    same: bool
+    distance: float
+    description: str
+
+
+@attrs.frozen(kw_only=True)
+class Comparison(Report):
+    """How closely a candidate follows its reference on ``count`` inputs.
+
+    Attributes:
+        ok: False if ``agreement`` is below ``min_agreement``, or if that is set and the candidate
+            failed on an input that the reference answered.
+        agreement: The share of inputs with the same answer.
+        differences: The inputs that differ most, those with another answer first; at most 100.
+        layers: The tensors that both models compute, in running order, if they were asked for.
+        failed: The inputs that could not be used, which ``count`` does not include.
+        notes: What else bears on the figures.
+    """
+
+    ok: bool
+    count: int
+    agreement: float
+    min_agreement: float | None
+    reference: Export
+    candidate: Export
+    differences: tuple[Difference, ...]
+    layers: tuple[Layer, ...]
+    failed: tuple[Failure, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def worst_layer(self) -> Layer | None:
+        """The layer at which the signal-to-noise ratio falls most; None if it falls nowhere."""
+        falling = [layer for layer in self.layers if layer.fall_db]
+        return max(falling, key=lambda layer: layer.fall_db, default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        worst = self.worst_layer
+        return json_fields(self) | {"worst_layer": worst and json_fields(worst)}
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the signal-to-noise ratio of each layer."""
+        if not self.layers:
+            raise InvalidOptionError(
+                "the picture of a comparison shows its layers; set layers", arguments=("layers",)
+            )
+        plots.layer_noise(path, self.layers, self.worst_layer)
+
+    def lines(self) -> Iterator[str]:
+        same = round(self.agreement * self.count)
+        yield f"agreement {self.agreement:.1%}: the same answer for {same} of {self.count} input(s)"
+        yield from _side_by_side([self.reference, self.candidate])
+        if self.differences:
+            yield "inputs that differ most"
+            yield from table(
+                [
+                    (found.path, "same answer" if found.same else "DIFFERENT", found.description)
+                    for found in self.differences[:_DIFFERENCES_SHOWN]
+                ]
+            )
+        if self.layers:
+            yield from self._layer_lines()
+        yield from failure_lines(self.failed)
+        yield from (f"note: {note}" for note in self.notes)
+        if self.min_agreement is not None:
+            verdict = "ok" if self.ok else "FAILED"
+            yield f"{verdict}: the least agreement allowed is {self.min_agreement:.1%}"
+
+    def _layer_lines(self) -> Iterator[str]:
+        yield "signal-to-noise ratio by layer"
+        yield from table(
+            [(row.index, row.operator, f"{row.snr_db:6.1f} dB", row.name) for row in self.layers]
+        )
+        if worst := self.worst_layer:
+            yield (
+                f"it falls most at operator {worst.index}, {worst.operator} {worst.name!r}: to "
+                f"{worst.snr_db:.1f} dB"
+            )
+        else:
+            yield "no layer adds more noise than rounding to its type does"
+
+
+def _side_by_side(exports: Sequence[Export]) -> Iterator[str]:
+    rows = [
+        ["", "reference", "candidate"],
+        ["file", *(export.name for export in exports)],
+        ["size", *(f"{export.size_bytes / 1000:,.1f} kB" for export in exports)],
+        ["median time", *(f"{export.median_ms:.3g} ms" for export in exports)],
+    ]
+    if exports[0].accuracy is not None:
+        rows.append(["accuracy", *(f"{export.accuracy:.1%}" for export in exports)])
+        rows.append(["top five", *(f"{export.top5_accuracy:.1%}" for export in exports)])
+    if exports[0].mean_average_precision is not None:
+        rows.append(["mAP", *(f"{export.mean_average_precision:.4f}" for export in exports)])
+    return table(rows)
