@@ -28,6 +28,8 @@ from litemirror.inspection.differences import diff as diff
 from litemirror.interpreter import Interpreter as Interpreter
 from litemirror.measuring.benchmarking import Benchmark as Benchmark
 from litemirror.measuring.benchmarking import benchmark as benchmark
+from litemirror.measuring.comparison import compare as compare
+from litemirror.measuring.comparison_report import Comparison as Comparison
 from litemirror.measuring.evaluation import evaluate as evaluate
 from litemirror.measuring.figures import Evaluation as Evaluation
 from litemirror.measuring.profiling import Profile as Profile
