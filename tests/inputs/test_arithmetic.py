@@ -62,9 +62,9 @@ def any_region(pick, width, height):
 @pytest.mark.parametrize("seed", range(6))
 def test_every_byte_is_as_documented(seed, monkeypatch):
     if seed % 2:  # As with a large photo, which is worked on in parts.
-        monkeypatch.setattr(pictures, "PIXELS_AT_ONCE", 100)
-        monkeypatch.setattr(crops, "PIXELS_AT_ONCE", 100)
-        monkeypatch.setattr(resizing, "_BLENDED_AT_ONCE", 30)
+        monkeypatch.setattr(pictures.strips, "__defaults__", (100,))
+        for module in pictures, crops, resizing:
+            monkeypatch.setattr(module, "COMPUTED_AT_ONCE", 30)
     pick = random.Random(seed)
     for _ in range(60):
         width, height = pick.randint(1, 30), pick.randint(1, 30)

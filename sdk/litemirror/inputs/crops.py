@@ -9,10 +9,17 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from litemirror.inputs.pictures import PIXELS_AT_ONCE, Indices, Picture, Planes, Size
+from litemirror.inputs.pictures import (
+    COMPUTED_AT_ONCE,
+    READ_AT_ONCE,
+    Indices,
+    Picture,
+    Planes,
+    Size,
+)
 from litemirror.inputs.recipes.image import check_size
 from litemirror.inputs.recipes.image_options import Color
-from litemirror.inputs.resizing import WEIGHT_BITS, WEIGHT_ONE, blend
+from litemirror.inputs.resizing import WEIGHT_BITS, WEIGHT_ONE, blend, corner_weights
 from litemirror_signatures.errors import InvalidOptionError
 
 if TYPE_CHECKING:
@@ -95,9 +102,10 @@ class CroppedPicture(Picture):
         return self._sample_sorted(columns, rows).take(row_order, 1).take(column_order, 2)
 
     def _sample_sorted(self, columns: Indices, rows: Indices) -> Planes:
-        """Halves a large area until the part of the source under it is small enough to read."""
+        """Halves a large area until both it and the part of the source under it are small."""
         width, height = columns[-1] - columns[0], rows[-1] - rows[0]
-        if (width + height) ** 2 <= PIXELS_AT_ONCE:
+        is_small = len(columns) * len(rows) <= COMPUTED_AT_ONCE
+        if is_small and (width + height) ** 2 <= READ_AT_ONCE:
             return self._blend_at(*self._positions(columns, rows))
         if width > height:
             halves = [self._sample_sorted(half, rows) for half in np.array_split(columns, 2)]
@@ -123,7 +131,7 @@ class CroppedPicture(Picture):
         top_left = (top - rows[0]) * len(columns) + (left - columns[0])
         corners = np.add.outer([[0, 1], [len(columns), len(columns) + 1]], top_left)
         pixels = patch.reshape(len(patch), -1).take(corners, axis=1)
-        return blend(pixels, x & (WEIGHT_ONE - 1), y & (WEIGHT_ONE - 1))
+        return blend(pixels, corner_weights(x & (WEIGHT_ONE - 1), y & (WEIGHT_ONE - 1)))
 
     def _source_or_outside(self, columns: Indices, rows: Indices) -> Planes:
         width, height = self.source.size

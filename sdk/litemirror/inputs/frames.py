@@ -84,7 +84,7 @@ class CameraFrame:
     ) -> CameraFrame:
         """Four bytes a pixel with blue first, as in a CVPixelBuffer. Alpha is ignored."""
         pixels = _four_byte_pixels(data, width, height, row_stride)
-        return _frame(ArrayPicture(pixels, (2, 1, 0)), rotation, mirrored)
+        return _frame(ArrayPicture(pixels, "BGRX"), rotation, mirrored)
 
     @staticmethod
     def rgba(
@@ -98,7 +98,7 @@ class CameraFrame:
     ) -> CameraFrame:
         """Four bytes a pixel with red first, as in Android's RGBA_8888. Alpha is ignored."""
         pixels = _four_byte_pixels(data, width, height, row_stride)
-        return _frame(ArrayPicture(pixels, (0, 1, 2)), rotation, mirrored)
+        return _frame(ArrayPicture(pixels, "RGBX"), rotation, mirrored)
 
     @property
     def size(self) -> Size:

@@ -13,7 +13,7 @@ from PIL import Image
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.values import from_floats
 from litemirror.inputs.crops import Crop, CroppedPicture
-from litemirror.inputs.files import File, is_file
+from litemirror.inputs.files import is_file
 from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.geometry import Geometry, geometry
 from litemirror.inputs.photos import read_photo
@@ -42,11 +42,6 @@ class _View:
 def is_picture(source: object) -> bool:
     """Whether the source is one of the objects that can only be a picture."""
     return isinstance(source, Image.Image | CameraFrame | Crop)
-
-
-def open_photo(source: File | Image.Image) -> Image.Image:
-    """The photo upright, in RGB."""
-    return read_photo(source).to_image()
 
 
 def load_pictures(
@@ -113,7 +108,7 @@ def _array_picture(array: NDArray[Any]) -> Picture:
     if pixels.shape[2] == 1:
         return ArrayPicture(pixels.repeat(3, axis=2))
     if pixels.strides[2] < 0:  # As in ``bgr[..., ::-1]``, which is slow to read in that order.
-        return ArrayPicture(pixels[..., ::-1], (2, 1, 0))
+        return ArrayPicture(pixels[..., ::-1], "BGR")
     return ArrayPicture(pixels)
 
 

@@ -64,13 +64,13 @@ class _Photo(Picture):
 
     def sample(self, columns: Indices, rows: Indices) -> Planes:
         left, right = int(columns.min()), int(columns.max()) + 1
-        channels = (0, 1, 2, 3)[: len(self.image((0, 0, 1, 1)).mode)]
-        planes = np.empty((len(channels), len(rows), len(columns)), np.uint8)
+        mode = self.image((0, 0, 1, 1)).mode
+        planes = np.empty((len(mode), len(rows), len(columns)), np.uint8)
         for strip in strips((left, int(rows.min()), right, int(rows.max()) + 1)):
             _, top, _, bottom = strip
             inside = (top <= rows) & (rows < bottom)
             if inside.any():
-                part = ArrayPicture(np.asarray(self.image(strip)), channels)
+                part = ArrayPicture(np.asarray(self.image(strip)), mode)
                 planes[:, inside] = part.sample(columns - left, rows[inside] - top)
         return planes
 
@@ -123,9 +123,9 @@ def _decode(source: File | Image.Image) -> Image.Image:
         try:
             image = Image.open(stream)
         except UnidentifiedImageError:
-            import pi_heif  # It is slow to import, so other formats do not wait for it.
+            import pillow_heif  # It is slow to import, so other formats do not wait for it.
 
-            pi_heif.register_heif_opener()
+            pillow_heif.register_heif_opener()
             image = Image.open(stream)
         return _loaded(image)
 

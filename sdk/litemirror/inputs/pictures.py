@@ -24,8 +24,10 @@ Indices: TypeAlias = "NDArray[np.intp]"
 Planes: TypeAlias = "NDArray[np.uint8]"
 """Pixels by channel, row and column. The channels are red, green, blue and perhaps alpha."""
 
-PIXELS_AT_ONCE = 1 << 21
-"""The most pixels that one step works on, which bounds the memory of its temporary arrays."""
+READ_AT_ONCE = 1 << 21
+"""The most pixels that one step reads, which bounds the memory that a large photo takes."""
+COMPUTED_AT_ONCE = 1 << 15
+"""The most pixels that one step computes, so that their 32-bit sums stay in the cache."""
 
 
 class Picture(abc.ABC):
@@ -43,10 +45,12 @@ class Picture(abc.ABC):
 
     def image(self, region: Region) -> Image.Image:
         """A part of the picture, in mode RGB or RGBA. The caller must not change it."""
-        left, top, right, bottom = region
-        planes = self.sample(np.arange(left, right), np.arange(top, bottom))
-        mode = "RGBA"[: len(planes)]
-        return Image.merge(mode, [Image.fromarray(plane) for plane in planes])
+        bands = [
+            self.sample(np.arange(left, right), np.arange(top, bottom))
+            for left, top, right, bottom in strips(region, COMPUTED_AT_ONCE)
+        ]
+        planes = np.concatenate(bands, axis=1)
+        return Image.merge("RGBA"[: len(planes)], [Image.fromarray(plane) for plane in planes])
 
     def to_image(self) -> Image.Image:
         """The whole picture as a new RGB image."""
@@ -58,10 +62,10 @@ class Picture(abc.ABC):
 
 @attrs.frozen(eq=False)
 class ArrayPicture(Picture):
-    """Pixels by row, column and channel. ``channels`` says where red, green and blue are."""
+    """Pixels by row, column and channel. ``order`` names the channels; X is unused."""
 
     pixels: NDArray[np.uint8]
-    channels: tuple[int, ...] = (0, 1, 2)
+    order: str = "RGB"
 
     @property
     def size(self) -> Size:
@@ -70,17 +74,19 @@ class ArrayPicture(Picture):
     def sample(self, columns: Indices, rows: Indices) -> Planes:
         # Copying whole rows and then picking their bytes is several times as fast as one index.
         row_bytes = self.pixels[rows].reshape(len(rows), -1)
-        offsets = np.add.outer(self.channels, columns * self.pixels.shape[2])
+        channels = [self.order.index(channel) for channel in self._mode]
+        offsets = np.add.outer(channels, columns * len(self.order))
         by_row: NDArray[np.uint8] = row_bytes.take(offsets, axis=1)
         return by_row.swapaxes(0, 1)
 
     def image(self, region: Region) -> Image.Image:
         left, top, right, bottom = region
-        part = Image.fromarray(self.pixels[top:bottom, left:right])
-        if self.channels == tuple(range(self.pixels.shape[2])):
-            return part
-        bands = part.split()
-        return Image.merge("RGB", [bands[channel] for channel in self.channels])
+        part = np.ascontiguousarray(self.pixels[top:bottom, left:right])
+        return Image.frombytes(self._mode, (right - left, bottom - top), part, "raw", self.order)
+
+    @property
+    def _mode(self) -> str:
+        return "RGBA" if "A" in self.order else "RGB"
 
 
 @attrs.frozen(eq=False)
@@ -142,9 +148,9 @@ def upright(stored: Picture, rotation: int, mirrored: bool) -> Picture:
     )
 
 
-def strips(region: Region) -> Iterator[Region]:
-    """A region from top to bottom, in parts of at most ``PIXELS_AT_ONCE``, or of one row."""
+def strips(region: Region, pixels: int = READ_AT_ONCE) -> Iterator[Region]:
+    """A region from top to bottom, in parts of at most so many pixels, or of one row."""
     left, top, right, bottom = region
-    rows = max(1, PIXELS_AT_ONCE // (right - left))
+    rows = max(1, pixels // (right - left))
     for start in range(top, bottom, rows):
         yield left, start, right, min(start + rows, bottom)

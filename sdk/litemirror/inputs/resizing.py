@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from litemirror.inputs.geometry import Axis
-from litemirror.inputs.pictures import Indices, Picture, Planes, strips
+from litemirror.inputs.pictures import COMPUTED_AT_ONCE, Indices, Picture, Planes, strips
 from litemirror.inputs.recipes import ImageRecipe
 
 if TYPE_CHECKING:
@@ -18,20 +18,19 @@ if TYPE_CHECKING:
 WEIGHT_BITS = 11
 WEIGHT_ONE = 1 << WEIGHT_BITS
 
-_BLENDED_AT_ONCE = 1 << 14
-"""So few pixels that the 32-bit sums of their neighbours stay in the processor's cache."""
-
 
 def resize(picture: Picture, x: Axis, y: Axis, recipe: ImageRecipe) -> Planes:
     """The picture at its new size by the recipe's filter, in one plane if the recipe is grey."""
     is_grey = recipe.color == "grayscale"
-    keeps_size = all(axis.old == axis.new and axis.step == 1 for axis in (x, y))
-    if keeps_size or recipe.filter == "nearest":
+    if all(axis.old == axis.new and axis.step == 1 for axis in (x, y)):
+        planes = _planes(picture.image((0, 0, x.old, y.old)))
+    elif recipe.filter == "nearest":
         planes = picture.sample(_nearest(x), _nearest(y))
-        return to_grey(planes) if is_grey else planes
-    if recipe.antialias:
+    elif recipe.antialias:
         return _antialiased(picture, x, y, Image.Resampling[recipe.filter.upper()], is_grey)
-    return _four_pixels(picture, x, y, is_grey)
+    else:
+        return _four_pixels(picture, x, y, is_grey)
+    return to_grey(planes) if is_grey else planes
 
 
 def to_grey(planes: Planes) -> Planes:
@@ -41,49 +40,60 @@ def to_grey(planes: Planes) -> Planes:
     return np.asarray(grey[None], np.uint8)
 
 
-def blend(corners: NDArray[np.uint8], right: NDArray[Any], below: NDArray[Any]) -> Planes:
+def corner_weights(right: NDArray[Any], below: NDArray[Any]) -> NDArray[np.int32]:
+    """The weights for ``blend``, from those of the right and lower neighbours in fixed point."""
+    vertical = np.array([WEIGHT_ONE - below, below], np.int32)
+    horizontal = np.array([WEIGHT_ONE - right, right], np.int32)
+    return vertical[:, None] * horizontal
+
+
+def blend(corners: NDArray[np.uint8], weights: NDArray[np.int32]) -> Planes:
     """The weighted mean of each pixel's four neighbours, rounded once.
 
-    The axes of ``corners`` are channel, upper or lower, left or right, row and column. ``right``
-    and ``below`` are the weights of those neighbours, out of ``WEIGHT_ONE``.
+    The axes of ``corners`` are channel, upper or lower, left or right, row and column.
     """
-    sides = corners[:, 0].astype(np.int32)
-    sides *= WEIGHT_ONE - below
-    lower = corners[:, 1].astype(np.int32)
-    lower *= below
-    sides += lower
-    total = sides[:, 0] * (WEIGHT_ONE - right)
-    total += sides[:, 1] * right
-    total += 1 << (2 * WEIGHT_BITS - 1)
-    total >>= 2 * WEIGHT_BITS
-    return np.asarray(total, np.uint8)
-
-
-def _four_pixels(picture: Picture, x: Axis, y: Axis, is_grey: bool) -> Planes:
-    columns, right = _neighbours(x)
-    rows, below = _neighbours(y)
-    samples = picture.sample(columns.ravel(), rows.ravel())
-    if is_grey:
-        samples = to_grey(samples)
-    corners = samples.reshape(-1, 2, y.new, 2, x.new).swapaxes(2, 3)
-    planes = np.empty((len(samples), y.new, x.new), np.uint8)
-    count = max(1, _BLENDED_AT_ONCE // x.new)
-    for top in range(0, y.new, count):
-        part = slice(top, top + count)
-        planes[:, part] = blend(corners[..., part, :], right, below[part, None])
+    planes = np.empty((len(corners), *corners.shape[3:]), np.uint8)
+    for plane, neighbours in zip(planes, corners, strict=True):
+        products = neighbours.astype(np.int32, order="C")
+        products *= weights
+        upper, lower = products
+        upper += lower
+        total, right_side = upper
+        total += right_side
+        total += 1 << (2 * WEIGHT_BITS - 1)
+        total >>= 2 * WEIGHT_BITS
+        plane[:] = total
     return planes
 
 
-@functools.lru_cache(maxsize=64)
-def _neighbours(axis: Axis) -> tuple[Indices, NDArray[np.int32]]:
-    """The old pixels before and after each new one, in two rows, and the weight of the second."""
+def _four_pixels(picture: Picture, x: Axis, y: Axis, is_grey: bool) -> Planes:
+    bands = []
+    for _, top, _, bottom in strips((0, 0, x.new, y.new), COMPUTED_AT_ONCE):
+        columns, rows, weights = _band(x, y, top, bottom)
+        samples = picture.sample(columns, rows)
+        if is_grey:
+            samples = to_grey(samples)
+        corners = samples.reshape(len(samples), 2, -1, 2, x.new).swapaxes(2, 3)
+        bands.append(blend(corners, weights))
+    return np.concatenate(bands, axis=1)
+
+
+@functools.lru_cache(maxsize=32)
+def _band(x: Axis, y: Axis, top: int, bottom: int) -> tuple[Indices, Indices, NDArray[np.int32]]:
+    """The old columns and rows that some new rows are blended from, and their weights."""
+    columns, right = _neighbours(x, np.arange(x.new))
+    rows, below = _neighbours(y, np.arange(top, bottom))
+    return columns, rows, corner_weights(right[None], below[:, None])
+
+
+def _neighbours(axis: Axis, new: Indices) -> tuple[Indices, NDArray[Any]]:
+    """The old pixels before these new ones, then those after them, and the weights of those."""
     pixel = 2 * axis.step.denominator
-    from_centre = (2 * np.arange(axis.new, dtype=np.int64) + 1 - axis.new) * axis.step.numerator
+    from_centre = (2 * new.astype(np.int64) + 1 - axis.new) * axis.step.numerator
     last = (axis.old - 1) * pixel
     before, remainder = np.divmod((last // 2 + from_centre).clip(0, last), pixel)
     after = np.minimum(before + 1, axis.old - 1)
-    weight = (remainder * WEIGHT_ONE + pixel // 2) // pixel
-    return np.array([before, after], np.intp), weight.astype(np.int32)
+    return np.concatenate([before, after]), (remainder * WEIGHT_ONE + pixel // 2) // pixel
 
 
 @functools.lru_cache(maxsize=64)
@@ -111,6 +121,8 @@ def _antialiased(
         box = float(x.start), 0, float(x.end), part.height
         narrow.paste(part.resize((x.new, part.height), kernel, box), strip[:2])
     resized = narrow.resize((x.new, y.new), kernel, (0, float(y.start), x.new, float(y.end)))
-    if mode == "RGBa":
-        resized = resized.convert("RGBA")
-    return np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
+    return _planes(resized.convert("RGBA") if mode == "RGBa" else resized)
+
+
+def _planes(image: Image.Image) -> Planes:
+    return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
