@@ -1,0 +1,162 @@
+"""The whole way from a camera frame to an answer, beside MediaPipe Tasks, and a large photo.
+
+MediaPipe runs in an environment of its own, named by LITEMIRROR_MEDIAPIPE_PYTHON, with no network.
+"""
+
+import contextlib
+import functools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms
+
+import litemirror as lm
+from speed import ONE_THREAD, ROUNDS, SECONDS_A_TURN, compare, duration
+
+PEER = Path(__file__).with_name("mediapipe_peer.py")
+CLASSIFIER = "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
+YOLO = "tasks/yolov8n_detect_320.tflite"
+BESIDE_MEDIAPIPE = [
+    ("MobileNet v1 0.25", "classifier", CLASSIFIER),
+    (
+        "SSD MobileNet v1",
+        "detector",
+        "tflite/ssd_mobilenet_v1_coco_uint8_postprocess_metadata.tflite",
+    ),
+    ("Face detector", "face", "tasks/face_landmarker.task/face_detector.tflite"),
+    ("DeepLab v3", "segmenter", "tflite/deeplabv3_257_float32_metadata.tflite"),
+]
+FILTERS = [("four pixels", False), ("antialiased", True)]
+
+PEAK_MEMORY = """
+import re, sys, litemirror as lm
+lm.Task(sys.argv[1], {"inputs": [{"antialias": sys.argv[3] == "True"}]}).run(sys.argv[2])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def portrait_frame(corpus):
+    """A 1280x720 frame with a person in it, so that every model has something to find."""
+    portrait = Image.open(corpus / "tasks/inputs/grace_hopper.bmp").convert("RGB")
+    frame = portrait.resize((1280, 720))
+    frame.paste(portrait.resize((614, 720)), (333, 0))
+    return np.asarray(frame)
+
+
+def answering(path, frame, antialias, options=None):
+    """A function that runs the task on the frame and reads its answer."""
+    task = lm.Task(path, {"inputs": [{"antialias": antialias}]}, options)
+
+    def answer():
+        result = task.run(frame)
+        if result.classes is not None:
+            return [(found.label, found.score) for found in result.classes[:5]]
+        if result.detections is not None:
+            return [(found.label, found.box, found.keypoints) for found in result.detections]
+        return result.mask
+
+    assert len(answer()), f"{path.name} finds nothing in the frame"
+    return answer
+
+
+@contextlib.contextmanager
+def mediapipe(python, kind, path, frame_file):
+    """A function that has MediaPipe answer so many times, and gives the seconds that it took."""
+    command = ["unshare", "--map-root-user", "--net", python, PEER, kind, path, frame_file]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+
+        def seconds(count):
+            print(count, file=process.stdin, flush=True)
+            return float(process.stdout.readline())
+
+        yield seconds
+
+
+def compare_clocks(work, peer, target, *clocks):
+    """As ``compare``, where each side times so many calls itself."""
+    count = max(1, round(SECONDS_A_TURN / max(clock(3) / 3 for clock in clocks)))
+    rounds = []
+    for turn in range(ROUNDS):
+        times = {side: clocks[side](count) / count for side in ((0, 1) if turn % 2 else (1, 0))}
+        rounds.append((times[0], times[1]))
+    low, ratio, high = statistics.quantiles([a / b for a, b in rounds], n=4)
+    a, b = (duration(statistics.median(side)) for side in zip(*rounds, strict=True))
+    verdict = "" if target is None else f"{target}{', missed' * (ratio > target)}"
+    print(
+        f"| {work} | {peer} | {a} | {b} | **{ratio:.2f}** ({low:.2f} to {high:.2f}) | {verdict} |"
+    )
+
+
+def beside_mediapipe(corpus, frame, python, folder):
+    np.save(folder / "frame.npy", frame)
+    for title, kind, name in BESIDE_MEDIAPIPE:
+        path = folder / f"{kind}.tflite"  # MediaPipe does not look inside bundles.
+        path.write_bytes(lm.Model.load(corpus / name).content)
+        with mediapipe(python, kind, path, folder / "frame.npy") as theirs:
+            for filter, antialias in FILTERS:
+                ours = timeit.Timer(answering(path, frame, antialias)).timeit
+                target = None if antialias else 0.8
+                compare_clocks(f"{title}, {filter}", "MediaPipe Tasks", target, ours, theirs)
+
+
+def beside_the_bare_run(corpus, frame):
+    interpreter = lm.Interpreter(corpus / YOLO, ONE_THREAD)
+    tensor = lm.load_input(frame, interpreter.model, resize="pad", pad_color=114, mean=0, std=255)
+    for filter, antialias in FILTERS:
+        ours = answering(corpus / YOLO, frame, antialias, ONE_THREAD)
+        bare = functools.partial(interpreter.run, tensor)
+        target = None if antialias else 1.15
+        compare(f"YOLOv8n, one thread, {filter}", "`Interpreter.run`", target, ours, bare)
+
+
+def large_photos(corpus, frame, folder):
+    photo = Image.fromarray(frame).resize((8192, 6144))
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    print("\n| A task on a 50-megapixel JPEG | Peak memory, antialiased | Four pixels | Target |")
+    print("|---|---|---|---|")
+    for title, saving in (
+        ("Upright", {}),
+        ("Turned by EXIF", {"exif": turned}),
+        ("Turned, with a colour profile", {"exif": turned, "icc_profile": other_primaries()}),
+    ):
+        photo.save(folder / "large.jpg", **saving)
+        peaks = [
+            peak_megabytes(corpus / CLASSIFIER, folder / "large.jpg", on) for on in (True, False)
+        ]
+        verdict = "400 MB" + ", missed" * (max(peaks) > 400)
+        print(f"| {title} | {peaks[0]:.0f} MB | {peaks[1]:.0f} MB | {verdict} |", flush=True)
+
+
+def other_primaries():
+    """sRGB with red and green swapped, which takes as much work to convert as Display P3."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return srgb.replace(b"rXYZ", b"?XYZ").replace(b"gXYZ", b"rXYZ").replace(b"?XYZ", b"gXYZ")
+
+
+def peak_megabytes(model, photo, antialias):
+    command = [sys.executable, "-c", PEAK_MEMORY, model, photo, str(antialias)]
+    return int(subprocess.run(command, check=True, capture_output=True).stdout) * 1024 / 1e6
+
+
+def main(corpus):
+    warnings.simplefilter("ignore", lm.AssumedInputWarning)
+    frame = portrait_frame(corpus)
+    python = os.environ.get("LITEMIRROR_MEDIAPIPE_PYTHON")
+    if not python:
+        print("\nMediaPipe is left out, since LITEMIRROR_MEDIAPIPE_PYTHON is not set.")
+    print("\n| From a 1280x720 array to the answer | Peer | Ours | Peer's | Ratio | Target |")
+    print("|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        if python:
+            beside_mediapipe(corpus, frame, python, Path(folder))
+        beside_the_bare_run(corpus, frame)
+        large_photos(corpus, frame, Path(folder))
