@@ -35,17 +35,25 @@ class Model:
     declaration: Declaration
     """All that the reader found. It is for litemirror's own layers, and not part of the API."""
     file_name: str | None
+    path: str | None = None
+    """The absolute path that it was loaded from; None if it was loaded from bytes."""
 
     @classmethod
     def load(cls, source: ModelSource, format: str | None = None) -> Model:
-        """Read a path or a bytes-like object. The content tells the format unless it is given."""
+        """Read a path or a bytes-like object. The content tells the format unless it is given.
+
+        A path such as ``bundle.task/member.tflite`` names a model within a MediaPipe bundle.
+        """
         if isinstance(source, Model):
             if format not in (None, source.format):
                 raise InvalidOptionError(f"that Model is in {source.format} format, not {format}")
             return source
         path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
         found, declaration = read_model(source if path is None else path, format)
-        return cls(found, declaration, path and os.path.basename(os.path.abspath(path)))
+        if path is None:
+            return cls(found, declaration, None)
+        absolute = os.path.abspath(path)
+        return cls(found, declaration, os.path.basename(absolute), absolute)
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:
@@ -108,11 +116,10 @@ class Model:
             key = keys[0]
         if key not in keys:
             problem = "name the signature" if key is None else f"there is no signature {key!r}"
-            raise UnknownSignatureError(
-                f"{problem}; the model has {keys}"
-                if keys
-                else "the model has no signatures; reach its tensors by position"
-            )
+            message = f"{problem}; the model has {keys}"
+            if not keys:
+                message = "the model has no signatures; reach its tensors by position"
+            raise UnknownSignatureError(message, key=key, available=tuple(keys))
         return self.signatures[str(key)]
 
 

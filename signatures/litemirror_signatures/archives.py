@@ -6,7 +6,7 @@ import contextlib
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from litemirror_signatures.errors import FileError, LiteMirrorError, ModelLoadError
 
@@ -18,6 +18,9 @@ MAX_INFLATED_BYTES = 256 << 20
 
 MAX_BUNDLE_NESTING = 4
 """Bundles within bundles. MediaPipe's gesture recognizer has two levels."""
+
+_START_BYTES = 8
+"""Enough to tell a model or an archive by."""
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError)
 
@@ -47,9 +50,26 @@ def read_packed_file(model_content: bytes, name: str) -> bytes:
         return _read(archive, entry, entry.file_size + 1)
 
 
+def without_packed_files(model_content: bytes) -> bytes:
+    starts = [entry.header_offset for entry in packed_entries(model_content)]
+    return model_content[: min(starts, default=None)]
+
+
+def with_packed_files(model_content: bytes | bytearray, files: Mapping[str, bytes]) -> bytes:
+    """The model and then its files, not compressed, since the phone reads them in place."""
+    stream = io.BytesIO(model_content)
+    stream.seek(0, io.SEEK_END)
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)  # Without a date, the same input gives the same bytes.
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, data)
+    return stream.getvalue()
+
+
 def is_archive(content: bytes) -> bool:
     """Whether the content starts as a ZIP archive does. MediaPipe puts padding before it."""
-    return b"PK\x03\x04" in content[:8]
+    return b"PK\x03\x04" in content[:_START_BYTES]
 
 
 class Bundle:
@@ -74,7 +94,7 @@ class Bundle:
     def _model_names(self, content: bytes, depth: int) -> Iterator[str]:
         archive = _open_bundle(content, depth)
         for entry in archive.infolist():
-            start = _read(archive, entry, 8)
+            start = _read(archive, entry, _START_BYTES)
             if start[4:] == b"TFL3":
                 yield entry.filename
             elif is_archive(start):
@@ -87,7 +107,7 @@ class Bundle:
             if path == entry.filename:
                 return self._unpack(archive, entry)
             folder = f"{entry.filename}/"
-            if path.startswith(folder) and is_archive(_read(archive, entry, 8)):
+            if path.startswith(folder) and is_archive(_read(archive, entry, _START_BYTES)):
                 inner = self._unpack(archive, entry)
                 return self._member(inner, path.removeprefix(folder), depth + 1)
         return None
@@ -105,7 +125,11 @@ class Bundle:
 def _open_bundle(content: bytes, depth: int) -> zipfile.ZipFile:
     if depth > MAX_BUNDLE_NESTING:
         raise ModelLoadError(f"its bundles nest deeper than the limit of {MAX_BUNDLE_NESTING}")
-    return zipfile.ZipFile(io.BytesIO(content))
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    # In a bundle that is cut short, zipfile finds the archive at the end of one of its models.
+    if all(entry.header_offset >= _START_BYTES for entry in archive.infolist()):
+        raise zipfile.BadZipFile("its list of files is missing")
+    return archive
 
 
 def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, size: int) -> bytes:

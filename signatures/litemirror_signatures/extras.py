@@ -14,5 +14,6 @@ def require(module: str, requirement: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise EngineUnavailableError(
-            f"cannot import {module} ({error}). Install it with: pip install {requirement}"
+            f"cannot import {module} ({error}). Install it with: pip install {requirement}",
+            package=requirement.strip('"'),
         ) from None

@@ -42,14 +42,14 @@ Value = TypeVar("Value")
 AnyTable = TypeVar("AnyTable", bound="Table")
 
 
-class OutOfBoundsError(ModelLoadError):
-    """The file refers to more than it holds. ``cause`` says how, without the advice."""
+class DamagedFlatbufferError(ModelLoadError):
+    """The file's structure does not hold. ``cause`` says how, without the advice."""
 
     cause: str = ""
 
 
-def _out_of_bounds(cause: str) -> OutOfBoundsError:
-    return OutOfBoundsError(f"{cause}. Download or export it again.", cause=cause)
+def _damaged(cause: str) -> DamagedFlatbufferError:
+    return DamagedFlatbufferError(f"{cause}. Download or export it again.", cause=cause)
 
 
 class File:
@@ -65,23 +65,29 @@ class File:
 
     def claim(self, start: int, size: int) -> None:
         if start < 0 or start + size > len(self.data):
-            raise _out_of_bounds(
+            raise _damaged(
                 f"the file is cut short or damaged: it has {len(self.data)} bytes but refers to "
                 f"byte {start + size}"
             )
         self._allowance -= size
         if self._allowance < 0:
-            raise _out_of_bounds(
+            raise _damaged(
                 f"the file is damaged: it claims far more entries than {len(self.data)} bytes hold"
             )
 
     def number(self, position: int, code: str) -> Any:
-        self.claim(position, SCALARS[code].bytewidth)
+        width = SCALARS[code].bytewidth
+        self.claim(position, width)
+        if position % width:
+            raise _damaged(f"the file is damaged: the number at byte {position} is misaligned")
         return self._reader.Get(SCALARS[code], position)
 
     def follow(self, pointer: int) -> int:
         """The position that the offset at ``pointer`` refers to."""
-        return pointer + int(self.number(pointer, "u4"))
+        offset: int = self.number(pointer, "u4")
+        if not offset:
+            raise _damaged(f"the file is damaged: the offset at byte {pointer} refers to itself")
+        return pointer + offset
 
     def vector(self, pointer: int, item_size: int) -> tuple[int, int]:
         """Where a vector's items start, and how many they are. Pointer 0 is an absent vector."""
@@ -96,12 +102,13 @@ class File:
         """The positions of the offsets in a vector of tables or strings."""
         start, count = self.vector(pointer, 4)
         if count > MAX_ENTRIES:
-            raise _out_of_bounds(f"the file lists {count} entries; the limit is {MAX_ENTRIES}")
+            raise _damaged(f"the file lists {count} entries; the limit is {MAX_ENTRIES}")
         return range(start, start + 4 * count, 4)
 
     def text(self, pointer: int) -> str:
         start, size = self.vector(pointer, 1)
-        self.claim(start + size, 1)  # Engines read on to the closing NUL.
+        if pointer and self.number(start + size, "u1"):  # Engines read on to the closing NUL.
+            raise _damaged(f"the file is damaged: the text at byte {start} has no end")
         return str(self.data[start : start + size], "utf-8", "replace")
 
 
@@ -122,6 +129,8 @@ class Table:
         entries = np.frombuffer(file.data, "<u2", max(vtable_size // 2, 2), vtable).tolist()
         _, table_size, *self._offsets = entries
         file.claim(self.position, table_size)
+        if vtable_size % 2 or max(self._offsets, default=0) > table_size:
+            raise _damaged(f"the file is damaged: the table at byte {self.position} is malformed")
 
     @classmethod
     @functools.cache
@@ -133,6 +142,19 @@ class Table:
         """Where in the file a field stands; 0 if it is absent."""
         offset: int = self._offsets[slot] if slot < len(self._offsets) else 0
         return offset and self.position + offset
+
+    def position_of(self, name: str) -> int:
+        """As ``slot_position``, by the field's name."""
+        return self.slot_position(self.fields()[name].slot)
+
+    def has(self, name: str) -> bool:
+        """Whether the file holds the field at all, be it empty."""
+        return name in self.fields() and self.position_of(name) != 0
+
+    def has_unnamed_slots(self) -> bool:
+        """Whether the file holds fields beyond the last that the schema names."""
+        last = max(field.slot for field in self.fields().values())
+        return any(self._offsets[last + 1 :])
 
     def verify(self) -> None:
         """Check that all which the table refers to lies in the file."""
@@ -173,6 +195,8 @@ class Field(Generic[Value]):
         self._name = name
 
     def __get__(self, table: Table, owner: type) -> Value:
+        if table is None:  # Tools such as help() look at the class.
+            return self
         value = self.read(table, table.slot_position(self.slot))
         vars(table)[self._name] = value  # Later reads find it there, and claim nothing more.
         return value
@@ -201,6 +225,9 @@ class Choice(Field[str]):
     def read(self, table: Table, position: int) -> str:
         code: int = table.file.number(position, "u1") if position else 0
         return self.names[code] if code < len(self.names) else "unknown"
+
+    def code_of(self, name: str) -> int:
+        return self.names.index(name) if name in self.names else 0
 
 
 class Numbers(Field["NDArray[Any]"]):
@@ -254,12 +281,16 @@ class Union(Field["Table | None"]):
 
     def __init__(self, slot: int, kinds: Mapping[int, type[Table]]) -> None:
         super().__init__(slot)
+        self.tag_slot = slot - 1
         self.kinds = kinds
+
+    def tag_of(self, kind: type[Table]) -> int:
+        return next(tag for tag, candidate in self.kinds.items() if candidate is kind)
 
     def read(self, table: Table, position: int) -> Table | None:
         if not position:
             return None
-        tag_position = table.slot_position(self.slot - 1)
+        tag_position = table.slot_position(self.tag_slot)
         tag = table.file.number(tag_position, "u1") if tag_position else 0
         return self.kinds.get(tag, Table)(table.file, position)
 

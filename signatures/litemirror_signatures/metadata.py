@@ -131,7 +131,8 @@ class TensorGroup:
 class TensorMetadata:
     """One input or output. The model was trained on ``(value - mean) / std``.
 
-    ``mean`` and ``std`` have one number, or one for each channel.
+    ``mean`` and ``std`` have one number, or one for each channel. ``content_range`` is the first
+    and the last axis of one image or box, where the tensor holds several.
     """
 
     name: str = ""
@@ -148,6 +149,7 @@ class TensorMetadata:
     statistics: Statistics | None = None
     score_calibration: ScoreCalibration | None = None
     score_threshold: float | None = None
+    content_range: tuple[int, int] | None = None
 
     @property
     def labels(self) -> tuple[str, ...] | None:

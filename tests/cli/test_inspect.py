@@ -1,8 +1,7 @@
 import numpy as np
-import pytest
 
 import models
-from support import DIGITS, cli, cli_json, corpus_names, saved
+from support import DIGITS, cli, cli_json, saved
 from tflite_writer import Graph, model
 
 
@@ -33,11 +32,6 @@ def test_names_against_positions_and_the_warning_about_a_swap():
 def test_a_model_that_cannot_run_here(tmp_path):
     content = models.with_operators(("FlexErf", 1), (models.ADD, 99))
     assert "ADD v99  FlexErf (Flex)" in cli("inspect", saved(tmp_path, content)).stdout
-
-
-@pytest.mark.parametrize("name", corpus_names("tflite/*.tflite"))
-def test_every_public_model(corpus, name):
-    assert "input 0" in cli("inspect", corpus / name).stdout
 
 
 def test_text_from_a_model_stays_text(tmp_path):

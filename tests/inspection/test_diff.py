@@ -1,7 +1,10 @@
+import struct
+
 import pytest
 
 import litemirror as lm
 import models
+from litemirror_signatures.tflite import schema
 from support import DIGITS, cli, cli_json, saved
 from tflite_writer import Graph, model
 
@@ -115,3 +118,34 @@ def test_the_command(tmp_path):
         "breaking\n  order: output 0 'call:0' is now at position 1"
         in cli("diff", old, new, status=1).stdout
     )
+
+
+def test_each_side_of_a_changed_input_has_its_own_type():
+    report = lm.diff(PLAIN, models.identity("uint8", (1, 4)))
+    assert "shape: input 0 'x': float32 1x3 is now uint8 1x4" in str(report)
+    assert not report
+
+
+def reordered(content, order):
+    """The detector without metadata, with its outputs in another order and under new names."""
+    content = content.replace(b"TFLITE_METADATA", b"SOMETHING_OTHER")
+    edited = bytearray(content)
+    graph = schema.Model.root(content).subgraphs[0]
+    outputs = graph.file.follow(graph.position_of("outputs")) + 4
+    struct.pack_into("<4i", edited, outputs, *graph.outputs[order])
+    for position, tensor_id in enumerate(graph.outputs[order]):
+        name = graph.file.follow(graph.tensors[tensor_id].position_of("name")) + 4
+        edited[name : name + 4] = b"new%d" % position
+    return content, bytes(edited)
+
+
+@pytest.mark.parametrize("name", [None, "ssd_mobilenet_v1_coco_uint8_postprocess_metadata"])
+def test_a_detectors_outputs_are_paired_by_their_roles(request, name):
+    content = models.detector()
+    if name:
+        content = (request.getfixturevalue("corpus") / f"tflite/{name}.tflite").read_bytes()
+    old, new = reordered(content, [2, 0, 3, 1])
+    assert changes(old, new) == [("name", False), ("order", True)]
+    boxes_now = 1 if name else 3
+    assert f"(the boxes) is now at position {boxes_now}" in str(lm.diff(old, new))
+    assert changes(*reordered(content, [0, 1, 2, 3])) == [("name", False)]

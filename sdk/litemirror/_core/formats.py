@@ -77,16 +77,9 @@ def read_model(source: Any, format: str | None) -> tuple[str, Declaration]:
         content, path = _read_source(source)
         return _detect(content, path, format)
     except ModelLoadError as error:
-        what = repr(source) if isinstance(source, str) else "the model"
-        raise ModelLoadError(f"cannot load {what}: {error}") from None
-
-
-def bundled_models(source: Any) -> list[str]:
-    """The paths of the models within a bundle; none if the source is not a bundle."""
-    from litemirror_signatures.archives import Bundle, is_archive
-
-    content, _ = _read_source(source)
-    return Bundle(content).model_names() if is_archive(content) else []
+        given = source if isinstance(source, str) else None
+        message = f"cannot load {'the model' if given is None else repr(given)}: {error}"
+        raise ModelLoadError(message, path=given, models=error.models) from None
 
 
 def _read_source(source: Any) -> tuple[bytes, str | None]:
@@ -94,9 +87,10 @@ def _read_source(source: Any) -> tuple[bytes, str | None]:
     if not isinstance(source, str):
         return _as_bytes(source), None
     if not os.path.exists(source):
-        for bundle in Path(source).parents:
-            if os.path.isfile(bundle):
-                return _read_member(str(bundle), Path(source).relative_to(bundle).as_posix()), None
+        for parent in Path(source).parents:
+            if os.path.isfile(parent):
+                member = Path(source).relative_to(parent).as_posix()
+                return _read_member(str(parent), member), None
     return _read_file(source)
 
 
@@ -114,8 +108,8 @@ def _read_member(bundle_path: str, member: str) -> bytes:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
-    return ", ".join(map(repr, names[:_NAMES_LISTED])) + more or "none"
+    text = ", ".join(map(repr, names[:_NAMES_LISTED])) or "none"
+    return f"{text} and {len(names) - _NAMES_LISTED} more" if names[_NAMES_LISTED:] else text
 
 
 def _as_bytes(source: Any) -> bytes:
@@ -150,8 +144,8 @@ def _read_file(path: str) -> tuple[bytes, str]:
 def _detect(content: bytes, path: str | None, format: str | None) -> tuple[str, Declaration]:
     if not content:
         raise ModelLoadError("it is empty (0 bytes). Download or export it again.")
-    if content[4:8] not in (b"TFL3", b"ORTM") and (verdict := _what_it_is(content)):
-        raise ModelLoadError(verdict)
+    if content[4:8] not in (b"TFL3", b"ORTM"):
+        _refuse_other_files(content)
     reasons = []
     for name in [format] if format else FORMATS:
         candidate = FORMATS[name]
@@ -177,10 +171,17 @@ def _text_start(content: bytes) -> bytes:
 _CONVERT = "Convert it with tf.lite.TFLiteConverter."
 
 
-def _what_it_is(content: bytes) -> str | None:
-    """A file that people bring in a model's place, and what to do about it."""
+def _refuse_other_files(content: bytes) -> None:
+    """Raise for a file that people bring in a model's place, and say what to do about it."""
     from litemirror_signatures.archives import is_archive
 
+    if is_archive(content):
+        raise _archive_error(content)
+    if verdict := _what_it_is(content):
+        raise ModelLoadError(verdict)
+
+
+def _what_it_is(content: bytes) -> str | None:
     start = _text_start(content)
     if start.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer, not the model. Fetch the file with: git lfs pull"
@@ -188,8 +189,6 @@ def _what_it_is(content: bytes) -> str | None:
         return "it is an HTML page, not the model. Download the raw file, not the page about it."
     if start.startswith(b"\x89hdf"):
         return f"it is a Keras HDF5 file. {_CONVERT}"
-    if is_archive(content):
-        return _what_archive_it_is(content)
     if start.startswith(b"\x1f\x8b"):
         return "it is a gzip archive. Unpack it and load the model."
     if content.startswith(b"\x08\x01\x12") and b"\x22\x05serve" in content[: 1 << 20]:
@@ -199,13 +198,18 @@ def _what_it_is(content: bytes) -> str | None:
     return None
 
 
-def _what_archive_it_is(content: bytes) -> str:
+def _archive_error(content: bytes) -> ModelLoadError:
+    from litemirror_signatures.archives import Bundle
+
     if b"model.weights.h5" in content[-4096:]:
-        return f"it is a Keras export. {_CONVERT}"
-    models = bundled_models(content)
+        return ModelLoadError(f"it is a Keras export. {_CONVERT}")
+    models = Bundle(content).model_names()
     if not models:
-        return "it is a ZIP archive with no TFLite model in it. Unzip it and load the model."
-    return (
+        return ModelLoadError(
+            "it is a ZIP archive with no TFLite model in it. Unzip it and load the model."
+        )
+    return ModelLoadError(
         f"it is a MediaPipe .task bundle or another ZIP archive, with the models {_listed(models)}"
-        f". Name one after the bundle's path, as in {'BUNDLE/' + models[0]!r}."
+        f". Name one after the bundle's path, as in {'BUNDLE/' + models[0]!r}.",
+        models=tuple(models),
     )

@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+import attrs
 import click
 
 import litemirror as lm
+from litemirror._core.reports import Report
 from litemirror.cli import _arguments, _terminal
+
+
+@attrs.frozen
+class _Saved(Report):
+    file: str
+    format: str
+    _model: lm.Model
+
+    def lines(self) -> Iterator[str]:
+        yield f"wrote {self._model!r}"
 
 
 @_terminal.command
 @_arguments.model
 @click.argument("destination")
-def command(model: str, format: str | None, destination: str, as_json: bool) -> None:
+def command(model: str, format: str | None, destination: str, as_json: bool) -> int:
     """Save MODEL in the format of DESTINATION's extension.
 
     \b
     Paddle.js (model.json or its folder)  to .onnx, .ort or .mnn
     ONNX                                  to .ort or .mnn
     A frozen TensorFlow graph             to .mnn, with its TensorArrays repaired
+
+    \b
+    Example:
+      litemirror convert model.onnx model.ort
     """
     saved = lm.convert_model(lm.Model.load(model, format), destination)
-    _terminal.report({"file": destination, "format": saved.format}, [f"wrote {saved!r}"], as_json)
+    return _terminal.show(_Saved(destination, saved.format, saved), as_json)

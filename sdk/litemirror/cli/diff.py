@@ -5,7 +5,6 @@ from __future__ import annotations
 import click
 
 import litemirror as lm
-from litemirror._core.reports import json_data
 from litemirror.cli import _arguments, _terminal
 
 
@@ -17,11 +16,9 @@ def command(old: str, new: str, as_json: bool) -> int:
 
     Compares order, names, types, shapes, quantization, signatures, normalization, labels and the
     lowest runtime with the OLD model; not weights. Exit status 1 means that a change is breaking.
+
+    \b
+    Example:
+      litemirror diff shipped.tflite retrained.tflite
     """
-    report = lm.diff(_arguments.resolve(old), _arguments.resolve(new))
-    lines = []
-    for title, breaking in ("breaking", True), ("harmless", False):
-        changes = [f"  {change}" for change in report.changes if change.breaking == breaking]
-        lines += [title, *changes] if changes else []
-    _terminal.report(json_data(report), lines or ["no change for the app"], as_json)
-    return int(not report.ok)
+    return _terminal.show(lm.diff(_arguments.resolve(old), _arguments.resolve(new)), as_json)

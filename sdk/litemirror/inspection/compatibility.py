@@ -2,28 +2,54 @@
 
 from __future__ import annotations
 
+import zipfile
+from collections.abc import Iterator
+
 import attrs
 
 from litemirror._core.findings import Finding
-from litemirror._core.platforms import PLATFORMS
+from litemirror._core.platforms import PLATFORMS, Platform
+from litemirror._core.reports import Report
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
-from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.archives import packed_entries
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
+from litemirror_signatures.metadata import TensorMetadata
+from litemirror_signatures.specs import TensorSpec
+from litemirror_signatures.tflite import releases
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
-from litemirror_signatures.tflite.releases import advice, missing_operators, release, requirements
+from litemirror_signatures.tflite.runtimes import (
+    LITERT_PREFIX,
+    FirstReleases,
+    Runtime,
+    version,
+)
 
 
 @attrs.frozen
-class CheckReport:
-    """``min_runtime_version`` is None when the model needs something with no recorded release.
+class CheckReport(Report):
+    """The lowest versions are None when the model needs something with no recorded release.
 
-    ``notes`` say what sets that version, and what works here but not in every app.
+    ``notes`` say what sets those versions, and what works here but not in every app.
     """
 
     ok: bool
     problems: tuple[Finding, ...]
     min_runtime_version: str | None
     notes: tuple[str, ...]
+    min_litert_version: str | None = None
+
+    def lines(self) -> Iterator[str]:
+        if self.ok:
+            yield "ok: nothing in the file keeps it from loading"
+        else:
+            yield f"{len(self.problems)} problem(s)"
+        yield from (f"  {problem}" for problem in self.problems)
+        yield f"lowest runtime: {self.min_runtime_version or 'unknown'}"
+        if self.min_litert_version:
+            yield f"lowest LiteRT: {self.min_litert_version}"
+        yield from (f"note: {note}" for note in self.notes)
 
 
 def check(
@@ -31,52 +57,138 @@ def check(
 ) -> CheckReport:
     """What would keep a TFLite model from loading in a stock app.
 
-    ``platform`` is "objc", "swift" or "java". ``runtime_version`` is the app's TensorFlow Lite
-    release, such as "2.14"; without one, any recorded release is taken to be at hand.
+    ``platform`` is "objc", "swift", "java" or "kotlin". ``runtime_version`` is the app's release
+    of TensorFlow Lite, such as "2.14", or of LiteRT, such as "litert-1.4.0". Without one, any
+    recorded release is taken to be at hand.
 
     >>> import litemirror as lm
     >>> [p.cause for p in lm.check(lm.example_path("digits.tflite"), "swift").problems]
     ['data_type', 'data_type']
     """
     binding = PLATFORMS[InterpreterOptions(platform=platform).platform]
-    if runtime_version is not None:
-        release(runtime_version)
-    loaded = Model.load(model)
-    declaration = loaded.declaration
-    if not isinstance(declaration, TFLiteDeclaration):
+    runtime = None if runtime_version is None else Runtime.parse(runtime_version)
+    declaration = _tflite_declaration(Model.load(model))
+    problems = (
+        *_runtime_problems(declaration, binding, runtime_version),
+        *_binding_problems(declaration, binding),
+        *_file_problems(declaration),
+    )
+    lowest = _lowest_releases(declaration)
+    notes = (
+        *_lowest_release_notes(declaration, lowest),
+        *_xnnpack_notes(declaration, binding, runtime_version),
+        *(_version_notes(runtime) if runtime else ()),
+        *(f"{problem}." for problem in binding.shape_problems(declaration)),
+        *_task_library_notes(declaration),
+    )
+    tflite, litert = lowest or (None, None)
+    return CheckReport(not problems, problems, tflite, notes, litert)
+
+
+def _lowest_releases(model: TFLiteDeclaration) -> FirstReleases | None:
+    """The first stock runtimes with all that the model needs; None if that is not on record."""
+    firsts = [FirstReleases()]
+    for need in _needs(model):
+        if need.first is None:
+            return None
+        firsts.append(need.first)
+    return FirstReleases(
+        tflite=max((first.tflite for first in firsts), key=version),
+        litert=max((first.litert for first in firsts), key=version),
+    )
+
+
+def _needs(model: TFLiteDeclaration) -> list[releases.Requirement]:
+    return releases.requirements(model) + releases.custom_requirements(model)
+
+
+def _tflite_declaration(model: Model) -> TFLiteDeclaration:
+    if not isinstance(model.declaration, TFLiteDeclaration):
         raise InvalidOptionError(
-            f"check knows TFLite's runtimes, and this model is in {loaded.format} format; "
+            f"check knows TFLite's runtimes, and this model is in {model.format} format; "
             "inspect shows its operators"
         )
-    declaration.verify()
-    needs = requirements(declaration)
-    absent = f"not in runtime {runtime_version}" if runtime_version else "in no release on record"
-    problems = [
-        Finding(
-            "operator_version" if need.is_operator else "feature",
-            f"{need} is {absent}. Update the app's runtime, or export with an older converter.",
-        )
-        for need in needs
-        if not need.met_by(runtime_version or need.release or "0.0")
-    ]
-    missing = missing_operators(declaration, binding.xnnpack, runtime_version)
-    for op in missing:
-        dependency = f": {binding.flex_dependency}" if op.kind == "flex" else ""
-        problems.append(Finding(f"{op.kind}_operator", f"{op}: {advice(op)}{dependency}."))
-    problems += [Finding("data_type", f"{text}.") for text in binding.type_problems(declaration)]
-    if declaration.survey.faults:
-        problems.append(Finding("invalid_model", declaration.survey.fault_summary))
+    model.declaration.verify()
+    return model.declaration
 
-    notes = [
-        f"{op}: {advice(op)}."
-        for op in missing_operators(declaration, False, runtime_version)
-        if op not in missing
-    ]
-    if problems and runtime_version and release(runtime_version) < (2, 5):
-        notes.append("Versions are TensorFlow Lite's. LiteRT's packages count their own from 1.0.")
-    lowest = None
-    if all(need.release for need in needs):
-        lowest = max((need.release or "" for need in needs), key=release, default="1.5.0")
-        if decisive := [need.subject for need in needs if need.release == lowest]:
-            notes.insert(0, f"Runtime {lowest} is needed for {', '.join(decisive)}.")
-    return CheckReport(not problems, tuple(problems), lowest, tuple(notes))
+
+def _runtime_problems(
+    model: TFLiteDeclaration, binding: Platform, runtime_version: str | None
+) -> Iterator[Finding]:
+    absent = f"not in runtime {runtime_version}" if runtime_version else "in no release on record"
+    for need in releases.requirements(model):
+        if not need.met_by(runtime_version):
+            yield Finding(
+                "operator_version" if need.is_operator else "feature",
+                f"{need} is {absent}. Update the app's runtime, or export with an older converter.",
+            )
+    for operator in releases.missing_operators(model, binding.xnnpack, runtime_version):
+        advice = releases.advice(operator, runtime_version, binding.flex_dependency)
+        yield Finding(f"{operator.kind}_operator", f"{operator}: {advice}.")
+
+
+def _binding_problems(model: TFLiteDeclaration, binding: Platform) -> Iterator[Finding]:
+    for problem in binding.type_problems(model):
+        yield Finding("data_type", f"{problem}.")
+    for problem in binding.load_problems(model):
+        yield Finding("platform", f"{problem}.")
+
+
+def _file_problems(model: TFLiteDeclaration) -> Iterator[Finding]:
+    if model.survey.faults:
+        yield Finding("invalid_model", model.survey.fault_summary)
+
+
+def _lowest_release_notes(model: TFLiteDeclaration, lowest: FirstReleases | None) -> Iterator[str]:
+    if lowest is None:
+        return
+    if decisive := [need.subject for need in _needs(model) if need.release == lowest.tflite]:
+        yield f"Runtime {lowest.tflite} is needed for {', '.join(decisive)}."
+
+
+def _xnnpack_notes(
+    model: TFLiteDeclaration, binding: Platform, runtime_version: str | None
+) -> Iterator[str]:
+    """The operators that this app has only because XNNPACK is on."""
+    missing = releases.missing_operators(model, binding.xnnpack, runtime_version)
+    for operator in releases.missing_operators(model, False, runtime_version):
+        if operator not in missing:
+            yield f"{operator}: {releases.advice(operator)}."
+
+
+def _version_notes(runtime: Runtime) -> Iterator[str]:
+    if runtime.could_be_either:
+        yield (
+            f"The version was read as {runtime}. LiteRT's packages count their own releases; "
+            f"name one as {LITERT_PREFIX}{runtime.number}."
+        )
+    if not runtime.was_measured:
+        yield f"{runtime} was not measured, so what it has is inferred from other releases."
+
+
+def _task_library_notes(model: TFLiteDeclaration) -> Iterator[str]:
+    """What the Interpreter accepts, but the libraries that read metadata do not."""
+    for entry in packed_entries(model.content):
+        if entry.compress_type != zipfile.ZIP_STORED:
+            yield (
+                f"The packed file {entry.filename!r} is compressed (deflated), and the phone's "
+                "metadata readers refuse that. Pack it again without compression, as annotate does."
+            )
+    try:
+        metadata = model.metadata
+    except ModelLoadError as error:
+        yield f"The Task library cannot read the metadata: {error}"
+        return
+    for position, spec in enumerate(model.inputs):
+        about = metadata.inputs[position] if metadata else TensorMetadata()
+        if _is_float_image(spec, about) and not (about.mean and about.std):
+            yield (
+                f"Input {spec.name!r} is a float image without a mean and std in the metadata, so "
+                "the Task library and MediaPipe Tasks refuse the model. annotate adds them."
+            )
+
+
+def _is_float_image(spec: TensorSpec, about: TensorMetadata) -> bool:
+    shape = spec.shape or ()
+    has_rgb_axis = len(shape) == 4 and 3 in (shape[1], shape[3]) and shape[2] > 3
+    return spec.data_type is DataType.FLOAT32 and (about.image is not None or has_rgb_axis)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import collections
 from collections.abc import Iterator, Sequence
 
 import attrs
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.reports import format_numbers
+from litemirror._core.reports import Report, format_numbers
 from litemirror.inspection.compatibility import check
+from litemirror.inspection.metadata_text import fields_in_words
+from litemirror.inspection.pairing import pair_tensors, tensors_of
+from litemirror.inspection.roles import allocated_spec, role
 from litemirror.model import Model, ModelSource
-from litemirror_signatures.specs import Shape, format_tensor
-from litemirror_signatures.tflite.releases import release
+from litemirror.tensor import TensorKind
+from litemirror_signatures.declaration import Detector
+from litemirror_signatures.metadata import TensorMetadata
+from litemirror_signatures.specs import TensorSpec, format_tensor
+from litemirror_signatures.tflite.runtimes import version
 
 
 @attrs.frozen
@@ -28,16 +33,26 @@ class Change:
 
 
 @attrs.frozen
-class DiffReport:
+class DiffReport(Report):
     """``ok`` if no change is breaking. The breaking ones come first."""
 
     ok: bool
     changes: tuple[Change, ...]
 
+    def lines(self) -> Iterator[str]:
+        if not self.changes:
+            yield "no change for the app"
+        for title, breaking in ("breaking", True), ("harmless", False):
+            changes = [change for change in self.changes if change.breaking == breaking]
+            if changes:
+                yield title
+                yield from (f"  {change}" for change in changes)
+
 
 def diff(old: ModelSource, new: ModelSource) -> DiffReport:
     """Compare two models' interfaces, by position and through each signature. Not their weights."""
-    changes = sorted(_changes(Model.load(old), Model.load(new)), key=lambda c: not c.breaking)
+    changes = list(_changes(Model.load(old), Model.load(new)))
+    changes.sort(key=lambda change: not change.breaking)
     return DiffReport(not any(change.breaking for change in changes), tuple(changes))
 
 
@@ -60,111 +75,88 @@ def _changes(old: Model, new: Model) -> Iterator[Change]:
     if old.is_stateful != new.is_stateful:
         now = "keeps state between runs: reset it" if new.is_stateful else "keeps no state"
         yield Change("state", f"the model now {now}", True)
+    yield from _detector_changes(old.declaration.detector, new.declaration.detector)
     yield from _runtime_changes(old, new)
 
 
 def _graph_changes(old: GraphInfo, new: GraphInfo) -> Iterator[Change]:
-    by_name = old.signature is not None
-    for before, after in (old.inputs, new.inputs), (old.outputs, new.outputs):
-        pairs = _pairs(before, after, _aliases(old, before), _aliases(new, after))
+    for kind in TensorKind.INPUT, TensorKind.OUTPUT:
+        pairs = pair_tensors(old, new, kind)
         for was, now in pairs:
-            if was.position != now.position:
-                yield Change("order", f"{was.label} is now at position {now.position}", not by_name)
-            if was.name != now.name:
-                effect = "" if by_name else "; only a look-up by name would notice"
-                yield Change("name", f"{was.label} is now named {now.name!r}{effect}", by_name)
-            yield from _tensor_changes(was, now)
-        kept, known = {was.name for was, _ in pairs}, {now.name for _, now in pairs}
-        yield from (
-            Change("count", f"{e.label} is gone", True) for e in before if e.name not in kept
+            yield from _identity_changes(old, was, now)
+            yield from _spec_changes(was.label, allocated_spec(old, was), allocated_spec(new, now))
+            yield from _metadata_changes(was.label, was.metadata, now.metadata)
+        kept = {(was.position, was.name) for was, _ in pairs}
+        for tensor in tensors_of(old, kind):
+            if (tensor.position, tensor.name) not in kept:
+                yield Change("count", f"{tensor.label} is gone", True)
+        known = {(now.position, now.name) for _, now in pairs}
+        for tensor in tensors_of(new, kind):
+            if (tensor.position, tensor.name) not in known:
+                yield Change("count", f"{tensor.label} is new", kind is TensorKind.INPUT)
+
+
+def _identity_changes(graph: GraphInfo, old: TensorInfo, new: TensorInfo) -> Iterator[Change]:
+    """An app reaches a signature's tensors by name, and the primary graph's by position."""
+    by_name = graph.signature is not None
+    if old.position != new.position:
+        meaning = role(graph, old)
+        subject = f"{old.label} (the {meaning})" if meaning else old.label
+        yield Change("order", f"{subject} is now at position {new.position}", not by_name)
+    if old.name != new.name:
+        effect = "" if by_name else "; only a look-up by name would notice"
+        yield Change("name", f"{old.label} is now named {new.name!r}{effect}", by_name)
+
+
+def _spec_changes(tensor: str, old: TensorSpec, new: TensorSpec) -> Iterator[Change]:
+    def change(kind: str, was: object, now: object, breaking: bool = True) -> Change:
+        return Change(kind, f"{tensor}: {was} is now {now}", breaking)
+
+    if old.data_type != new.data_type:
+        yield change("type", old.data_type or "none", new.data_type or "none")
+    if old.shape_signature != new.shape_signature:
+        was = format_tensor(old.data_type, old.shape_signature)
+        now = format_tensor(new.data_type, new.shape_signature)
+        yield change("shape", was, now, breaking=not _only_frees_axes(old, new))
+    elif old.shape != new.shape:
+        was, now = format_tensor(old.data_type, old.shape), format_tensor(new.data_type, new.shape)
+        yield change("shape", was, now)
+    if old.quantization_parameters != new.quantization_parameters:
+        yield change(
+            "quantization",
+            old.quantization_parameters or "not quantized",
+            new.quantization_parameters or "not quantized",
         )
-        for end in after:
-            if end.name not in known:
-                yield Change("count", f"{end.label} is new", end.kind.value == "input")
 
 
-def _aliases(graph: GraphInfo, ends: Sequence[TensorInfo]) -> dict[int, str]:
-    """Each position's name in the first signature of its graph."""
-    for signature in graph.model.signatures.values():
-        if signature.graph_index == graph.graph_index and ends:
-            positions = getattr(signature, f"{ends[0].kind.value}_positions")
-            return {position: name for name, position in positions.items()}
-    return {}
+def _only_frees_axes(old: TensorSpec, new: TensorSpec) -> bool:
+    sizes = zip(old.shape_signature or (), new.shape_signature or (), strict=False)
+    return old.shape == new.shape and all(now in (was, -1) for was, now in sizes)
 
 
-def _pairs(
-    old: Sequence[TensorInfo],
-    new: Sequence[TensorInfo],
-    old_aliases: dict[int, str],
-    new_aliases: dict[int, str],
-) -> list[tuple[TensorInfo, TensorInfo]]:
-    """Which tensor became which. Converters renumber names such as "Identity_1" and
-    "StatefulPartitionedCall:0" at will, so the more telling signs come first."""
-
-    def signs(end: TensorInfo, aliases: dict[int, str]) -> list[object]:
-        alias, layout = aliases.get(end.position), (end.spec.data_type, end.spec.shape)
-        return [
-            alias and (alias, layout),
-            end.metadata.name,
-            (end.name, layout),
-            layout,
-            alias,
-            end.name,
-            (end.position,),
-        ]
-
-    left = [
-        {at: signs(end, aliases) for at, end in enumerate(ends)}
-        for ends, aliases in ((old, old_aliases), (new, new_aliases))
-    ]
-    pairs = []
-    for level in range(7):
-        groups: list[dict[object, list[int]]] = [collections.defaultdict(list) for _ in left]
-        for group, side in zip(groups, left, strict=True):
-            for at, found in side.items():
-                group[found[level]].append(at)
-        for sign, places in groups[0].items():
-            if sign and len(places) == 1 == len(groups[1][sign]):
-                pairs.append((old[places[0]], new[groups[1][sign][0]]))
-                del left[0][places[0]], left[1][groups[1][sign][0]]
-    return sorted(pairs, key=lambda pair: pair[0].position)
-
-
-def _tensor_changes(old: TensorInfo, new: TensorInfo) -> Iterator[Change]:
-    def change(kind: str, was: object, now: object, breaking: bool = True) -> Iterator[Change]:
+def _metadata_changes(tensor: str, old: TensorMetadata, new: TensorMetadata) -> Iterator[Change]:
+    old_facts, new_facts = _metadata_facts(old), _metadata_facts(new)
+    for kind, was in old_facts.items():
+        now = new_facts[kind]
         if was != now:
-            yield Change(kind, f"{old.label}: {was or 'none'} is now {now or 'none'}", breaking)
-
-    before, after = old.spec, new.spec
-    yield from change("type", before.data_type, after.data_type)
-    shapes = [format_tensor(before.data_type, spec.shape_signature) for spec in (before, after)]
-    if before.shape != after.shape and shapes[0] == shapes[1]:
-        shapes = [format_tensor(before.data_type, spec.shape) for spec in (before, after)]
-    harmless = before.shape == after.shape and _only_frees_axes(
-        before.shape_signature, after.shape_signature
-    )
-    yield from change("shape", shapes[0], shapes[1], not harmless)
-    if before.quantization_parameters != after.quantization_parameters:
-        was, now = (spec.quantization_parameters or "not quantized" for spec in (before, after))
-        yield Change("quantization", f"{old.label}: {was} is now {now}", True)
-
-    # Metadata that only one of the two has says nothing about a change in the model.
-    was_about, now_about = old.metadata, new.metadata
-    scalings = [
-        about.mean
-        and about.std
-        and f"mean {format_numbers(about.mean)} and std {format_numbers(about.std)}"
-        for about in (was_about, now_about)
-    ]
-    yield from change("normalization", scalings[0], scalings[1], all(scalings))
-    for key in "audio", "image", "bounding_box", "tokenizer":
-        values = getattr(was_about, key), getattr(now_about, key)
-        yield from change(key, *values, all(values))
-    yield from _label_changes(old.label, was_about.labels, now_about.labels)
+            # Metadata that only one of the two has says nothing about a change in the model.
+            breaking = bool(was and now)
+            yield Change(kind, f"{tensor}: {was or 'none'} is now {now or 'none'}", breaking)
+    yield from _label_changes(tensor, old.labels, new.labels)
 
 
-def _only_frees_axes(old: Shape | None, new: Shape | None) -> bool:
-    return all(now in (was, -1) for was, now in zip(old or (), new or (), strict=False))
+def _metadata_facts(about: TensorMetadata) -> dict[str, str | None]:
+    """What the app relies on, in words, by the kind of change."""
+    facts: dict[str, str | None] = {"normalization": None, "score_threshold": None}
+    if about.mean and about.std:
+        mean, std = format_numbers(about.mean), format_numbers(about.std)
+        facts["normalization"] = f"mean {mean} and std {std}"
+    if about.score_threshold is not None:
+        facts["score_threshold"] = format_numbers([about.score_threshold])
+    for field in "audio", "image", "bounding_box", "tokenizer", "score_calibration":
+        value = getattr(about, field)
+        facts[field] = fields_in_words(value) if value else None
+    return facts
 
 
 def _label_changes(
@@ -179,22 +171,38 @@ def _label_changes(
     else:
         places = [at for at in range(len(old)) if old[at] != new[at]]
         how = "moved" if sorted(old) == sorted(new) else "changed"
-        first = f"{places[0]}: {old[places[0]]!r} is now {new[places[0]]!r}"
+        at = places[0]
+        first = f"{at}: {old[at]!r} is now {new[at]!r}"
         yield Change("labels", f"{tensor}: {len(places)} labels {how}, first at {first}", True)
 
 
+def _detector_changes(old: Detector | None, new: Detector | None) -> Iterator[Change]:
+    if old and new and old.class_count != new.class_count:
+        message = f"the detector's {old.class_count} classes are now {new.class_count}"
+        yield Change("labels", message, True)
+
+
 def _runtime_changes(old: Model, new: Model) -> Iterator[Change]:
-    had = {op.name for op in old.operators}
-    for op in new.operators:
-        if op.kind != "builtin" and op.name not in had:
-            yield Change("operator", f"the model now needs {op}", True)
+    had = {operator.name for operator in old.operators}
+    for operator in new.operators:
+        if operator.kind != "builtin" and operator.name not in had:
+            yield Change("operator", f"the model now needs {operator}", True)
     if old.format == new.format == "tflite":
-        was, now = (check(model).min_runtime_version for model in (old, new))
-        if was != now:
-            raised = now is None or (was is not None and release(now) > release(was))
-            message = f"the lowest runtime, {was or 'unknown'}, is now {now or 'unknown'}"
-            yield Change("runtime", message, raised)
-    for domain, version in new.opsets.items():
-        if (before := old.opsets.get(domain, version)) != version:
-            message = f"opset {before} of {domain or 'ai.onnx'} is now {version}"
-            yield Change("runtime", message, version > before)
+        old_needs, new_needs = check(old), check(new)
+        changes = [
+            _lowest_change("runtime", old_needs.min_runtime_version, new_needs.min_runtime_version),
+            _lowest_change("LiteRT", old_needs.min_litert_version, new_needs.min_litert_version),
+        ]
+        yield from filter(None, changes)
+    for domain, opset in new.opsets.items():
+        if (before := old.opsets.get(domain, opset)) != opset:
+            message = f"opset {before} of {domain or 'ai.onnx'} is now {opset}"
+            yield Change("runtime", message, opset > before)
+
+
+def _lowest_change(runtime: str, old: str | None, new: str | None) -> Change | None:
+    if old == new:
+        return None
+    raised = new is None or (old is not None and version(new) > version(old))
+    message = f"the lowest {runtime}, {old or 'unknown'}, is now {new or 'unknown'}"
+    return Change("runtime", message, raised)

@@ -9,7 +9,7 @@ from pathlib import Path
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import ModelLoadError
-from litemirror_signatures.flatbuffer import OutOfBoundsError, checked_index
+from litemirror_signatures.flatbuffer import DamagedFlatbufferError, checked_index
 from litemirror_signatures.readers import mnn_schema as schema
 from litemirror_signatures.specs import Operator, TensorSpec, starting_shape
 
@@ -33,7 +33,7 @@ def read(content: bytes, path: str | None) -> Declaration:
         every = main + [op for graph in net.subgraphs for op in graph.nodes]
         for op in every:
             op.verify()
-    except OutOfBoundsError as error:
+    except DamagedFlatbufferError as error:
         raise NotThisFormatError(error.cause) from None
     if not tensors or not main:
         raise NotThisFormatError("it has no operators")

@@ -77,6 +77,7 @@ def _groups(tables: Tables[schema.TensorGroup]) -> tuple[TensorGroup, ...]:
 
 def _tensor(table: schema.TensorMetadata, content: bytes) -> TensorMetadata:
     properties = table.content.content_properties if table.content else None
+    axes = table.content.range if table.content else None
     tokenizer, vocabularies = _tokenizer(table.process_units)
     files = _files(table.associated_files) + vocabularies
     mean = std = None
@@ -99,6 +100,7 @@ def _tensor(table: schema.TensorMetadata, content: bytes) -> TensorMetadata:
         statistics=_statistics(table.stats),
         score_calibration=_calibration(table.process_units, files, content),
         score_threshold=thresholding.global_score_threshold if thresholding else None,
+        content_range=(axes.min, axes.max) if axes else None,
     )
 
 

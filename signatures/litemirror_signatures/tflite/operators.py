@@ -1,27 +1,56 @@
-"""TFLite's builtin operators: their names, and the first release that has each version."""
+"""TFLite's operators: their names, and the first releases that have each version."""
 
 from __future__ import annotations
 
 import functools
 import os
+from typing import NamedTuple
+
+from litemirror_signatures.tflite.runtimes import FirstReleases
+
+
+class Builtin(NamedTuple):
+    name: str
+    versions: dict[int, FirstReleases]
+    """It lacks the versions that no stock runtime has."""
+
+
+def _read(file_name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), file_name), encoding="utf-8") as file:
+        return file.read()
 
 
 @functools.cache
-def _table() -> dict[str, tuple[int, dict[int, str]]]:
-    path = os.path.join(os.path.dirname(__file__), "operators.tsv")
-    with open(path, encoding="utf-8") as file:
-        rows = [line.split() for line in file][1:]
-    return {
-        name: (int(code), {int(cell.split("=")[0]): cell.split("=")[1] for cell in releases})
-        for code, name, *releases in rows
-    }
+def builtins() -> dict[int, Builtin]:
+    """By code. The releases are as measured on real runtimes, and else as TensorFlow lists them."""
+    table = {}
+    for line in _read("operators.tsv").splitlines()[1:]:
+        code, name, *cells = line.split()
+        versions = {}
+        for cell in cells:
+            number, releases = cell.split("=")
+            versions[int(number)] = FirstReleases(*releases.split("/"))
+        table[int(code)] = Builtin(name, versions)
+    return table
+
+
+@functools.cache
+def _builtins_by_name() -> dict[str, Builtin]:
+    return {builtin.name: builtin for builtin in builtins().values()}
 
 
 def builtin_name(code: int) -> str:
     """The operator's name; ``BUILTIN_<code>`` for one that is newer than the table."""
-    return next((name for name, row in _table().items() if row[0] == code), f"BUILTIN_{code}")
+    return builtins()[code].name if code in builtins() else f"BUILTIN_{code}"
 
 
-def first_release(name: str, version: int | None) -> str | None:
-    """The first TensorFlow Lite release with that operator version; None if none is recorded."""
-    return _table()[name][1].get(version or 1) if name in _table() else None
+def first_releases(name: str, version: int) -> FirstReleases | None:
+    """The first releases with that version of a builtin; None if none is recorded."""
+    builtin = _builtins_by_name().get(name)
+    return builtin.versions.get(version) if builtin else None
+
+
+@functools.cache
+def select_tf_ops() -> frozenset[str]:
+    """The Flex operators in the select-tf-ops library: TensorFlow's list for mobile builds."""
+    return frozenset(f"Flex{name}" for name in _read("select_tf_ops.txt").split())

@@ -89,7 +89,7 @@ class TFLiteDeclaration(Declaration):
         tensor = root.subgraphs[graph].tensors[tensor_id]
         if tensor.external_buffer:
             return True
-        return bool(tensor.buffer and buffer_data(root.buffers[tensor.buffer], self.content))
+        return bool(tensor.buffer and root.buffers[tensor.buffer].byte_count)
 
     @functools.cached_property
     def signatures(self) -> Mapping[str, Signature]:

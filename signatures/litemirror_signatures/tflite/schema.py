@@ -1,11 +1,21 @@
 """The tables of a ``.tflite`` file, under the names that TensorFlow Lite's schema gives them.
 
-Of the operators' options, only those are here that hold more than numbers or that call a graph.
+Of the operators' options, only those are here that hold more than numbers, call a graph or must
+be present.
 """
 
 from __future__ import annotations
 
-from litemirror_signatures.flatbuffer import Child, Children, Numbers, Scalar, String, Table, Union
+from litemirror_signatures.flatbuffer import (
+    Child,
+    Children,
+    Choice,
+    Numbers,
+    Scalar,
+    String,
+    Table,
+    Union,
+)
 
 IDENTIFIER = b"TFL3"
 CUSTOM_OPERATOR = 32
@@ -14,12 +24,16 @@ OMITTED_TENSOR = -1
 """In an operator's lists, an optional tensor that is left out."""
 
 
+class CustomQuantization(Table):
+    custom = Numbers(0, "u1")
+
+
 class BlockwiseQuantization(Table):
     block_size = Scalar(2, "i4")
 
 
 class MultiAxisQuantization(Table):
-    pass
+    quantized_dimensions = Numbers(3, "i4")
 
 
 class QuantizationParameters(Table):
@@ -27,7 +41,8 @@ class QuantizationParameters(Table):
     max = Numbers(1, "f4")
     scale = Numbers(2, "f4")
     zero_point = Numbers(3, "i8")
-    details = Union(5, {2: BlockwiseQuantization, 3: MultiAxisQuantization})
+    details_type = Scalar(4, "u1")
+    details = Union(5, {1: CustomQuantization, 2: BlockwiseQuantization, 3: MultiAxisQuantization})
     quantized_dimension = Scalar(6, "i4")
 
 
@@ -47,6 +62,7 @@ _SPARSE_INDEX_VECTORS = {1: Int32Vector, 2: Uint16Vector, 3: Uint8Vector}
 
 
 class DimensionMetadata(Table):
+    format = Choice(0, ("dense", "sparse_csr"))
     array_segments = Union(3, _SPARSE_INDEX_VECTORS)
     array_indices = Union(5, _SPARSE_INDEX_VECTORS)
 
@@ -77,6 +93,10 @@ class Tensor(Table):
 class ConcatEmbeddingsOptions(Table):
     num_columns_per_channel = Numbers(1, "i4")
     embedding_dim_per_channel = Numbers(2, "i4")
+
+
+class LSTMOptions(Table):
+    pass
 
 
 class ReshapeOptions(Table):
@@ -112,6 +132,7 @@ class BucketizeOptions(Table):
 
 _BUILTIN_OPTIONS = {
     3: ConcatEmbeddingsOptions,
+    14: LSTMOptions,
     17: ReshapeOptions,
     30: SqueezeOptions,
     92: IfOptions,
@@ -119,6 +140,30 @@ _BUILTIN_OPTIONS = {
     103: CallOnceOptions,
     111: VarHandleOptions,
     115: BucketizeOptions,
+}
+
+
+class StablehloPadOptions(Table):
+    pass
+
+
+class StablehloReduceWindowOptions(Table):
+    pass
+
+
+class StablehloCompositeOptions(Table):
+    pass
+
+
+class StablehloCaseOptions(Table):
+    pass
+
+
+_BUILTIN_OPTIONS_2 = {
+    10: StablehloPadOptions,
+    13: StablehloReduceWindowOptions,
+    21: StablehloCompositeOptions,
+    23: StablehloCaseOptions,
 }
 
 
@@ -132,7 +177,7 @@ class Operator(Table):
     intermediates = Numbers(8, "i4")
     large_custom_options_offset = Scalar(9, "u8")
     large_custom_options_size = Scalar(10, "u8")
-    builtin_options_2 = Union(12, {})
+    builtin_options_2 = Union(12, _BUILTIN_OPTIONS_2)
 
 
 class OperatorCode(Table):
@@ -164,6 +209,13 @@ class Buffer(Table):
     def lies_outside(self) -> bool:
         """Whether its bytes follow the flatbuffer, at ``offset``, as in very large models."""
         return bool(self.offset > 1)
+
+    @property
+    def byte_count(self) -> int | None:
+        """None for the buffer of a tensor that is computed, which is not even an empty one."""
+        if self.has("data"):
+            return self.data.size
+        return int(self.size) if self.lies_outside else None
 
 
 class Metadata(Table):

@@ -5,14 +5,16 @@ tflite-runtime has no verifier of its own, so this walk is what keeps a cut file
 
 from __future__ import annotations
 
+import enum
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import ModelLoadError
+from litemirror_signatures.errors import ModelLoadError, UnsupportedDataTypeError
 from litemirror_signatures.flatbuffer import Table, checked_index
-from litemirror_signatures.tflite import schema
+from litemirror_signatures.specs import byte_count
+from litemirror_signatures.tflite import faults, schema
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,20 +22,27 @@ if TYPE_CHECKING:
 MAX_NESTING = 64
 """Graphs that call graphs, as in loops within loops. The engines follow them on the C stack."""
 
-_QUANTIZATION_FEATURES: dict[type, str] = {
-    schema.BlockwiseQuantization: "blockwise quantization",
-    schema.MultiAxisQuantization: "multi-axis quantization",
-}
-_TYPES = {member._codes["tflite"]: member for member in DataType}
+
+class Feature(enum.Enum):
+    """An optional part of the format, which older runtimes lack."""
+
+    WEIGHTS_AFTER_FLATBUFFER = "weights stored after the flatbuffer"
+    WEIGHTS_IN_OTHER_FILES = "weights stored in other files"
+    PADDED_WEIGHTS = "weights that are longer than their tensor"
+    BLOCKWISE = "blockwise quantization"
+    MULTI_AXIS = "multi-axis quantization"
+    PARTIAL_SIGNATURE = "a signature without its list of inputs or outputs"
 
 
 @attrs.define
 class Survey:
-    """``features`` are the file's optional parts, by name. ``faults`` make every runtime refuse."""
+    """What the file uses, in any graph. ``faults`` make every runtime refuse it."""
 
     used_codes: set[int] = attrs.Factory(set)
     graphs_with_variables: set[int] = attrs.Factory(set)
-    features: set[str] = attrs.Factory(set)
+    data_types: set[DataType] = attrs.Factory(set)
+    unknown_types: set[int] = attrs.Factory(set)
+    features: set[Feature] = attrs.Factory(set)
     faults: list[str] = attrs.Factory(list)
 
     @property
@@ -44,36 +53,39 @@ class Survey:
 
 def survey(content: bytes) -> Survey:
     root = schema.Model.root(content)
-    found = Survey()
+    found = Survey(faults=list(faults.model_faults(root)))
+    codes = [entry.code for entry in root.operator_codes]
     _ = root.description, root.metadata_buffer  # Reading a field checks its bounds.
     if any(buffer.lies_outside for buffer in root.buffers):
-        found.features.add("weights stored after the flatbuffer")
+        found.features.add(Feature.WEIGHTS_AFTER_FLATBUFFER)
     if root.external_buffers:
-        found.features.add("weights stored in other files")
+        found.features.add(Feature.WEIGHTS_IN_OTHER_FILES)
     for entry in root.metadata:
         entry.verify()
         checked_index(entry.buffer, len(root.buffers))
     for signature in root.signature_defs:
         signature.verify()
-    calls = [_visit_graph(root, index, found) for index in range(len(root.subgraphs))]
+        if not (signature.has("inputs") and signature.has("outputs")):
+            found.features.add(Feature.PARTIAL_SIGNATURE)
+    calls = [_visit_graph(root, index, codes, found) for index in range(len(root.subgraphs))]
     _check_nesting(calls)
     return found
 
 
-def _visit_graph(root: schema.Model, index: int, found: Survey) -> set[int]:
+def _visit_graph(root: schema.Model, index: int, codes: list[int], found: Survey) -> set[int]:
     """Returns the graphs that this one calls."""
     subgraph = root.subgraphs[index]
     _ = subgraph.name
     for tensor in subgraph.tensors:
-        checked_index(tensor.buffer, max(len(root.buffers), 1))
-        _visit_tensor(tensor, found)
+        _visit_tensor(root, tensor, found)
         if tensor.is_variable:
             found.graphs_with_variables.add(index)
     _check_tensor_ids(subgraph, subgraph.inputs, subgraph.outputs)
     callees = set()
     for operator in subgraph.operators:
         operator.verify()
-        found.used_codes.add(checked_index(operator.opcode_index, len(root.operator_codes)))
+        found.used_codes.add(checked_index(operator.opcode_index, len(codes)))
+        found.faults += faults.operator_faults(operator, codes[operator.opcode_index])
         _check_tensor_ids(subgraph, operator.inputs, operator.outputs, operator.intermediates)
         for callee in _called_graphs(operator.builtin_options):
             callees.add(checked_index(callee, len(root.subgraphs)))
@@ -87,18 +99,25 @@ def _check_tensor_ids(subgraph: schema.SubGraph, *lists: NDArray[Any]) -> None:
                 checked_index(tensor_id, len(subgraph.tensors))
 
 
-def _visit_tensor(tensor: schema.Tensor, found: Survey) -> None:
+def _visit_tensor(root: schema.Model, tensor: schema.Tensor, found: Survey) -> None:
     tensor.verify()
-    data_type = _TYPES.get(tensor.type, f"type {tensor.type}")
-    found.features.add(f"{data_type} tensors")
-    if quantization := tensor.quantization:
-        if feature := _QUANTIZATION_FEATURES.get(type(quantization.details)):
-            found.features.add(feature)
-        axis, rank = quantization.quantized_dimension, len(tensor.shape)
-        if quantization.scale.size and rank and not 0 <= axis < rank:
-            found.faults.append(
-                f"tensor {tensor.name!r} has quantized_dimension {axis} but rank {rank}"
-            )
+    try:
+        data_type = DataType.from_code("tflite", tensor.type)
+    except UnsupportedDataTypeError:
+        found.unknown_types.add(tensor.type)
+        return
+    found.data_types.add(data_type)
+
+    stored = root.buffers[tensor.buffer].byte_count if tensor.buffer else None
+    required = None if tensor.sparsity else byte_count(data_type, tensor.shape.tolist())
+    found.faults += faults.tensor_faults(tensor, stored, required)
+    if stored and required is not None and stored > required:
+        found.features.add(Feature.PADDED_WEIGHTS)
+    match tensor.quantization and tensor.quantization.details:
+        case schema.BlockwiseQuantization():
+            found.features.add(Feature.BLOCKWISE)
+        case schema.MultiAxisQuantization():
+            found.features.add(Feature.MULTI_AXIS)
 
 
 def _called_graphs(options: Table | None) -> tuple[int, ...]:
