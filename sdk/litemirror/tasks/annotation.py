@@ -1,0 +1,138 @@
+"""Saving a TFLite model together with its task, for MediaPipe Tasks and for litemirror alike."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import attrs
+
+from litemirror._core.files import replacing
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import Report
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.model import Model, ModelSource
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.decoders.boxes import BoxesDecoder
+from litemirror.tasks.decoders.classes import ClassesDecoder
+from litemirror.tasks.decoders.embedding import EmbeddingDecoder
+from litemirror.tasks.decoders.mask import MaskDecoder
+from litemirror.tasks.inference import TaskSource, infer_task
+from litemirror.tasks.spec import TaskSpec
+from litemirror.tasks.standard_metadata import standard_metadata
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import FileError, InvalidOptionError
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+from litemirror_signatures.tflite.rewriting import with_metadata
+
+
+@attrs.frozen
+class Annotation(Report):
+    """What ``write_metadata`` wrote.
+
+    ``notes`` name the steps of the task that only litemirror will take from the file, since
+    standard metadata cannot say them. ``assumed`` lists what was guessed, and is now packed too.
+    """
+
+    file: str
+    decoder: str
+    packed_files: tuple[str, ...]
+    notes: tuple[str, ...]
+    assumed: tuple[str, ...]
+
+    def lines(self) -> Iterator[str]:
+        yield f"wrote {self.file}, with the {self.decoder} decoder"
+        yield f"packed: {', '.join(self.packed_files)}"
+        if self.notes:
+            yield "MediaPipe Tasks and the Task library will not do as the task does, since they"
+            yield from (f"  {note}" for note in self.notes)
+
+
+def write_metadata(
+    model: ModelSource, spec: TaskSource, destination: str | os.PathLike[str]
+) -> Annotation:
+    """Save a copy of a TFLite model with standard metadata, and with the task file packed.
+
+    ``spec`` is a ``TaskSpec``, a task file's path or its dict, or None for what the model says.
+    The graphs and weights stay byte for byte, and ``Task(destination)`` needs nothing else.
+    """
+    source = Model.load(model)
+    if not isinstance(source.declaration, TFLiteDeclaration):
+        raise InvalidOptionError(
+            f"only TFLite models have metadata, and this one is in {source.format} format; keep "
+            "a task file beside it"
+        )
+    _check_is_not_the_source(destination, source)
+    source.declaration.verify()
+    task = infer_task(source, spec)
+    for assumption in task.assumptions:
+        assumption.warn()
+    metadata, files = standard_metadata(source, task)
+    content = with_metadata(source.declaration, metadata, files)
+    with replacing(destination) as draft:
+        draft.write_bytes(content)
+    notes = tuple(dict.fromkeys(_differences(GraphInfo(source, task.signature), task)))
+    return Annotation(os.fspath(destination), task.decoder.kind, tuple(files), notes, task.assumed)
+
+
+def _check_is_not_the_source(destination: str | os.PathLike[str], source: Model) -> None:
+    if source.path is None or not os.path.isfile(destination):
+        return
+    for path in Path(source.path), *Path(source.path).parents:  # A parent may be its bundle.
+        if path.is_file() and path.samefile(destination):
+            name = os.fspath(destination)
+            raise FileError(f"{name!r} holds the model itself; write to another file", path=name)
+
+
+def _differences(graph: GraphInfo, spec: TaskSpec) -> Iterator[str]:
+    """What the libraries that read standard metadata do otherwise. Each phrase follows "they"."""
+    if graph.graph_index != 0:
+        yield f"run the model's first graph, and not signature {spec.signature!r}"
+        return
+    if spec.state:
+        yield "feed no output back as an input"
+    for recipe in spec.inputs:
+        if isinstance(recipe, ImageRecipe):
+            yield from _image_differences(recipe)
+        elif isinstance(recipe, SoundRecipe) and not recipe.sample_rate:
+            yield "need a sample rate, which the task does not set"
+        elif isinstance(recipe, TextRecipe):
+            yield from _text_differences(recipe)
+    yield from _decoder_differences(spec.decoder)
+
+
+def _image_differences(recipe: ImageRecipe) -> Iterator[str]:
+    if (recipe.layout, recipe.color) != ("NHWC", "rgb"):
+        yield f"take only rgb images in NHWC, and not {recipe.color} in {recipe.layout}"
+    if recipe.data_type not in (DataType.UINT8, DataType.FLOAT32):
+        yield f"take only uint8 and float32 images, and not {recipe.data_type}"
+    if recipe.data_type is DataType.UINT8 and recipe.mean:
+        yield "give a uint8 input the pixels as they are, whatever the mean and std"
+    if recipe.resize != "stretch":
+        yield f"stretch a photo to fit, and do not {recipe.resize} it"
+
+
+def _text_differences(recipe: TextRecipe) -> Iterator[str]:
+    if recipe.tokenizer == "regex" and recipe.lowercase:
+        yield "keep the text's case"
+    if recipe.tokenizer == "bert" and recipe.lowercase != "ascii":
+        yield "put A to Z in lower case, and change no other letter"
+
+
+def _decoder_differences(decoder: Decoder) -> Iterator[str]:
+    match decoder:
+        case ClassesDecoder():
+            for head in decoder, *decoder.other_heads:
+                if head.activation != "none":
+                    yield f"apply no {head.activation} to the scores"
+        case BoxesDecoder(units="pixels"):
+            yield "read boxes only as shares of the input, and not as pixels"
+        case MaskDecoder() if decoder.channels_first or decoder.values == "indices":
+            yield "read masks only as scores with the classes last"
+        case EmbeddingDecoder() if decoder.pooling != "none":
+            yield "do not pool the tokens' vectors"
+        case BoxesDecoder() | MaskDecoder() | EmbeddingDecoder():
+            pass
+        case _:
+            yield f"have nothing like the {decoder.kind} decoder"

@@ -1,0 +1,117 @@
+"""MediaPipe Tasks answers alike on a maker's model and on a bare copy that we annotate."""
+
+import json
+import os
+import subprocess
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import litemirror as lm
+
+pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
+
+CASES = {
+    "float classifier": ("classes", "tflite/mobilenet_v1_025_224_float32_metadata", "burger.jpg"),
+    "uint8 classifier": ("classes", "tflite/mobilenet_v1_025_224_uint8_metadata", "burger.jpg"),
+    "detector": (
+        "boxes",
+        "tflite/ssd_mobilenet_v1_coco_uint8_postprocess_metadata",
+        "cats_and_dogs.jpg",
+    ),
+    "calibrated detector": ("boxes", "tasks/ssd_v1_score_calibration", "cats_and_dogs.jpg"),
+    "segmenter": ("mask", "tflite/deeplabv3_257_float32_metadata", "cat.bmp"),
+    "text": ("text", "tflite/sentiment_regex_tokenizer_metadata", "What a waste of my time."),
+    "sound": ("sound", "tflite/yamnet_audio_metadata", "speech.wav"),
+}
+
+
+@pytest.fixture(scope="module")
+def mediapipe():
+    python = os.environ.get("LITEMIRROR_MEDIAPIPE_PYTHON")
+    if not python:
+        pytest.skip("LITEMIRROR_MEDIAPIPE_PYTHON is not set; see .ci/install-mediapipe")
+    offline = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]  # MediaPipe reports its use.
+    script = Path(__file__).with_name("mediapipe_answers.py")
+
+    def answers(*jobs):
+        arguments = [*offline, python, "-I", script, json.dumps(jobs, default=str)]
+        done = subprocess.run(arguments, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return answers
+
+
+def bare(path):
+    """The model without its metadata and packed files."""
+    start = min(entry.header_offset for entry in zipfile.ZipFile(path).infolist())
+    return path.read_bytes()[:start].replace(b"TFLITE_METADATA", b"SOMETHING_OTHER")
+
+
+def source_for(kind, name, corpus, folder):
+    path = corpus / "tflite/inputs" / name
+    if kind in ("text", "sound"):
+        return name if kind == "text" else path
+    np.save(folder / f"{name}.npy", np.asarray(Image.open(path).convert("RGB")))
+    return folder / f"{name}.npy"
+
+
+def test_it_answers_as_on_the_originals(mediapipe, corpus, tmp_path):
+    jobs = []
+    for case, (kind, name, source) in CASES.items():
+        original = corpus / f"{name}.tflite"
+        spec = lm.infer_task(original)
+        task = spec.to_dict()
+        if kind == "text":
+            task["inputs"][0]["vocabulary"] = dict(spec.inputs[0].vocabulary)
+        from_bare, again = tmp_path / f"{case}.tflite", tmp_path / f"{case} again.tflite"
+        assert lm.write_metadata(bare(original), task, from_bare).notes == ()
+        lm.write_metadata(original, None, again)
+        source = source_for(kind, source, corpus, tmp_path)
+        jobs += [(kind, model, source) for model in (original, from_bare, again)]
+
+    answers = iter(mediapipe(*jobs))
+    best = {}
+    for case in CASES:
+        original, from_bare, again = next(answers), next(answers), next(answers)
+        assert from_bare == again == original, case
+        best[case] = original[1] if case == "segmenter" else original[0][0]
+    assert best == {
+        "float classifier": "cheeseburger",
+        "uint8 classifier": "cheeseburger",
+        "detector": "cat",
+        "calibrated detector": "cat",
+        "segmenter": [0, 8],
+        "text": "Negative",
+        "sound": "Speech",
+    }
+
+
+def test_it_reads_a_detector_in_tensorflow_2s_order(mediapipe, corpus, tmp_path):
+    """MediaPipe refuses the bare file. With our metadata, it finds what we find."""
+    original, annotated = corpus / "tasks/ssd_v2_fpnlite_320_bare.tflite", tmp_path / "ssd.tflite"
+    lm.write_metadata(original, {"decoder": {"labels": list("abcdefgh")}}, annotated)
+    # At the model's own size, no resizing filter comes between the two.
+    pixels = np.asarray(Image.open(corpus / "tflite/inputs/burger.jpg").resize((320, 320)))
+    np.save(tmp_path / "photo.npy", pixels)
+    jobs = [("boxes", model, tmp_path / "photo.npy") for model in (original, annotated)]
+    refused, found = mediapipe(*jobs)
+    assert "etadata" in refused["error"]
+    ours = lm.Task(annotated).run(pixels).detections[0]
+    label, score, box = found[0]
+    assert (label, score) == (ours.label, pytest.approx(ours.score, abs=0.02))
+    assert box["origin_y"] + box["height"] == pytest.approx(ours.box.y + ours.box.height, abs=4)
+
+
+def test_it_applies_our_calibration_and_threshold(mediapipe, corpus, tmp_path):
+    original = corpus / "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
+    calibration = {"rows": [[0.5, 1, 0]] * 1001, "transformation": "inverse_logistic"}
+    halved = tmp_path / "halved.tflite"
+    lm.write_metadata(original, {"decoder": {"calibration": calibration, "min_score": 0.1}}, halved)
+    source = source_for("classes", "burger.jpg", corpus, tmp_path)
+    plain, calibrated = mediapipe(("classes", original, source), ("classes", halved, source))
+    assert calibrated == [["cheeseburger", pytest.approx(plain[0][1] / 2)]]
