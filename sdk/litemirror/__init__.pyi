@@ -22,6 +22,9 @@ from litemirror.inputs.recipes import SoundRecipe as SoundRecipe
 from litemirror.inputs.recipes import TextRecipe as TextRecipe
 from litemirror.inspection.compatibility import CheckReport as CheckReport
 from litemirror.inspection.compatibility import check as check
+from litemirror.inspection.description import BundleDescription as BundleDescription
+from litemirror.inspection.description import Description as Description
+from litemirror.inspection.description import describe as describe
 from litemirror.inspection.differences import Change as Change
 from litemirror.inspection.differences import DiffReport as DiffReport
 from litemirror.inspection.differences import diff as diff
@@ -38,6 +41,8 @@ from litemirror.model import Model as Model
 from litemirror.options import InterpreterOptions as InterpreterOptions
 from litemirror.pool import InterpreterPool as InterpreterPool
 from litemirror.signature_runner import SignatureRunner as SignatureRunner
+from litemirror.tasks.annotation import Annotation as Annotation
+from litemirror.tasks.annotation import write_metadata as write_metadata
 from litemirror.tasks.answers import Box as Box
 from litemirror.tasks.answers import Category as Category
 from litemirror.tasks.answers import Detection as Detection
