@@ -24,7 +24,7 @@ _MOST_CLASSES = 50
 
 def mask_distance(expected: NDArray[Any], actual: NDArray[Any], least_pixels: float) -> float:
     """One minus the overlap of two masks of bools."""
-    union = max(np.count_nonzero(expected | actual), least_pixels, 1)
+    union = max(int(np.count_nonzero(expected | actual)), least_pixels, 1)
     return float(np.count_nonzero(expected ^ actual) / union)
 
 
