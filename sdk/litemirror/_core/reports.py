@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -47,6 +48,10 @@ def json_data(value: Any) -> Any:
 
     JSON has no NaN or infinity, so those become the strings "nan", "inf" and "-inf".
     """
+    if type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
     if hasattr(value, "to_dict"):
         return value.to_dict()
     if attrs.has(type(value)):
@@ -54,13 +59,11 @@ def json_data(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, np.ndarray | np.generic):
-        return json_data(value.tolist())
+        return value.tolist() if value.dtype.kind in "iub" else json_data(value.tolist())
     if isinstance(value, Mapping):
         return {key: json_data(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [json_data(item) for item in value]
-    if isinstance(value, float) and not np.isfinite(value):
-        return str(value)
     return value
 
 

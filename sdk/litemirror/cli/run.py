@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import click
@@ -15,7 +14,7 @@ from litemirror.cli import _arguments, _terminal
 from litemirror.inputs.folders import pair_inputs
 from litemirror.tasks.pipeline import Pipeline
 from litemirror.tasks.run_report import RunReport, RunsReport
-from litemirror.tasks.runs import Case, run_cases
+from litemirror.tasks.runs import Case, Text, run_cases
 
 
 @_terminal.command
@@ -98,12 +97,11 @@ def _cases(pipeline: Pipeline, inputs: tuple[str, ...], texts: tuple[str, ...]) 
     if texts:
         if not pipeline.takes_text:
             raise click.UsageError("--text needs a model with a tokenizer, or --vocabulary.")
-        return [[text] for text in texts]
+        return [[Text(text)] for text in texts]
     given = pipeline.given_inputs
     if pipeline.takes_text and len(inputs) == 1:  # One text serves all of BERT's inputs.
         given = given[:1]
-    paths = pair_inputs(pipeline.graph, inputs, inputs=given, resolve=_arguments.resolve)
-    return [list(map(Path, case)) for case in paths]
+    return list(pair_inputs(pipeline.graph, inputs, inputs=given, resolve=_arguments.resolve))
 
 
 def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> RunsReport:
@@ -112,7 +110,7 @@ def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> R
 
     kept, failed = [], 0
     for number, report in enumerate(tqdm(reports, total=len(cases), unit="file", disable=None)):
-        name = report.file or str(cases[number][0])
+        name = report.file or cases[number][0]
         with tqdm.external_write_mode(sys.stderr):
             if error := report.error:
                 failed += 1

@@ -66,6 +66,10 @@ class Detection:
         """Which of the photo's pixels belong to it. The array is made when it is first read."""
         return self.make_mask()
 
+    @property
+    def has_mask(self) -> bool:
+        return self._make_mask is not None
+
     def make_mask(self) -> NDArray[np.bool_] | None:
         """The mask anew, without keeping it: hundreds at a photo's size would fill the memory."""
         return self._make_mask() if self._make_mask else None

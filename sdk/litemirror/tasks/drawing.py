@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from litemirror._core.files import replacing
 from litemirror._core.reports import printable
 from litemirror.inputs.placement import Placement
-from litemirror.tasks.answers import Answer, Category, Detection, Keypoint, name_of
+from litemirror.tasks.answers import Answer, Box, Category, Detection, Keypoint, name_of
 from litemirror.tasks.masks import ClassMap
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
@@ -96,7 +96,7 @@ class _Canvas:
     def __init__(self, photo: Image.Image) -> None:
         self._zoom = _ENLARGED_SIDE // max(photo.size) if max(photo.size) < _TINY_SIDE else 1
         self.picture = self._enlarged(photo)
-        self._text_size = max(12, max(self.picture.size) // 45)
+        self._text_size = max(12, max(self.picture.size) // 36)
         self._line_width = max(2, self._text_size // 6)
         self._pen = ImageDraw.Draw(self.picture)
         self._tags: list[tuple[float, float, float, float]] = []
@@ -109,21 +109,20 @@ class _Canvas:
         self.legend([(_name(item), colors[item.index]) for item in shown[:_LEGEND_ROWS]])
 
     def detections(self, detections: Sequence[Detection]) -> None:
-        colors = _colors(found.index for found in detections)
-        for found in reversed(detections):  # The best ends up on top.
-            if (mask := found.make_mask()) is not None:
-                self._tint(mask, colors[found.index])
-        for found in reversed(detections):
-            left, top = found.box.x * self._zoom, found.box.y * self._zoom
-            right, bottom = left + found.box.width * self._zoom, top + found.box.height * self._zoom
-            self._pen.rectangle(
-                (left, top, right, bottom), None, colors[found.index], self._line_width
-            )
-            self.keypoints(found.keypoints or (), colors[found.index])
-        tags = [(found, f"{_name(found)} {found.score:.2f}") for found in detections]
-        corners = [self._free_corner(found, text) for found, text in tags]
-        for (found, text), corner in reversed(list(zip(tags, corners, strict=True))):
-            caption(self.picture, corner, text, self._text_size, colors[found.index])
+        # Masks of one class would merge into one patch, so each then has its own colour.
+        keys = [at if found.has_mask else found.index for at, found in enumerate(detections)]
+        palette = _colors(keys)
+        texts = [f"{_name(found)} {found.score:.2f}" for found in detections]
+        corners = list(map(self._free_corner, detections, texts))
+        worst_first = range(len(detections) - 1, -1, -1)  # The best ends up on top.
+        for at in worst_first:
+            if (mask := detections[at].make_mask()) is not None:
+                self._tint(mask, palette[keys[at]])
+        for at in worst_first:
+            self._outline(detections[at].box, palette[keys[at]])
+            self.keypoints(detections[at].keypoints or (), palette[keys[at]])
+        for at in worst_first:
+            caption(self.picture, corners[at], texts[at], self._text_size, palette[keys[at]])
 
     def keypoints(self, keypoints: Sequence[Keypoint], color: Color) -> None:
         reach = 2 * max(self.picture.size)
@@ -149,6 +148,12 @@ class _Canvas:
     def legend(self, rows: Sequence[tuple[str, Color]]) -> None:
         for row, (text, color) in enumerate(rows):
             caption(self.picture, (0, row * self._text_size * 1.4), text, self._text_size, color)
+
+    def _outline(self, box: Box, color: Color) -> None:
+        corners = box.x, box.y, box.x + box.width, box.y + box.height
+        self._pen.rectangle(
+            [value * self._zoom for value in corners], None, color, self._line_width
+        )
 
     def _free_corner(self, found: Detection, text: str) -> tuple[float, float]:
         """Where a box's tag goes: above it, or lower if that is taken or outside the photo."""

@@ -19,8 +19,7 @@ from litemirror.inputs.recipes.sound import SOUND_SUFFIXES
 from litemirror.inputs.recipes.text_options import named_as_tokens
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model
-from litemirror.tasks.answers import Answer
-from litemirror.tasks.decoders.base import Item
+from litemirror.tasks.decoding import decode_run
 from litemirror.tasks.result import Result
 from litemirror.tasks.spec import TaskSpec
 from litemirror.tasks.summary import real_values
@@ -138,31 +137,11 @@ class Pipeline:
         start: float | None = None,
     ) -> Result:
         """The result of one run. Without placements, coordinates are in the input's pixels."""
-        reals = list(map(real_values, self.graph.outputs, outputs))
-        for tensor, array in zip(self.graph.outputs, outputs, strict=True):
-            if array.dtype.kind == "f" and array.size and np.isnan(array.max()):
+        for tensor, values in zip(self.graph.outputs, self.spec.decoder.used(outputs), strict=True):
+            if values.dtype.kind == "f" and values.size and np.isnan(values.max()):
                 warn(SuspectOutputWarning(f"{tensor.label} holds NaN, so its answer means nothing"))
         placements = placements or [self._own_placement(inputs)]
-        size = self.spec.decoder.batch_size(reals)
-        items = [Item(reals, inputs, placements[0])] if size is None else []
-        for row in range(size or 0):
-            placement = placements[min(row, len(placements) - 1)]
-            items.append(Item(_rows(reals, row, size), _rows(inputs, row, size), placement))
-
-        def result(answer: Answer, placement: Placement, later: Sequence[Result] = ()) -> Result:
-            return Result(
-                **attrs.asdict(answer, recurse=False),
-                outputs=outputs,
-                placement=placement,
-                start=start,
-                tensors=self.graph.outputs,
-                later_items=tuple(later),
-            )
-
-        with np.errstate(invalid="ignore", over="ignore"):  # NaN has been warned of, once.
-            answers = [(self.spec.decoder.decode(item), item.placement) for item in items]
-        first, *others = answers or [(Answer(), placements[0])]
-        return result(*first, [result(*other) for other in others])
+        return decode_run(self.spec.decoder, self.graph.outputs, inputs, outputs, placements, start)
 
     def _by_position(self, sources: Sequence[Any], named: Mapping[str, Any]) -> dict[int, Any]:
         if not named and len(sources) == len(self._positions):
@@ -190,8 +169,3 @@ class Pipeline:
                 axes = dict(zip(recipe.layout, array.shape, strict=True))
                 return Placement.identity((axes["W"], axes["H"]))
         return Placement.identity((1, 1))
-
-
-def _rows(arrays: Sequence[NDArray[Any]], row: int, size: int | None) -> list[NDArray[Any]]:
-    """One item's part of each array that has the batch axis."""
-    return [array[row, ...] if array.shape[:1] == (size,) else array for array in arrays]

@@ -103,7 +103,11 @@ class Result(Answer, Report):
         elif self.coverage is not None:
             yield from table([_row(f"{c.score:6.1%}", c) for c in self.coverage[:top]])
         elif self.detections is not None:
-            yield f"{len(self.detections)} boxes, best first"
+            yield (
+                "1 box"
+                if len(self.detections) == 1
+                else f"{len(self.detections)} boxes, best first"
+            )
             yield from table(list(map(_detection_row, self.detections)))
         elif self.keypoints is not None:
             yield f"{len(self.keypoints)} keypoints"

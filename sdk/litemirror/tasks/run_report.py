@@ -132,8 +132,11 @@ def _add_rankings(outputs: list[Json], result: Result, decoder: Decoder, count: 
     if result.coverage is not None:
         outputs[decoder.output]["coverage"] = coverage_data(result.coverage[:count])
     elif result.classes is not None:
-        for number, head in enumerate((decoder, *getattr(decoder, "other_heads", ()))):
-            rows = [[c for c in item.classes or () if c.head == number] for item in result.batch]
+        heads = (decoder, *getattr(decoder, "other_heads", ()))
+        for number, head in enumerate(heads):
+            rows = [item.classes or () for item in result.batch]
+            if len(heads) > 1:
+                rows = [[category for category in row if category.head == number] for row in rows]
             ranked = json_data([row[:count] for row in rows])
             outputs[head.output] |= {"top": ranked[0]} if len(rows) == 1 else {"top_by_row": ranked}
     elif len(outputs) == 1 and (row := _lone_row(result)):

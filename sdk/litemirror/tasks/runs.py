@@ -32,10 +32,14 @@ from litemirror_signatures.errors import (
 )
 from litemirror_signatures.packing import pack
 
-Case = Sequence["Path | str"]
-"""A source for each input that the caller gives. A ``str`` is a text."""
+Case = Sequence[str]
+"""A file's path, or a ``Text``, for each input that the caller gives."""
 
 _SAVED_FILE = re.compile(r"output_\d+(_window_\d+)?\.(npy|bin)|input_\d+_recipe\.json")
+
+
+class Text(str):
+    """A sentence for the model, and no path."""
 
 
 def run_cases(
@@ -119,15 +123,16 @@ class _Runner:
     def _results(self, case: Case) -> Iterator[tuple[Feed, Result]]:
         pipeline, graph = self._pipeline, self._pipeline.graph
         state = pipeline.first_state()
-        if len(case) == 1 and isinstance(case[0], Path) and pipeline.is_sound(case[0]):
+        sources = [str(source) if isinstance(source, Text) else Path(source) for source in case]
+        if _file_of(case) and pipeline.is_sound(sources[0]):
             # The pool would forget a model's state between windows.
             with Interpreter(graph.model, self._options) as interpreter:
-                for feed in pipeline.windows(case[0]):
+                for feed in pipeline.windows(sources[0]):
                     result = pipeline.run(interpreter, feed, state)
                     state = pipeline.next_state(result.outputs)
                     yield feed, result
             return
-        feed = pipeline.prepare(case)
+        feed = pipeline.prepare(sources)
         inputs = feed.arrays(state)
         arguments = graph.arguments(inputs)
         outputs = self._pool.run(arguments) if graph.signature else self._pool.run(*arguments)
@@ -170,7 +175,7 @@ def _draw(result: Result, spec: TaskSpec, top: int | None, path: str) -> None:
 
 
 def _file_of(case: Case) -> str | None:
-    return next((str(source) for source in case if isinstance(source, Path)), None)
+    return next((source for source in case if not isinstance(source, Text)), None)
 
 
 def _folder_names(cases: Sequence[Case]) -> list[str]:

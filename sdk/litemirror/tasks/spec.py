@@ -72,10 +72,21 @@ class TaskSpec(Report):
             "version": VERSION,
             "signature": self.signature,
             "assumed": list(self.assumed),
-            "inputs": [recipe.keywords() if recipe else {} for recipe in self.inputs],
+            "inputs": self._input_keywords(),
             "state": json_data(self.state),
             "decoder": self.decoder.to_dict(),
         }
+
+    def _input_keywords(self) -> list[dict[str, Any]]:
+        """BERT's three inputs share one tokenizer, so its large vocabulary stands once."""
+        listed: list[dict[str, Any]] = []
+        for recipe in self.inputs:
+            keywords = recipe.keywords() if recipe else {}
+            first = next((earlier for earlier in listed if "vocabulary" in earlier), None)
+            if first and keywords | {"role": first["role"]} == first:
+                keywords = {"role": keywords["role"]}
+            listed.append(keywords)
+        return listed
 
     def lines(self) -> Iterator[str]:
         fed_back = {link.input: f"output {link.output} of the run before" for link in self.state}

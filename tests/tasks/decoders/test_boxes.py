@@ -50,3 +50,9 @@ def test_a_class_beyond_the_labels_is_warned_of():
 def test_a_tensor_in_place_of_a_photo_gives_its_own_pixels():
     array = lm.load_input(WIDE, models.detector())
     assert corners(task(models.detector()).run(array).detections[0]) == [0, 0, 4, 4]
+
+
+@pytest.mark.filterwarnings("error::litemirror.SuspectOutputWarning")
+def test_rows_beyond_the_count_may_hold_anything():
+    model = giving(BOXES, CLASSES, [[0.5, 0.75, float("nan")]], COUNT)
+    assert len(task(model, kind="boxes", scores_output=2).run(WIDE).detections) == 2

@@ -134,6 +134,10 @@ class Decoder:
         main = outputs[self.output]
         return len(main) if main.ndim > 1 else None
 
+    def used(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+        """The part of each of a run's outputs that the model has written."""
+        return outputs
+
     def to_dict(self) -> dict[str, Any]:
         """The decoder as in a task file."""
         return {"kind": self.kind, **json_fields(self)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
@@ -14,7 +14,19 @@ from litemirror.tasks.decoders.base import Decoder, Family, Item, Settings, chec
 from litemirror.tasks.decoders.geometry import best_first, photo_boxes, pixels_per_unit
 from litemirror.tasks.decoders.scores import Calibration, as_calibration, declared_calibration
 from litemirror.tasks.evidence import Evidence
-from litemirror.tasks.settings import choice, count, is_count, is_list, label_list, number, setting
+from litemirror.tasks.settings import (
+    MAX_COUNT,
+    choice,
+    count,
+    is_count,
+    is_list,
+    label_list,
+    number,
+    setting,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _ROLES = ("output", "classes_output", "scores_output", "count_output")
 
@@ -90,6 +102,14 @@ class BoxesDecoder(Decoder):
 
     def family(self, model: Evidence) -> Family | None:
         return _OBJECT_DETECTION_API
+
+    def used(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+        """The post-process leaves whatever was in memory in the rows beyond its count."""
+        found = int(
+            np.nan_to_num(outputs[self.count_output].astype(float)).min().clip(0, MAX_COUNT)
+        )
+        tables = self.output, self.classes_output, self.scores_output
+        return [array[:, :found] if at in tables else array for at, array in enumerate(outputs)]
 
     def decode(self, item: Item) -> Answer:
         claimed = np.nan_to_num(item.outputs[self.count_output].max(initial=0))
