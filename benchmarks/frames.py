@@ -6,7 +6,7 @@ MediaPipe runs in an environment of its own, named by LITEMIRROR_MEDIAPIPE_PYTHO
 import contextlib
 import functools
 import os
-import statistics
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -18,7 +18,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
 import litemirror as lm
-from speed import ONE_THREAD, ROUNDS, SECONDS_A_TURN, compare, duration
+from speed import ONE_THREAD, compare, compare_clocks
 
 PEER = Path(__file__).with_name("mediapipe_peer.py")
 CLASSIFIER = "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
@@ -75,31 +75,18 @@ def mediapipe(python, kind, path, frame_file):
 
         def seconds(count):
             print(count, file=process.stdin, flush=True)
-            return float(process.stdout.readline())
+            reply = process.stdout.readline()
+            assert reply, f"MediaPipe failed; to see why, run {shlex.join(map(str, command))}"
+            return float(reply)
 
         yield seconds
-
-
-def compare_clocks(work, peer, target, *clocks):
-    """As ``compare``, where each side times so many calls itself."""
-    count = max(1, round(SECONDS_A_TURN / max(clock(3) / 3 for clock in clocks)))
-    rounds = []
-    for turn in range(ROUNDS):
-        times = {side: clocks[side](count) / count for side in ((0, 1) if turn % 2 else (1, 0))}
-        rounds.append((times[0], times[1]))
-    low, ratio, high = statistics.quantiles([a / b for a, b in rounds], n=4)
-    a, b = (duration(statistics.median(side)) for side in zip(*rounds, strict=True))
-    verdict = "" if target is None else f"{target}{', missed' * (ratio > target)}"
-    print(
-        f"| {work} | {peer} | {a} | {b} | **{ratio:.2f}** ({low:.2f} to {high:.2f}) | {verdict} |"
-    )
 
 
 def beside_mediapipe(corpus, frame, python, folder):
     np.save(folder / "frame.npy", frame)
     for title, kind, name in BESIDE_MEDIAPIPE:
         path = folder / f"{kind}.tflite"  # MediaPipe does not look inside bundles.
-        path.write_bytes(lm.Model.load(corpus / name).content)
+        path.write_bytes(lm.Model.load(corpus / name).declaration.content)
         with mediapipe(python, kind, path, folder / "frame.npy") as theirs:
             for filter, antialias in FILTERS:
                 ours = timeit.Timer(answering(path, frame, antialias)).timeit

@@ -18,12 +18,17 @@ ONE_THREAD = lm.InterpreterOptions(num_threads=1)
 
 def compare(work, peer, target, ours, theirs):
     """Print the median of each side's times, and the median and quartiles of the rounds' ratios."""
-    timers = timeit.Timer(ours), timeit.Timer(theirs)
-    count = max(1, round(SECONDS_A_TURN / max(min(timer.repeat(3, 1)) for timer in timers)))
+    compare_clocks(work, peer, target, timeit.Timer(ours).timeit, timeit.Timer(theirs).timeit)
+
+
+def compare_clocks(work, peer, target, *clocks):
+    """As ``compare``, for two functions that each give the seconds that so many calls take."""
+    slowest = max(min(clock(1) for _ in range(3)) for clock in clocks)
+    count = max(1, round(SECONDS_A_TURN / slowest))
     rounds = []
     for turn in range(ROUNDS):
         order = (0, 1) if turn % 2 else (1, 0)
-        times = {side: timers[side].timeit(count) / count for side in order}
+        times = {side: clocks[side](count) / count for side in order}
         rounds.append((times[0], times[1]))
     low, ratio, high = statistics.quantiles([a / b for a, b in rounds], n=4)
     a, b = (duration(statistics.median(side)) for side in zip(*rounds, strict=True))

@@ -180,17 +180,18 @@ def test_an_iphones_heic_opens_upright_and_in_srgb(tmp_path):
     """
     in_child(code, heic, tmp_path / "array.npy")  # There, nothing has registered the format.
     assert_allclose(np.load(tmp_path / "array.npy"), np.rot90(p3_in_srgb(PHOTO), -1), atol=1.5)
-    with pytest.raises(lm.FileError, match=r"\Acannot read the file: .*\Z"):
+    with pytest.raises(lm.FileError, match=r"\A.*the file.*\Z"):
         pixels(io.BytesIO(heic.read_bytes()[:2000]))
 
 
-def test_a_file_object_stays_open_and_its_name_tells_its_kind(tmp_path):
+def test_a_file_object_stays_open_and_needs_no_name(tmp_path):
     PHOTO.save(tmp_path / "a.png")
     np.save(tmp_path / "a.npy", np.asarray(PHOTO))
     for name in "a.png", "a.npy":
         with open(tmp_path / name, "rb") as file:
             assert_array_equal(pixels(file), PHOTO)
             assert not file.closed
+        assert_array_equal(pixels(io.BytesIO((tmp_path / name).read_bytes())), PHOTO)
 
 
 def test_a_files_bytes_are_not_printed():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import tokenize
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -39,6 +39,18 @@ def has_shape_and_type(array: NDArray[Any], tensor: TensorInfo) -> bool:
     )
 
 
+def holds_npy(stream: IO[bytes]) -> bool:
+    """Whether a file object begins as a ``.npy`` file does. Its position stays as it was."""
+    try:
+        position = stream.tell()
+        stream.seek(0)
+        start = stream.read(len(np.lib.format.MAGIC_PREFIX))
+        stream.seek(position)
+    except (AttributeError, OSError, ValueError):  # It is closed, or cannot seek.
+        return False
+    return start == np.lib.format.MAGIC_PREFIX
+
+
 def read_array(file: File, tensor: TensorInfo) -> NDArray[Any]:
     """The values of a ``.bin`` or ``.npy`` file, for this input."""
     data = _read(file)
@@ -57,8 +69,8 @@ def _read(file: File) -> bytes:
                 stream.seek(0)
                 return stream.read()
         cause = f"it is larger than {limit} bytes, the limit for a tensor"
-    except OSError as error:
-        cause = error.strerror or str(error)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
     raise FileError(f"cannot read {name_of(file)}: {cause}", path=path_of(file))
 
 

@@ -19,8 +19,8 @@ from litemirror.inputs.pictures import (
 )
 from litemirror.inputs.recipes.image import check_size
 from litemirror.inputs.recipes.image_options import Color
+from litemirror.inputs.recipes.options import wrong_option
 from litemirror.inputs.resizing import WEIGHT_BITS, WEIGHT_ONE, blend, corner_weights
-from litemirror_signatures.errors import InvalidOptionError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -39,11 +39,7 @@ def _float(value: Any) -> Any:
 def _check_number(_: object, field: attrs.Attribute[Any], value: object) -> None:
     least = 0 if field.name in ("width", "height") else -_LARGEST
     if not isinstance(value, float) or not least < value < _LARGEST:
-        raise InvalidOptionError(
-            f"a crop's {field.name} must be a number above {least} and below {_LARGEST}; "
-            f"got {value!r}",
-            arguments=(field.name,),
-        )
+        raise wrong_option(field.name, f"a number above {least} and below {_LARGEST}", value)
 
 
 @attrs.frozen(eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 
 from litemirror.inputs.pictures import ArrayPicture, Indices, Picture, Planes, Size, upright
 from litemirror.inputs.recipes.image import check_size
+from litemirror.inputs.recipes.options import wrong_option
 from litemirror_signatures.errors import (
     InvalidInputByteSizeError,
     InvalidInputTypeError,
@@ -219,11 +220,7 @@ def _four_byte_pixels(
 
 def _frame(stored: Picture, rotation: int, mirrored: bool) -> CameraFrame:
     if not isinstance(rotation, numbers.Real) or rotation not in (0, 90, 180, 270):
-        raise InvalidOptionError(
-            f"rotation must be 0, 90, 180 or 270 degrees; got {rotation!r}. A Crop can be turned "
-            "by any angle.",
-            arguments=("rotation",),
-        )
+        raise wrong_option("rotation", "0, 90, 180 or 270 degrees (a Crop takes any)", rotation)
     return CameraFrame(upright(stored, rotation, _flag("mirrored", mirrored)))
 
 
@@ -235,13 +232,11 @@ def _frame_size(width: int, height: int) -> Size:
 
 def _count(name: str, value: object, least: int) -> int:
     if not isinstance(value, int | np.integer) or not least <= value < 2**31:
-        raise InvalidOptionError(
-            f"{name} must be a 32-bit integer of at least {least}; got {value!r}", arguments=(name,)
-        )
+        raise wrong_option(name, f"a 32-bit integer of at least {least}", value)
     return int(value)
 
 
 def _flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise InvalidOptionError(f"{name} must be True or False; got {value!r}", arguments=(name,))
+        raise wrong_option(name, "True or False", value)
     return bool(value)

@@ -99,10 +99,12 @@ def _open(source: Any, recipe: ImageRecipe) -> _View:
 def _array_picture(array: NDArray[Any]) -> Picture:
     pixels = array[..., None] if array.ndim == 2 else array
     if array.dtype != np.uint8 or pixels.shape[2:] not in ((1,), (3,)):
+        has_four = pixels.shape[2:] == (4,)
+        advice = ". For four channels, use CameraFrame.rgba or .bgra." if has_four else ""
         raise InvalidInputTypeError(
             "an array is either a picture, as height x width x 3 of uint8, or has the tensor's own "
-            f"shape and type, with its batch axis; got {array.dtype.name} of shape {array.shape}. "
-            "For four channels, use CameraFrame.rgba or CameraFrame.bgra."
+            f"shape and type, with its batch axis; got {array.dtype.name} of shape {array.shape}"
+            + advice
         )
     check_size(pixels.shape[1], pixels.shape[0], "the array")
     if pixels.shape[2] == 1:

@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.arrays import as_input_array, has_shape_and_type, read_array
-from litemirror.inputs.files import File, is_file, path_of, suffix_of
+from litemirror.inputs.arrays import as_input_array, has_shape_and_type, holds_npy, read_array
+from litemirror.inputs.files import File, is_file, suffix_of
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import (
     ImageOptions,
@@ -255,11 +255,13 @@ def _holds_pixels(array: NDArray[Any], tensor: TensorInfo) -> bool:
 
 
 def _kind_of_file(file: File, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:
-    """The suffix tells. A file object without a name holds what the input takes."""
+    """The suffix tells. A file object without one holds a .npy array, or what the input takes."""
     suffix = suffix_of(file)
     if suffix in (".npy", ".bin"):
         return None
-    if path_of(file) is None:
+    if not suffix and not isinstance(file, str | os.PathLike):
+        if holds_npy(file):
+            return None
         takes_sound = isinstance(recipe, SoundRecipe) or not image_layout(tensor)
         return "sound" if takes_sound else "image"
     return "sound" if suffix in SOUND_SUFFIXES else "image"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from litemirror_signatures.errors import InvalidOptionError
+from litemirror.inputs.recipes.options import wrong_option
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,10 +20,6 @@ _CHOICES = {
     "filter": ("nearest", "box", "bilinear", "bicubic", "lanczos"),
     "color": ("rgb", "bgr", "grayscale", "rgba"),
 }
-
-
-def _refusal(name: str, expected: str, value: object) -> InvalidOptionError:
-    return InvalidOptionError(f"{name} must be {expected}; got {value!r}", arguments=(name,))
 
 
 def _numbers(value: object) -> NDArray[Any]:
@@ -40,7 +36,7 @@ def _mean(value: Any) -> Numbers | None:
         return None
     numbers = _numbers(value)
     if not numbers.size:
-        raise _refusal("mean", "one finite number, or one for each channel", value)
+        raise wrong_option("mean", "one finite number, or one for each channel", value)
     return tuple(map(float, numbers))
 
 
@@ -49,7 +45,7 @@ def _std(value: Any) -> Numbers | None:
         return None
     numbers = _numbers(value)
     if not numbers.size or not numbers.all():
-        raise _refusal("std", "one finite number other than 0, or one for each channel", value)
+        raise wrong_option("std", "one finite number other than 0, or one for each channel", value)
     return tuple(map(float, numbers))
 
 
@@ -58,14 +54,16 @@ def _size(value: Any) -> tuple[int, int] | None:
         return None
     numbers = _numbers(value)
     if numbers.size != 2 or (numbers % 1).any():
-        raise _refusal("size", "a width and a height in pixels, such as (224, 224)", value)
+        raise wrong_option("size", "a width and a height in pixels, such as (224, 224)", value)
     return int(numbers[0]), int(numbers[1])
 
 
 def _color(name: str, value: object) -> Color:
     numbers = _numbers(value)
     if numbers.size not in (1, 3) or not np.isin(numbers, range(256)).all():
-        raise _refusal(name, "a whole number from 0 to 255, or three for red, green, blue", value)
+        raise wrong_option(
+            name, "a whole number from 0 to 255, or three for red, green, blue", value
+        )
     red, green, blue = map(int, np.broadcast_to(numbers, 3))
     return red, green, blue
 
@@ -81,7 +79,7 @@ def as_background(value: Any) -> Color | None:
 def _check_choice(_: object, field: attrs.Attribute[Any], value: object) -> None:
     choices = _CHOICES[field.name]
     if not isinstance(value, str) or value not in choices:
-        raise _refusal(field.name, f"one of {', '.join(choices)}", value)
+        raise wrong_option(field.name, f"one of {', '.join(choices)}", value)
 
 
 @attrs.frozen(kw_only=True)
@@ -102,6 +100,6 @@ class ImageOptions:
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.antialias, bool):
-            raise _refusal("antialias", "True or False", self.antialias)
+            raise wrong_option("antialias", "True or False", self.antialias)
         if not self.antialias and self.filter not in ("bilinear", "nearest"):
-            raise _refusal("filter", "bilinear or nearest when antialias is off", self.filter)
+            raise wrong_option("filter", "bilinear or nearest when antialias is off", self.filter)
