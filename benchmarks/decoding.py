@@ -23,6 +23,9 @@ def tables():
     crowded[:2] = random.integers(0, 17, (2, CANDIDATES)) / 17 + crowded[:2] / 500
     crowded[2:4] = 0.05
     yield "crowded on 289 places, one class", crowded
+    piled = scattered[:5].copy()
+    piled[:4] = 0.3 + 0.4 * piled[:4]
+    yield "all in one pile, one class", piled
 
 
 def main(corpus):

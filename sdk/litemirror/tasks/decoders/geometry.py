@@ -15,9 +15,6 @@ from litemirror.tasks.answers import Box, Keypoint
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_BLOCK = 256
-"""Candidates that suppression compares at once."""
-
 
 def pixels_per_unit(units: str, placement: Placement) -> NDArray[Any]:
     """The factors for x and y that take "shares" or "pixels" to the tensor's pixels."""
@@ -31,8 +28,13 @@ def corners_of(centres_and_sizes: NDArray[Any]) -> NDArray[Any]:
 
 def overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     """The intersection over the union of each of the ``first`` boxes with each ``second`` one."""
-    left, top, right, bottom = first.T[:, :, None]
-    other_left, other_top, other_right, other_bottom = np.ascontiguousarray(second.T)
+    return _overlap(first.T[:, :, None], second.T)
+
+
+def _overlap(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """For pairs of boxes, whose four sides lie along the first axis."""
+    left, top, right, bottom = first
+    other_left, other_top, other_right, other_bottom = second
     width = np.minimum(right, other_right) - np.maximum(left, other_left)
     height = np.minimum(bottom, other_bottom) - np.maximum(top, other_top)
     intersection = np.maximum(width, 0) * np.maximum(height, 0)
@@ -53,26 +55,19 @@ def suppress(
     boxes: NDArray[Any], classes: NDArray[Any], max_overlap: float, most: int
 ) -> list[int]:
     """Which of the boxes, given best first, overlap no better one of their class that is kept."""
-
-    def conflicts(better: Any, worse: Any) -> NDArray[Any]:
-        found: NDArray[Any] = overlaps(boxes[better], boxes[worse]) > max_overlap
-        found &= classes[better][:, None] == classes[worse]
-        return found
-
+    sides = np.ascontiguousarray(boxes.T)
+    is_open = np.ones(len(boxes), bool)
     kept: list[int] = []
-    for start in range(0, len(boxes), _BLOCK):
-        block = np.arange(start, min(start + _BLOCK, len(boxes)))
-        if kept:
-            block = block[~conflicts(kept, block).any(axis=0)]
-        within = conflicts(block, block)
-        suppressed = np.zeros(len(block), bool)
-        for place, candidate in enumerate(block.tolist()):
-            if not suppressed[place]:
-                kept.append(candidate)
-                suppressed |= within[place]
-        if len(kept) >= most:
-            break
-    return kept[:most]
+    while len(kept) < most and is_open.any():
+        best = int(is_open.argmax())
+        kept.append(best)
+        is_open[best] = False
+        # Few boxes touch it at all, and finding those is far cheaper than measuring all overlaps.
+        left, top, right, bottom = sides[:, best]
+        touches = (sides[0] < right) & (sides[1] < bottom) & (sides[2] > left) & (sides[3] > top)
+        rivals = np.flatnonzero(is_open & touches & (classes == classes[best]))
+        is_open[rivals] = _overlap(sides[:, best], sides.take(rivals, axis=1)) <= max_overlap
+    return kept
 
 
 def photo_boxes(boxes: NDArray[Any], placement: Placement) -> list[Box]:
