@@ -1,4 +1,4 @@
-"""Bounds-checked tables on the ``flatbuffers`` library, which itself trusts every offset.
+"""Bounds-checked flatbuffer tables. The ``flatbuffers`` library trusts every offset.
 
 A schema is a set of ``Table`` subclasses, whose attributes name the slots::
 
@@ -12,12 +12,11 @@ Scalar and vector types are NumPy's codes. Whatever lies outside the file is a `
 from __future__ import annotations
 
 import functools
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import flatbuffers
 import numpy as np
-from flatbuffers import number_types
 
 from litemirror_signatures.errors import ModelLoadError
 
@@ -27,15 +26,15 @@ if TYPE_CHECKING:
 MAX_ENTRIES = 1_000_000
 """Tables in one list. Flatbuffers' own verifier allows as many in a whole file."""
 
-SCALARS = {
-    "i1": number_types.Int8Flags,
-    "u1": number_types.Uint8Flags,
-    "u2": number_types.Uint16Flags,
-    "i4": number_types.Int32Flags,
-    "u4": number_types.Uint32Flags,
-    "i8": number_types.Int64Flags,
-    "u8": number_types.Uint64Flags,
-    "f4": number_types.Float32Flags,
+_SCALARS = {
+    "i1": struct.Struct("<b"),
+    "u1": struct.Struct("<B"),
+    "u2": struct.Struct("<H"),
+    "i4": struct.Struct("<i"),
+    "u4": struct.Struct("<I"),
+    "i8": struct.Struct("<q"),
+    "u8": struct.Struct("<Q"),
+    "f4": struct.Struct("<f"),
 }
 
 Value = TypeVar("Value")
@@ -60,7 +59,6 @@ class File:
 
     def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
-        self._reader = flatbuffers.Table(data, 0)
         self._allowance = 8 * len(data) + (1 << 16)
 
     def claim(self, start: int, size: int) -> None:
@@ -76,11 +74,11 @@ class File:
             )
 
     def number(self, position: int, code: str) -> Any:
-        width = SCALARS[code].bytewidth
-        self.claim(position, width)
-        if position % width:
+        scalar = _SCALARS[code]
+        self.claim(position, scalar.size)
+        if position % scalar.size:
             raise _damaged(f"the file is damaged: the number at byte {position} is misaligned")
-        return self._reader.Get(SCALARS[code], position)
+        return scalar.unpack_from(self.data, position)[0]
 
     def follow(self, pointer: int) -> int:
         """The position that the offset at ``pointer`` refers to."""
@@ -125,9 +123,9 @@ class Table:
         self.position = file.follow(pointer)
         vtable = self.position - file.number(self.position, "i4")
         vtable_size = file.number(vtable, "u2")
-        file.claim(vtable, max(vtable_size, 4))
-        entries = np.frombuffer(file.data, "<u2", max(vtable_size // 2, 2), vtable).tolist()
-        _, table_size, *self._offsets = entries
+        entry_count = max(vtable_size // 2, 2)
+        file.claim(vtable, 2 * entry_count)
+        _, table_size, *self._offsets = struct.unpack_from(f"<{entry_count}H", file.data, vtable)
         file.claim(self.position, table_size)
         if vtable_size % 2 or max(self._offsets, default=0) > table_size:
             raise _damaged(f"the file is damaged: the table at byte {self.position} is malformed")
@@ -195,8 +193,6 @@ class Field(Generic[Value]):
         self._name = name
 
     def __get__(self, table: Table, owner: type) -> Value:
-        if table is None:  # Tools such as help() look at the class.
-            return self
         value = self.read(table, table.slot_position(self.slot))
         vars(table)[self._name] = value  # Later reads find it there, and claim nothing more.
         return value
@@ -238,7 +234,7 @@ class Numbers(Field["NDArray[Any]"]):
         self.code = code
 
     def read(self, table: Table, position: int) -> NDArray[Any]:
-        start, count = table.file.vector(position, SCALARS[self.code].bytewidth)
+        start, count = table.file.vector(position, _SCALARS[self.code].size)
         return np.frombuffer(table.file.data, "<" + self.code, count, start)
 
 

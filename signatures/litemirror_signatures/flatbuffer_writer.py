@@ -8,7 +8,6 @@ import flatbuffers
 import numpy as np
 
 from litemirror_signatures.flatbuffer import (
-    SCALARS,
     Choice,
     Field,
     Numbers,
@@ -78,7 +77,8 @@ def _write_table(builder: Any, draft: Draft) -> int:
         builder.PrependUOffsetTRelative(offset)
         builder.Slot(slot)
     for slot, code, number in scalars:
-        builder.Prepend(SCALARS[code], number)
+        prepend = getattr(builder, f"Prepend{np.dtype(code).name.capitalize()}")
+        prepend(number)
         builder.Slot(slot)
     return int(builder.EndObject())
 

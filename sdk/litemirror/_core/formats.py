@@ -6,7 +6,6 @@ import importlib
 import os
 import stat
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
@@ -87,6 +86,8 @@ def _read_source(source: Any) -> tuple[bytes, str | None]:
     if not isinstance(source, str):
         return _as_bytes(source), None
     if not os.path.exists(source):
+        from pathlib import Path  # It is slow to import, and a plain path does not need it.
+
         for parent in Path(source).parents:
             if os.path.isfile(parent):
                 member = Path(source).relative_to(parent).as_posix()

@@ -11,11 +11,12 @@ from litemirror_signatures.errors import ModelLoadError
 from litemirror_signatures.flatbuffer import Tables, checked_index
 from litemirror_signatures.specs import Operator, Signature, TensorSpec
 from litemirror_signatures.tflite import schema
-from litemirror_signatures.tflite.nodes import Node, tensor_spec
 from litemirror_signatures.tflite.operators import builtin_name
+from litemirror_signatures.tflite.tensors import tensor_spec
 
 if TYPE_CHECKING:
     from litemirror_signatures.metadata import Metadata
+    from litemirror_signatures.tflite.nodes import Node
     from litemirror_signatures.tflite.survey import Survey
 
 _CONTROL_FLOW = (118, 119, 129)  # IF, WHILE, CALL_ONCE
@@ -68,6 +69,8 @@ class TFLiteDeclaration(Declaration):
 
     def nodes(self, graph: int = 0) -> tuple[Node, ...]:
         """The graph's operators, in running order."""
+        from litemirror_signatures.tflite.nodes import Node
+
         operators = [entry.operator() for entry in self._codes]
         return tuple(
             Node(

@@ -29,7 +29,7 @@ class CustomQuantization(Table):
 
 
 class BlockwiseQuantization(Table):
-    block_size = Scalar(2, "i4")
+    block_shape = Numbers(3, "i4")
 
 
 class MultiAxisQuantization(Table):
