@@ -1,5 +1,6 @@
 import struct
 
+import numpy as np
 import pytest
 
 import litemirror as lm
@@ -149,3 +150,18 @@ def test_a_detectors_outputs_are_paired_by_their_roles(request, name):
     boxes_now = 1 if name else 3
     assert f"(the boxes) is now at position {boxes_now}" in str(lm.diff(old, new))
     assert changes(*reordered(content, [0, 1, 2, 3])) == [("name", False)]
+
+
+def ultralytics_export(date, *names):
+    description = {"date": date, "task": "classify", "names": dict(enumerate(names))}
+    metadata = {3: [{3: [{6: [{0: "temp_meta.txt", 2: np.uint8(2)}]}]}]}
+    files = {"temp_meta.txt": repr(description)}
+    return models.identity("float32", (1, 2), metadata=metadata, files=files)
+
+
+def test_ultralytics_labels_count_and_the_rest_of_its_description_does_not():
+    old = ultralytics_export("Monday", "cat", "dog")
+    assert changes(old, ultralytics_export("Tuesday", "cat", "dog")) == []
+    (change,) = lm.diff(old, ultralytics_export("Monday", "dog", "cat")).changes
+    assert change.breaking
+    assert "2 labels moved, first at 0: 'cat' is now 'dog'" in change.message

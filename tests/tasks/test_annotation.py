@@ -222,6 +222,7 @@ def test_every_public_model_keeps_its_graphs_weights_and_task(corpus, annotated,
     assert lm.infer_task(result) == spec
     assert (result.inputs, result.outputs) == (original.inputs, original.outputs)
     assert lm.check(result).problems == lm.check(original).problems
+    assert [change for change in lm.diff(original, result).changes if change.breaking] == []
 
     old, new = (generated.Model.GetRootAs(m.declaration.content) for m in (original, result))
     assert new.BuffersLength() == old.BuffersLength() + 1

@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 import litemirror as lm
+import models
+from tflite_writer import Graph, model
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
@@ -72,7 +74,7 @@ def test_it_answers_as_on_the_originals(mediapipe, corpus, tmp_path):
         assert lm.write_metadata(bare(original), task, from_bare).notes == ()
         lm.write_metadata(original, None, again)
         source = source_for(kind, source, corpus, tmp_path)
-        jobs += [(kind, model, source) for model in (original, from_bare, again)]
+        jobs += [(kind, path, source) for path in (original, from_bare, again)]
 
     answers = iter(mediapipe(*jobs))
     best = {}
@@ -98,7 +100,7 @@ def test_it_reads_a_detector_in_tensorflow_2s_order(mediapipe, corpus, tmp_path)
     # At the model's own size, no resizing filter comes between the two.
     pixels = np.asarray(Image.open(corpus / "tflite/inputs/burger.jpg").resize((320, 320)))
     np.save(tmp_path / "photo.npy", pixels)
-    jobs = [("boxes", model, tmp_path / "photo.npy") for model in (original, annotated)]
+    jobs = [("boxes", path, tmp_path / "photo.npy") for path in (original, annotated)]
     refused, found = mediapipe(*jobs)
     assert "etadata" in refused["error"]
     ours = lm.Task(annotated).run(pixels).detections[0]
@@ -115,3 +117,22 @@ def test_it_applies_our_calibration_and_threshold(mediapipe, corpus, tmp_path):
     source = source_for("classes", "burger.jpg", corpus, tmp_path)
     plain, calibrated = mediapipe(("classes", original, source), ("classes", halved, source))
     assert calibrated == [["cheeseburger", pytest.approx(plain[0][1] / 2)]]
+
+
+def test_it_tokenizes_as_we_do_with_our_bert_vocabulary(mediapipe, tmp_path):
+    pytest.importorskip("tokenizers")
+    graph = Graph()  # Its scores are the token ids, so they show what the model was given.
+    names = "attention_mask", "token_type_ids", "input_ids"
+    graph.inputs = [graph.tensor(name, "int32", (1, 6)) for name in names]
+    graph.outputs = [graph.tensor("scores", "float32", (1, 6))]
+    graph.operator(models.CAST, [graph.inputs[2]], graph.outputs)
+    words = {"[PAD]": 0, "[UNK]": 1, "[CLS]": 2, "[SEP]": 3, "play": 5, "##ing": 8}
+    task = {
+        "inputs": [{"vocabulary": words}],
+        "decoder": {"kind": "classes", "labels": list("abcdef")},
+    }
+    lm.write_metadata(model([graph]), task, tmp_path / "bert.tflite")
+    (theirs,) = mediapipe(("text", tmp_path / "bert.tflite", "Playing chess"))
+    ours = lm.Task(tmp_path / "bert.tflite").run("Playing chess").classes
+    assert dict(theirs) == {found.label: found.score for found in ours}
+    assert dict(theirs) == dict(zip("abcdef", [2, 5, 8, 1, 3, 0], strict=True))

@@ -146,7 +146,7 @@ def _detect(content: bytes, path: str | None, format: str | None) -> tuple[str, 
     if not content:
         raise ModelLoadError("it is empty (0 bytes). Download or export it again.")
     if content[4:8] not in (b"TFL3", b"ORTM"):
-        _refuse_other_files(content)
+        _refuse_other_files(content, path)
     reasons = []
     for name in [format] if format else FORMATS:
         candidate = FORMATS[name]
@@ -172,12 +172,12 @@ def _text_start(content: bytes) -> bytes:
 _CONVERT = "Convert it with tf.lite.TFLiteConverter."
 
 
-def _refuse_other_files(content: bytes) -> None:
+def _refuse_other_files(content: bytes, path: str | None) -> None:
     """Raise for a file that people bring in a model's place, and say what to do about it."""
     from litemirror_signatures.archives import is_archive
 
     if is_archive(content):
-        raise _archive_error(content)
+        raise _archive_error(content, path or "BUNDLE")
     if verdict := _what_it_is(content):
         raise ModelLoadError(verdict)
 
@@ -199,7 +199,7 @@ def _what_it_is(content: bytes) -> str | None:
     return None
 
 
-def _archive_error(content: bytes) -> ModelLoadError:
+def _archive_error(content: bytes, path: str) -> ModelLoadError:
     from litemirror_signatures.archives import Bundle
 
     if b"model.weights.h5" in content[-4096:]:
@@ -209,8 +209,9 @@ def _archive_error(content: bytes) -> ModelLoadError:
         return ModelLoadError(
             "it is a ZIP archive with no TFLite model in it. Unzip it and load the model."
         )
+    example = f"{os.path.basename(path)}/{models[0]}"
     return ModelLoadError(
         f"it is a MediaPipe .task bundle or another ZIP archive, with the models {_listed(models)}"
-        f". Name one after the bundle's path, as in {'BUNDLE/' + models[0]!r}.",
+        f". Name one after the bundle's path, as in {example!r}.",
         models=tuple(models),
     )

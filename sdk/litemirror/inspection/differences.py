@@ -18,6 +18,7 @@ from litemirror_signatures.declaration import Detector
 from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.specs import TensorSpec, format_tensor
 from litemirror_signatures.tflite.runtimes import version
+from litemirror_signatures.ultralytics import DESCRIPTION_FILES, read_description
 
 
 @attrs.frozen
@@ -75,6 +76,7 @@ def _changes(old: Model, new: Model) -> Iterator[Change]:
     if old.is_stateful != new.is_stateful:
         now = "keeps state between runs: reset it" if new.is_stateful else "keeps no state"
         yield Change("state", f"the model now {now}", True)
+    yield from _description_changes(old, new)
     yield from _detector_changes(old.declaration.detector, new.declaration.detector)
     yield from _runtime_changes(old, new)
 
@@ -135,28 +137,33 @@ def _only_frees_axes(old: TensorSpec, new: TensorSpec) -> bool:
 
 
 def _metadata_changes(tensor: str, old: TensorMetadata, new: TensorMetadata) -> Iterator[Change]:
-    old_facts, new_facts = _metadata_facts(old), _metadata_facts(new)
-    for kind, was in old_facts.items():
-        now = new_facts[kind]
+    for (kind, was), (_, now) in zip(_metadata_facts(old), _metadata_facts(new), strict=True):
         if was != now:
             # Metadata that only one of the two has says nothing about a change in the model.
             breaking = bool(was and now)
             yield Change(kind, f"{tensor}: {was or 'none'} is now {now or 'none'}", breaking)
-    yield from _label_changes(tensor, old.labels, new.labels)
+    yield from _label_changes(tensor, _labels(old), _labels(new))
 
 
-def _metadata_facts(about: TensorMetadata) -> dict[str, str | None]:
-    """What the app relies on, in words, by the kind of change."""
-    facts: dict[str, str | None] = {"normalization": None, "score_threshold": None}
+def _metadata_facts(about: TensorMetadata) -> Iterator[tuple[str, str | None]]:
+    """Each thing that an app relies on: the kind of a change to it, and its value in words."""
+    normalization = None
     if about.mean and about.std:
-        mean, std = format_numbers(about.mean), format_numbers(about.std)
-        facts["normalization"] = f"mean {mean} and std {std}"
-    if about.score_threshold is not None:
-        facts["score_threshold"] = format_numbers([about.score_threshold])
-    for field in "audio", "image", "bounding_box", "tokenizer", "score_calibration":
+        normalization = f"mean {format_numbers(about.mean)} and std {format_numbers(about.std)}"
+    yield "normalization", normalization
+    yield "image", f"color space {about.image.color_space}" if about.image else None
+    size = about.image.default_size if about.image else None
+    yield "image", f"default size {size[0]}x{size[1]}" if size else None
+    threshold = about.score_threshold
+    yield "score_threshold", None if threshold is None else format_numbers([threshold])
+    for field in "audio", "bounding_box", "tokenizer", "score_calibration":
         value = getattr(about, field)
-        facts[field] = fields_in_words(value) if value else None
-    return facts
+        yield field, fields_in_words(value) if value else None
+
+
+def _labels(about: TensorMetadata) -> Sequence[str] | None:
+    is_description = any(file.name in DESCRIPTION_FILES for file in about.files)
+    return None if is_description else about.labels
 
 
 def _label_changes(
@@ -174,6 +181,12 @@ def _label_changes(
         at = places[0]
         first = f"{at}: {old[at]!r} is now {new[at]!r}"
         yield Change("labels", f"{tensor}: {len(places)} labels {how}, first at {first}", True)
+
+
+def _description_changes(old: Model, new: Model) -> Iterator[Change]:
+    """Ultralytics' exports keep their labels in a description of the whole model."""
+    was, now = read_description(old.declaration), read_description(new.declaration)
+    return _label_changes("the model", was.labels if was else None, now.labels if now else None)
 
 
 def _detector_changes(old: Detector | None, new: Detector | None) -> Iterator[Change]:

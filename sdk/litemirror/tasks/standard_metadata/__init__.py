@@ -16,8 +16,7 @@ from litemirror.tasks.standard_metadata.inputs import with_inputs
 from litemirror.tasks.standard_metadata.outputs import with_outputs
 from litemirror.tasks.task_file import PACKED_NAME
 from litemirror_signatures.metadata import Metadata, TensorGroup, TensorMetadata
-
-_ULTRALYTICS_DESCRIPTIONS = ("temp_meta.txt", "metadata.json")
+from litemirror_signatures.ultralytics import DESCRIPTION_FILES
 
 
 def standard_metadata(model: Model, spec: TaskSpec) -> tuple[Metadata, dict[str, bytes]]:
@@ -58,10 +57,10 @@ def _without_false_labels(metadata: Metadata) -> Metadata:
     """Ultralytics' exporter calls its description a labels file. It stays, as what it is."""
     outputs = []
     for tensor in metadata.outputs:
-        own = [file for file in tensor.files if file.name not in _ULTRALYTICS_DESCRIPTIONS]
+        own = [file for file in tensor.files if file.name not in DESCRIPTION_FILES]
         outputs.append(attrs.evolve(tensor, files=tuple(own)))
     files = [
-        attrs.evolve(file, type="descriptions") if file.name in _ULTRALYTICS_DESCRIPTIONS else file
+        attrs.evolve(file, type="descriptions") if file.name in DESCRIPTION_FILES else file
         for file in metadata.files
     ]
     return attrs.evolve(metadata, outputs=tuple(outputs), files=tuple(files))

@@ -1,0 +1,75 @@
+"""The description that Ultralytics' exporter packs into a model. It is parsed, never run."""
+
+from __future__ import annotations
+
+import ast
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from litemirror_signatures.declaration import Declaration
+from litemirror_signatures.errors import ModelLoadError
+
+MAX_DESCRIPTION_BYTES = 1 << 20
+"""Twenty thousand class names take about half of it."""
+
+_JSON_FILE, _LITERAL_FILE = "metadata.json", "temp_meta.txt"
+DESCRIPTION_FILES = (_JSON_FILE, _LITERAL_FILE)
+"""The exporter's TFLite metadata calls these labels files."""
+
+
+@attrs.frozen
+class Description:
+    """``task`` is such as "detect" or "pose". A keypoint has ``keypoint_size`` values."""
+
+    task: str
+    labels: tuple[str, ...]
+    keypoints: int
+    keypoint_size: int
+
+
+def read_description(model: Declaration) -> Description | None:
+    """None for a model that has no such description."""
+    try:
+        fields = _fields(model)
+        if not isinstance(fields, Mapping) or not {"task", "names"} <= fields.keys():
+            return None
+        names = fields["names"]
+        if isinstance(names, Mapping):
+            by_index = {int(index): name for index, name in names.items()}
+            names = [by_index[index] for index in range(len(by_index))]
+        keypoints, keypoint_size = fields.get("kpt_shape") or (0, 3)
+        labels = tuple(map(str, names))
+        return Description(str(fields["task"]), labels, int(keypoints), int(keypoint_size))
+    except (
+        ArithmeticError,
+        LookupError,
+        MemoryError,
+        RecursionError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = f"it has no name for class {error}" if isinstance(error, KeyError) else error
+        raise ModelLoadError(f"cannot read the model's packed description: {reason}") from None
+
+
+def _fields(model: Declaration) -> Any:
+    if {"task", "names"} <= model.properties.keys():  # ONNX has each field as text.
+        literals = model.properties.keys() & {"names", "kpt_shape"}
+        parsed = {key: ast.literal_eval(_limited(model.properties[key])) for key in literals}
+        return {"task": model.properties["task"], **parsed}
+    for name, parse in (_JSON_FILE, json.loads), (_LITERAL_FILE, ast.literal_eval):
+        if name in model.packed_file_names:
+            text = model.read_packed_file(name).decode("utf-8-sig", "replace")
+            if "names" in text and "task" in text:  # Other tools pack a metadata.json too.
+                return parse(_limited(text))
+    return None
+
+
+def _limited(text: str) -> str:
+    if len(text) > MAX_DESCRIPTION_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_DESCRIPTION_BYTES} bytes")
+    return text
