@@ -71,7 +71,8 @@ class Evidence:
         declared = [output.shape for output in self.graph.outputs]
         is_open = any(not shape or -1 in shape[1:] for shape in declared)
         is_unknown = any(output.spec.shape is None for output in self.graph.outputs)
-        if (is_unknown or (is_open and self.image)) and self.trial:
+        may_decode = any(self.recipes) or self.has_labels
+        if may_decode and (is_unknown or (is_open and self.image)) and self.trial:
             return [array.shape for array in self.trial]
         return [output.spec.shape or () for output in self.graph.outputs]
 

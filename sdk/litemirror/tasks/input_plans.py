@@ -19,11 +19,11 @@ from litemirror.inputs.recipes import (
     TextOptions,
     image_layout,
     share_text_keywords,
+    takes_text,
 )
-from litemirror.inputs.recipes.text_options import declared_tokenizer
 from litemirror.tasks.decoders.base import Family
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
+from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError, LiteMirrorError
 
 Keywords = Mapping[str, Any]
 
@@ -62,6 +62,10 @@ def plan_input(
             return plan(kind, graph, tensor, keywords)
         except InvalidShapeError:
             if kind == "image" and keywords.get("size") and image_layout(tensor):
+                raise
+        except LiteMirrorError:
+            # A tokenizer that we cannot follow leaves arrays working, and is refused with a text.
+            if kind != "text" or kind in _kinds_of(shared):
                 raise
     return None
 
@@ -106,8 +110,7 @@ def _kinds_of(keywords: Keywords) -> list[Kind]:
 
 
 def _likely_kinds(graph: GraphInfo, tensor: TensorInfo) -> tuple[Kind, ...]:
-    tokenizer = declared_tokenizer(graph, tensor)
-    if tensor.data_type is DataType.STRING or (tokenizer and tokenizer.kind != "sentencepiece"):
+    if takes_text(graph, tensor, {}):
         return ("text",)
     if tensor.metadata.audio or _looks_like_waveform(tensor):
         return ("sound",)

@@ -14,7 +14,7 @@ from litemirror._core.values import from_floats
 from litemirror.inputs.files import is_file, suffix_of
 from litemirror.inputs.loading import PreparedInput, plan, prepare
 from litemirror.inputs.placement import Placement
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe, takes_text
 from litemirror.inputs.recipes.sound import SOUND_SUFFIXES
 from litemirror.inputs.recipes.text_options import named_as_tokens
 from litemirror.interpreter import Interpreter
@@ -160,8 +160,10 @@ class Pipeline:
         return dict(sorted((given | dict(zip(free, sources, strict=True))).items()))
 
     def _takes_tokens(self, position: int) -> bool:
-        is_planned = isinstance(self.spec.inputs[position], TextRecipe)
-        return is_planned or named_as_tokens(self.graph, self.graph.inputs[position])
+        tensor = self.graph.inputs[position]
+        if isinstance(self.spec.inputs[position], TextRecipe):
+            return True
+        return takes_text(self.graph, tensor, {}) or named_as_tokens(self.graph, tensor)
 
     def _own_placement(self, inputs: Sequence[NDArray[Any]]) -> Placement:
         for recipe, array in zip(self.spec.inputs, inputs, strict=True):

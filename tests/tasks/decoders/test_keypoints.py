@@ -3,7 +3,7 @@ import pytest
 from numpy import float32, uint8
 
 import litemirror as lm
-from task_models import WIDE, giving, task
+from task_models import WIDE, giving, labelled, task, with_outputs
 
 
 def test_movenets_rows_are_y_x_and_score_of_raw_pixels():
@@ -24,3 +24,11 @@ def test_the_user_sets_another_order_on_quantized_rows():
     model = giving(uint8([[[2, 9, 1], [4, 9, 3]]]), scale=(0.25, 0))
     points = task(model, kind="keypoints", order="x_y").run(WIDE).keypoints
     assert points == (lm.Keypoint(64, 16), lm.Keypoint(128, 48))
+
+
+def test_a_hand_has_landmarks_though_another_output_has_labels():
+    metadata = with_outputs({}, {}, labelled("hands"))
+    model = giving(
+        np.ones((1, 63), float32), [[0]], [[1]], metadata=metadata, files={"hands": "l\nr"}
+    )
+    assert len(task(model).run(WIDE).keypoints) == 21

@@ -54,3 +54,10 @@ def test_an_index_without_a_label_is_warned_of():
 )
 def test_other_grids_are_no_masks(shape):
     assert lm.infer_task(giving(np.full(shape, 7, float32))).decoder.kind != "mask"
+
+
+def test_labels_make_a_mask_of_a_coarse_grid():
+    assert task(giving(SCORES[:, :2, :2].copy()), labels=list("abcde")).run(WIDE).mask.shape == (
+        64,
+        128,
+    )

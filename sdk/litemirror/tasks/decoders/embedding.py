@@ -16,6 +16,8 @@ from litemirror.tasks.settings import choice, count, flag
 
 _POOLING_OPERATORS = ("MEAN", "AVERAGE_POOL_2D", "L2_NORMALIZATION")
 _USUAL_SIZES = (128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
+_SIZE_STEP = 16
+"""Some classifiers end in a pooling too, but a layer's width is a multiple of this."""
 
 
 @attrs.frozen(kw_only=True)
@@ -45,7 +47,9 @@ class EmbeddingDecoder(Decoder):
             return model.shapes[output][-1] in _USUAL_SIZES
         if len(model.answers) > 1 or operator in PROBABILITY_OPERATORS:
             return False
-        return operator in _POOLING_OPERATORS or model.row_size(output) in _USUAL_SIZES
+        size = model.row_size(output)
+        is_pooled = operator in _POOLING_OPERATORS and size % _SIZE_STEP == 0
+        return is_pooled or size in _USUAL_SIZES
 
     @classmethod
     def fit(cls, model: Evidence, settings: Settings) -> None:

@@ -48,7 +48,7 @@ class KeypointsDecoder(Decoder):
 
     @classmethod
     def recognizes(cls, model: Evidence) -> bool:
-        if not model.image or model.has_labels or any(map(model.packed_labels, model.answers)):
+        if not model.image or model.has_labels:
             return False
         if len(model.answers) == 1:
             return model.shapes[model.answers[0]][1:] == (1, 17, 3)
@@ -107,7 +107,8 @@ def _has_points(model: Evidence, output: int, order: str | None) -> bool:
 
 
 def _landmark_outputs(model: Evidence) -> list[int]:
-    return [output for output in model.answers if model.row_size(output) in _LANDMARK_ORDERS]
+    rows = [output for output in model.answers if model.row_size(output) in _LANDMARK_ORDERS]
+    return [output for output in rows if not model.packed_labels(output)]
 
 
 def _single_values(model: Evidence) -> list[int]:

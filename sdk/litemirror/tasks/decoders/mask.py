@@ -40,9 +40,9 @@ class MaskDecoder(Decoder):
 
     @classmethod
     def recognizes(cls, model: Evidence) -> bool:
+        if any(model.has_labels or model.packed_labels(output) for output in _grids(model)):
+            return not any(map(model.row_size, model.answers))  # Or the labels are a row's.
         grids = [output for output in _grids(model) if _covers_photo(model, output)]
-        if any(map(model.packed_labels, grids)) or (grids and model.has_labels):
-            return True
         if len(grids) != 1 or len(model.answers) != 1:
             return False
         (output,) = grids
