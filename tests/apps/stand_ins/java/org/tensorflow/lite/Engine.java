@@ -1,0 +1,74 @@
+package org.tensorflow.lite;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The pipe to engine.py, which takes the place of the binding's native library. */
+final class Engine {
+  private static Process process;
+
+  private Engine() {}
+
+  /** Sends a request and returns the reply's fields. A field may be bytes, a shape or any text. */
+  static synchronized List<byte[]> call(Object... request) {
+    try {
+      if (process == null) {
+        process =
+            new ProcessBuilder(System.getenv("STAND_IN_PYTHON"), System.getenv("STAND_IN_ENGINE"))
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+      }
+      send(request);
+      List<byte[]> reply = receive();
+      if (!text(reply.remove(0)).equals("ok")) {
+        throw new IllegalArgumentException(text(reply.get(0)));
+      }
+      return reply;
+    } catch (IOException error) {
+      throw new UncheckedIOException(error);
+    }
+  }
+
+  static String text(byte[] field) {
+    return new String(field, UTF_8);
+  }
+
+  static int number(byte[] field) {
+    return Integer.parseInt(text(field));
+  }
+
+  private static void send(Object[] request) throws IOException {
+    List<byte[]> fields = new ArrayList<>();
+    for (Object item : request) {
+      if (item instanceof int[]) {
+        for (int size : (int[]) item) {
+          fields.add(Integer.toString(size).getBytes(UTF_8));
+        }
+      } else {
+        fields.add(item instanceof byte[] ? (byte[]) item : item.toString().getBytes(UTF_8));
+      }
+    }
+    DataOutputStream out = new DataOutputStream(process.getOutputStream());
+    out.writeInt(fields.size());
+    for (byte[] field : fields) {
+      out.writeInt(field.length);
+      out.write(field);
+    }
+    out.flush();
+  }
+
+  private static List<byte[]> receive() throws IOException {
+    DataInputStream in = new DataInputStream(process.getInputStream());
+    List<byte[]> fields = new ArrayList<>();
+    for (int count = in.readInt(); count > 0; count--) {
+      fields.add(in.readNBytes(in.readInt()));
+    }
+    return fields;
+  }
+}
