@@ -1,0 +1,195 @@
+"""What is to be generated, and the refusal of what cannot be."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.apps.languages import Language
+from litemirror.apps.names import parameter_names
+from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
+from litemirror.interpreter import Interpreter
+from litemirror.model import Model
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
+from litemirror_signatures.specs import Shape
+
+_LONE_PARAMETERS = {"image": "frame", "sound": "samples", "text": "text"}
+_NEED_NO_PHOTO = ("classes", "embedding", "image", "raw")
+
+
+@attrs.frozen
+class Parameter:
+    """A parameter of the generated ``run``. Without a recipe it takes the tensor's own values."""
+
+    name: str
+    tensor: TensorInfo
+    recipe: Recipe | None
+
+    @property
+    def needs_shape(self) -> bool:
+        """Whether the number of values leaves the shape open."""
+        return self.recipe is None and self.tensor.shape.count(-1) > 1
+
+
+@attrs.frozen
+class App:
+    """A class to generate. ``output_shapes`` are those that the binding will report."""
+
+    language: Language
+    name: str
+    package: str
+    pipeline: Pipeline
+    parameters: tuple[Parameter, ...]
+    output_shapes: tuple[Shape, ...]
+    is_first: bool
+    """Whether the plain names in the folder are its own, and not an earlier class's."""
+
+    @property
+    def spec(self) -> TaskSpec:
+        return self.pipeline.spec
+
+    @property
+    def graph(self) -> GraphInfo:
+        return self.pipeline.graph
+
+    @property
+    def has_state(self) -> bool:
+        return bool(self.spec.state) or self.graph.model.is_stateful
+
+    @property
+    def frame(self) -> Parameter | None:
+        """The parameter in whose pixels the answer is."""
+        return next((p for p in self.parameters if isinstance(p.recipe, ImageRecipe)), None)
+
+    @property
+    def takes_sound(self) -> bool:
+        """Whether one sound is all that it takes."""
+        return [type(parameter.recipe) for parameter in self.parameters] == [SoundRecipe]
+
+    @property
+    def model_file(self) -> str:
+        return f"{self.name}.tflite"
+
+    @property
+    def test_name(self) -> str:
+        return self.name + self.language.words["test_suffix"]
+
+    @property
+    def cases_folder(self) -> str:
+        return f"{self.name}Cases"
+
+    @property
+    def golden_folder(self) -> str:
+        return "golden" if self.is_first else f"golden-{self.name}"
+
+    @property
+    def dump_subfolder(self) -> str:
+        return "" if self.is_first else self.name
+
+    @property
+    def readme_file(self) -> str:
+        return "README.md" if self.is_first else f"README-{self.name}.md"
+
+
+def engine_options(language: Language) -> InterpreterOptions:
+    """The generated class's defaults, which turn XNNPACK on in both languages."""
+    return InterpreterOptions(platform=language.platform, use_xnnpack=True)
+
+
+def check_format(model: Model) -> None:
+    if model.format != "tflite":
+        raise InvalidOptionError(
+            f"cannot generate code for a model in {model.format} format, since it calls "
+            "TensorFlow Lite; export the model as .tflite"
+        )
+
+
+def check_tensors(graph: GraphInfo, language: Language) -> None:
+    if not graph.inputs or not graph.outputs:
+        raise InvalidOptionError("cannot generate code for a graph without inputs or outputs")
+    for tensor in (*graph.inputs, *graph.outputs):
+        parameters = tensor.spec.quantization_parameters
+        if tensor.data_type not in language.arrays:
+            raise UnsupportedDataTypeError(
+                f"cannot generate {language.name.title()} for {tensor.label}, which is "
+                f"{tensor.data_type}; export the model with inputs and outputs of "
+                + ", ".join(sorted(map(str, language.arrays)))
+            )
+        if parameters and parameters.axis is not None:
+            raise UnsupportedDataTypeError(
+                f"cannot generate code for {tensor.label}, whose {parameters} the binding does "
+                "not report; export the model with one scale for each input and output"
+            )
+
+
+def plan_parameters(
+    pipeline: Pipeline, recipes: Mapping[int, Recipe | None], language: Language
+) -> tuple[Parameter, ...]:
+    """A parameter for each input but the state. ``recipes`` are by position."""
+    tensors = pipeline.given_inputs
+    names = parameter_names(tensors, language)
+    if len(tensors) == 1:
+        recipe = recipes[tensors[0].position]
+        names = [_LONE_PARAMETERS[recipe.kind] if recipe else "values"]
+    parameters = tuple(
+        Parameter(name, tensor, recipes[tensor.position])
+        for name, tensor in zip(names, tensors, strict=True)
+    )
+    for parameter in parameters:
+        _check_recipe(parameter.recipe, parameter.tensor)
+    kind = pipeline.spec.decoder.kind
+    if kind not in _NEED_NO_PHOTO and not any(isinstance(r, ImageRecipe) for r in recipes.values()):
+        raise InvalidOptionError(
+            f"the {kind} decoder answers in a photo's pixels; give a picture as the input, or set "
+            'the decoder\'s kind to "raw"',
+            arguments=("task",),
+        )
+    return parameters
+
+
+def output_shapes(graph: GraphInfo, language: Language) -> tuple[Shape, ...]:
+    """The shapes after allocation, as some files declare none, with -1 on the dynamic axes."""
+    with Interpreter(graph.model, engine_options(language)) as interpreter:
+        interpreter.allocate_tensors()
+        if graph.signature is None:
+            allocated = [interpreter.output_tensor(t.position).shape for t in graph.outputs]
+        else:
+            runner = interpreter.signature_runner(graph.signature)
+            allocated = [runner.output_tensor(tensor.name).shape for tensor in graph.outputs]
+    follows_inputs = any(-1 in tensor.shape for tensor in graph.inputs)
+    return tuple(
+        _with_dynamic_axes(shape, tensor.shape, follows_inputs)
+        for shape, tensor in zip(allocated, graph.outputs, strict=True)
+    )
+
+
+def _with_dynamic_axes(allocated: Sequence[int], declared: Shape, follows_inputs: bool) -> Shape:
+    if -1 in declared and len(declared) == len(allocated):
+        return tuple(
+            -1 if own == -1 else size for size, own in zip(allocated, declared, strict=True)
+        )
+    # Some files mark the dynamic axes of their inputs, and forget those of their outputs.
+    return (-1,) * len(allocated) if follows_inputs else tuple(allocated)
+
+
+def _check_recipe(recipe: Recipe | None, tensor: TensorInfo) -> None:
+    def refusal(what: str, way_out: str, *arguments: str) -> InvalidOptionError:
+        message = f"cannot generate {what} for {tensor.label}; {way_out}"
+        return InvalidOptionError(message, arguments=arguments)
+
+    match recipe:
+        case ImageRecipe(filter=name) if name not in ("bilinear", "nearest"):
+            raise refusal(f"the {name} filter", "set filter to bilinear or nearest", "filter")
+        case ImageRecipe(layout=layout) if layout.startswith("N") and tensor.shape[0] > 1:
+            raise refusal("a batch of frames", "export the model with a batch size of 1")
+        case TextRecipe() if recipe.tokenizer != "regex" or recipe.role != "ids":
+            raise refusal(
+                f"the {recipe.tokenizer} tokenizer's {recipe.role}",
+                "tokenize in the app, and give .npy files of ids as the inputs here, so that the "
+                "class takes arrays",
+            )

@@ -1,0 +1,206 @@
+"""A task spec as the constants of the generated class. Each guess is a comment at its constant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from litemirror._core.assumptions import Assumption
+from litemirror._core.graph_info import TensorInfo
+from litemirror.apps.app import App, Parameter
+from litemirror.apps.expressions import Call, Code, Expression, Float32, Member, pascal_case
+from litemirror.apps.patterns import portable_pattern
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.inputs.recipes.sound import waveform_layout
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.decoders.scores import Calibration
+from litemirror_signatures.specs import Shape
+
+_SHARED_ENUMS = {"units": "Units", "keypoint_units": "Units", "activation": "Activation"}
+_LOWERCASE = {False: "none", "ascii": "ascii", True: "all"}
+
+
+@attrs.frozen
+class Constant:
+    """A property of the class. ``comments`` are the guesses that concern it as a whole."""
+
+    name: str
+    value: Call
+    comments: Sequence[str]
+
+
+class Constants:
+    """The ``properties`` that prepare and decode, and the long ``tables`` that they refer to."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self.tables: dict[str, Sequence[str]] = {}
+        self.properties = [self._input(p) for p in app.parameters if p.recipe]
+        if app.spec.decoder.kind != "raw":
+            call = self._decoder(app.spec.decoder)
+            self.properties.append(Constant("decoder", *_commented(call, self._guesses(None))))
+
+    def graph(self) -> Call:
+        """The call that makes the ``Graph``. A signature of the primary graph is not needed."""
+        app, graph = self._app, self._app.graph
+        named: dict[str, Expression] = {
+            "inputs": [self._tensor(tensor, tensor.shape) for tensor in graph.inputs],
+            "outputs": list(map(self._tensor, graph.outputs, app.output_shapes)),
+        }
+        if graph.graph_index != 0:
+            named["signature"] = graph.signature
+        if app.spec.state:
+            named["state"] = [Call("StateLink", attrs.asdict(link)) for link in app.spec.state]
+        if graph.model.is_stateful:
+            named["has_variables"] = True
+        guesses = self._guesses(None) if app.spec.decoder.kind == "raw" else []
+        call = Call("Graph", named, [Code(app.language.words["graph_arguments"])])
+        return attrs.evolve(call, comments={"outputs": list(map(_comment, guesses))})
+
+    def _tensor(self, tensor: TensorInfo, shape: Shape) -> Call:
+        named: dict[str, Expression] = {
+            "name": tensor.name,
+            "data_type": self._app.language.data_type(tensor.data_type),
+            "shape": shape,
+        }
+        if parameters := tensor.spec.quantization_parameters:
+            (named["scale"],) = _floats(parameters.scale)
+            named["zero_point"] = parameters.zero_point
+        return Call("TensorSpec", named)
+
+    def _input(self, parameter: Parameter) -> Constant:
+        recipe = parameter.recipe
+        assert recipe is not None
+        guesses = [*self._guesses(parameter.tensor.position), *recipe.assumptions]
+        if isinstance(recipe, ImageRecipe):
+            call, comments = _commented(_image(recipe), guesses)
+            call = Call("ImageInput", positional=[call])
+        elif isinstance(recipe, SoundRecipe):
+            call, comments = _commented(_sound(recipe, parameter.tensor), guesses)
+        else:
+            assert isinstance(recipe, TextRecipe)
+            call, comments = _commented(self._text(recipe), guesses)
+        return Constant(f"{parameter.name}Input", call, comments)
+
+    def _text(self, recipe: TextRecipe) -> Call:
+        assert recipe.pattern is not None
+        words = [f"{number} {word}" for word, number in recipe.vocabulary.items()]
+        named: dict[str, Expression] = {
+            "pattern": portable_pattern(recipe.pattern),
+            "vocabulary": self._table("vocabulary", words),
+            "lowercase": Member("TextInput.Lowercase", _LOWERCASE[recipe.lowercase]),
+            "max_tokens": recipe.max_tokens,
+            "start_id": recipe.start_id,
+            "unknown_id": recipe.unknown_id,
+            "pad_id": recipe.pad_id if recipe.padded else None,
+        }
+        return Call("TextInput", named)
+
+    def _decoder(self, decoder: Decoder) -> Call:
+        """A decoder's class has the same name and the same settings in every language."""
+        settings = attrs.asdict(decoder, recurse=False)
+        unused = set(_unused_settings(settings))
+        named = {
+            field.name: self._setting(type(decoder).__name__, field, settings[field.name])
+            for field in attrs.fields(type(decoder))
+            if field.name not in unused
+        }
+        return Call(type(decoder).__name__, named)
+
+    def _setting(self, owner: str, field: attrs.Attribute[Any], value: Any) -> Expression:
+        name = field.name
+        if name == "labels":
+            return self._table(name, value)
+        if name == "other_heads":
+            return list(map(self._decoder, value))
+        if name in ("mean", "std"):
+            return _floats(value)
+        if isinstance(value, Calibration):
+            return self._calibration(value)
+        if isinstance(value, str) and name != "order":
+            return Member(_SHARED_ENUMS.get(name, f"{owner}.{pascal_case(name)}"), value)
+        plain: Expression = float(value) if name in ("min_score", "max_overlap") else value
+        return plain
+
+    def _calibration(self, calibration: Calibration) -> Call:
+        rows = [" ".join(map(str, row)) for row in calibration.rows]
+        named: dict[str, Expression] = {
+            "rows": self._table("calibration", rows),
+            "transformation": Member("Calibration.Transformation", calibration.transformation),
+            "default_score": float(calibration.default_score),
+        }
+        return Call("Calibration", named)
+
+    def _table(self, name: str, items: Sequence[str]) -> Code:
+        if name in self.tables:
+            name += str(len(self.tables))
+        self.tables[name] = items
+        return Code(f"{self._app.name}Tables.{name}")
+
+    def _guesses(self, position: int | None) -> list[Assumption]:
+        return [guess for guess in self._app.spec.assumptions if guess.input == position]
+
+
+def _image(recipe: ImageRecipe) -> Call:
+    named: dict[str, Expression] = {
+        "width": recipe.width,
+        "height": recipe.height,
+        "layout": recipe.layout,
+        "color": Member("ImageRecipe.Color", recipe.color),
+        "resize": Member("ImageRecipe.Resize", recipe.resize),
+        "filter": Member("ImageRecipe.Filter", recipe.filter),
+        "antialias": recipe.antialias,
+        "pad_color": Call("rgb", positional=recipe.pad_color),
+    }
+    if recipe.mean and recipe.std:
+        named |= {"mean": _floats(recipe.mean), "std": _floats(recipe.std)}
+    return Call("ImageRecipe", named)
+
+
+def _sound(recipe: SoundRecipe, tensor: TensorInfo) -> Call:
+    assert recipe.sample_rate is not None
+    layout = waveform_layout(tensor)
+    named: dict[str, Expression] = {
+        "sample_rate": recipe.sample_rate,
+        "channels": recipe.channels,
+        "shape": layout.shape,
+    }
+    if recipe.channels > 1:
+        named["channels_first"] = layout.channels_first
+    if recipe.hop:
+        named["hop_frames"] = max(1, round(recipe.hop * recipe.sample_rate))
+    return Call("SoundInput", named)
+
+
+def _floats(numbers: float | Sequence[float]) -> list[Float32]:
+    return [Float32(number) for number in np.ravel(numbers).tolist()]
+
+
+def _unused_settings(settings: dict[str, Any]) -> Iterator[str]:
+    """Those that are not set, or that have no effect beside the others."""
+    yield from (name for name, value in settings.items() if value is None or value == ())
+    if not settings.get("keypoints"):
+        yield from ("keypoints", "keypoint_size", "keypoint_units")
+    if settings.get("prototypes_output") is None:
+        yield "prototypes_first"
+    if settings.get("variant") == "end_to_end":
+        yield "max_overlap"
+    if settings.get("values") in ("scores", "indices"):
+        yield "min_score"
+
+
+def _commented(call: Call, guesses: Iterable[Assumption]) -> tuple[Call, list[str]]:
+    """The call with each guess at the first argument that it concerns, and the other guesses."""
+    comments: dict[str, list[str]] = {}
+    others: list[str] = []
+    for guess in {guess.message: guess for guess in guesses}.values():
+        concerned = [name for name in call.named if name in guess.arguments]
+        (comments.setdefault(concerned[0], []) if concerned else others).append(_comment(guess))
+    return attrs.evolve(call, comments=comments), others
+
+
+def _comment(guess: Assumption) -> str:
+    return f"A guess: {guess.message}"

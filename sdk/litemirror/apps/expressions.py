@@ -1,0 +1,63 @@
+"""The expressions that generated code is made of, in no particular language.
+
+Python's own None, bools, ints, floats, strings and lists stand for their literals.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import attrs
+
+
+@attrs.frozen
+class Code:
+    """Text that is code already, such as a variable's name."""
+
+    text: str
+
+
+@attrs.frozen
+class Float32:
+    """A ``Float`` literal, where a plain float is a ``Double``."""
+
+    value: float
+
+
+@attrs.frozen
+class Member:
+    """A case of an enum, such as ``Member("Activation", "softmax")``."""
+
+    enum: str
+    name: str
+
+
+@attrs.frozen
+class Call:
+    """A call whose ``named`` arguments have Python's names. ``comments`` go above them."""
+
+    function: str
+    named: Mapping[str, Expression] = attrs.field(factory=dict)
+    positional: Sequence[Expression] = ()
+    comments: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
+
+
+Expression: TypeAlias = (
+    "bool | int | float | str | Code | Float32 | Member | Call | Sequence[Expression] | None"
+)
+
+
+def pascal_case(name: str) -> str:
+    """The ASCII words of a name, joined.
+
+    >>> pascal_case("serving_default:input-ids")
+    'ServingDefaultInputIds'
+    """
+    return "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", name))
+
+
+def camel_case(name: str) -> str:
+    joined = pascal_case(name)
+    return joined[:1].lower() + joined[1:]

@@ -1,0 +1,113 @@
+"""Generating a task's code for an app."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from litemirror._core.reports import Report, table
+from litemirror.apps.app import App, check_format, check_tensors, output_shapes, plan_parameters
+from litemirror.apps.cases import read_cases, recipes_for
+from litemirror.apps.folders import AppFolder
+from litemirror.apps.languages import LANGUAGES
+from litemirror.apps.names import class_name
+from litemirror.apps.sources import app_sources, readme
+from litemirror.apps.testing import write_test
+from litemirror.model import Model, ModelSource
+from litemirror.tasks.inference import TaskSource, infer_task
+from litemirror.tasks.pipeline import Pipeline
+from litemirror_signatures.errors import InvalidOptionError
+
+
+@attrs.frozen
+class GeneratedCode(Report):
+    """What ``generate`` wrote, by the names in ``folder``.
+
+    ``sources`` and ``model`` belong in the app, and ``tests`` and ``test_resources`` in its tests.
+    """
+
+    folder: str
+    language: str
+    name: str
+    sources: tuple[str, ...]
+    model: str
+    tests: tuple[str, ...]
+    test_resources: tuple[str, ...]
+    readme: str
+    assumed: tuple[str, ...]
+
+    def lines(self) -> Iterator[str]:
+        yield f"wrote the {self.language.title()} class {self.name} to {self.folder}"
+        rows = [
+            ("for the app", " ".join((*self.sources, self.model))),
+            ("for its test", " ".join((*self.tests, *self.test_resources)) or "give an input"),
+            ("next steps", self.readme),
+        ]
+        yield from table(rows)
+
+
+def generate(
+    model: ModelSource,
+    language: str,
+    folder: str | os.PathLike[str],
+    *,
+    task: TaskSource = None,
+    name: str | None = None,
+    package: str | None = None,
+    inputs: Any = (),
+    overwrite: bool = False,
+) -> GeneratedCode:
+    """Write a "kotlin" or "swift" class that repeats the task, with the files that it needs.
+
+    ``name`` is the class's, and defaults to the model file's. ``package`` is Kotlin's package, or
+    the name of the Swift app's module. ``inputs`` is a list of sources, or of tuples of them for a
+    model with several inputs; with any, the folder also gets a test and its golden folder.
+
+    The folder is written whole or not at all. It may hold other classes and other files. One that
+    has been edited is replaced only with ``overwrite``.
+    """
+    if language not in tuple(LANGUAGES):
+        message = f"language must be {' or '.join(LANGUAGES)}; got {language!r}"
+        raise InvalidOptionError(message, arguments=("language",))
+    target, loaded = LANGUAGES[language], Model.load(model)
+    check_format(loaded)
+    name = class_name(name, loaded.file_name, target)
+    package = target.package(target.default_package if package is None else package)
+    destination = AppFolder.read(Path(folder))
+
+    pipeline = Pipeline(loaded, infer_task(loaded, task))
+    check_tensors(pipeline.graph, target)
+    cases = read_cases(pipeline, inputs)
+    parameters = plan_parameters(pipeline, recipes_for(pipeline, cases), target)
+    shapes = output_shapes(pipeline.graph, target)
+    app = App(target, name, package, pipeline, parameters, shapes, destination.is_first(name))
+    code = app_sources(app)
+    for assumption in app.spec.assumptions:
+        assumption.warn()
+
+    with destination.updating(name, overwrite) as draft:
+        (draft / app.model_file).write_bytes(loaded.declaration.content)
+        sources = _write_code(draft, code, target.suffix)
+        tests = _write_code(draft, write_test(app, cases, draft) if cases else {}, target.suffix)
+        (draft / app.readme_file).write_bytes(readme(app, sources, tests).encode())
+    return GeneratedCode(
+        folder=os.fspath(folder),
+        language=language,
+        name=name,
+        sources=sources,
+        model=app.model_file,
+        tests=tests,
+        test_resources=(app.golden_folder, app.cases_folder) if cases else (),
+        readme=app.readme_file,
+        assumed=app.spec.assumed,
+    )
+
+
+def _write_code(folder: Path, code: Mapping[str, str], suffix: str) -> tuple[str, ...]:
+    for stem, text in code.items():
+        (folder / f"{stem}{suffix}").write_bytes(text.encode())
+    return tuple(stem + suffix for stem in code)

@@ -1,0 +1,42 @@
+package litemirror
+
+/** What a decoder reads: the first item of a run's batch, and its place in the photo. */
+internal class DecoderItem(
+    private val outputs: List<TensorData>,
+    private val inputs: List<TensorData>,
+    val placement: Placement = Placement(1, 1),
+) {
+    /** An output's shape without the batch axis. */
+    fun shape(output: Int): List<Int> = outputs[output].shape.let { if (it.size > 1) it.drop(1) else it }
+
+    /** An output's real values, in an array that the next run fills again. */
+    fun values(output: Int): FloatArray {
+        val all = outputs[output].sharedFloats()
+        val count = shape(output).product()
+        return if (all.size > count) all.copyOf(count) else all
+    }
+
+    fun inputValues(input: Int): FloatArray = inputs[input].sharedFloats()
+}
+
+/** Null for a class that has no label. */
+internal fun labelOf(index: Int, labels: List<String>): String? =
+    labels.getOrNull(index)?.ifEmpty { null }
+
+/** Best first. Ties keep their order. */
+internal fun List<Category>.ranked(): List<Category> = sortedByDescending { it.score + 0.0 }
+
+/** Which of [count] values, [stride] apart from [start] on, is the first largest. NaN wins. */
+internal fun FloatArray.argmax(start: Int, count: Int, stride: Int): Int {
+    var best = 0
+    var largest = Float.NEGATIVE_INFINITY
+    for (at in 0..<count) {
+        val value = this[start + at * stride]
+        if (value.isNaN()) return at
+        if (value > largest) {
+            best = at
+            largest = value
+        }
+    }
+    return best
+}

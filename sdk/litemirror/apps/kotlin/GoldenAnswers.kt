@@ -1,0 +1,96 @@
+package litemirror
+
+import java.net.URLDecoder
+import kotlin.math.abs
+
+/** A decoded answer must be Python's, but for float rounding. */
+internal fun GoldenCase.checkAnswer(answer: Any) {
+    val lines = recorded("answer.txt").toByteArray().decodeToString().lines().dropLast(1)
+    val expected = lines.map(::parseRow)
+    val found = rowsOf(answer)
+    val place = expected.indices.firstOrNull { it < found.size && !found[it].isCloseTo(expected[it]) }
+    when {
+        place != null -> fail("item $place of the answer is ${found[place]}, not ${expected[place]}")
+        found.size != expected.size -> fail("the answer has ${found.size} items, not ${expected.size}")
+        else -> checkPixels(planesOf(answer))
+    }
+}
+
+/**
+ * A detector's rows change places with the least rounding, so its own run is judged by what it
+ * finds: each side must have the other's detections that score over [confidentScore].
+ */
+internal fun GoldenCase.checkDetections(
+    found: List<Detection>,
+    expected: List<Detection>,
+    confidentScore: Double,
+) {
+    fun unmatched(these: List<Detection>, those: List<Detection>) = these.firstOrNull { one ->
+        one.score > confidentScore && those.none { it.index == one.index && it.box.isNear(one.box) }
+    }
+    unmatched(expected, found)?.let { fail("the run misses $it") }
+    unmatched(found, expected)?.let { fail("the run wrongly finds $it") }
+}
+
+private data class AnswerRow(val label: String, val numbers: List<Double>) {
+    fun isCloseTo(other: AnswerRow): Boolean =
+        label == other.label && numbers.size == other.numbers.size &&
+            numbers.zip(other.numbers).all { (a, b) -> a.equals(b) || abs(a - b) <= 1e-6 * (1 + abs(b)) }
+}
+
+/** A line has the numbers between spaces, a tab, and the percent-encoded label. */
+private fun parseRow(line: String): AnswerRow {
+    val (numbers, label) = line.split('\t')
+    return AnswerRow(URLDecoder.decode(label, "UTF-8"), numbers.split(' ').map { it.toDouble() })
+}
+
+private fun row(label: String?, vararg numbers: Number?) =
+    listOf(AnswerRow(label.orEmpty(), numbers.mapNotNull { it?.toDouble() }))
+
+private fun rowsOf(answer: Any?): List<AnswerRow> = when (answer) {
+    is List<*> -> answer.flatMap(::rowsOf)
+    is Category -> row(answer.label, answer.index, answer.score, answer.head)
+    is Keypoint -> row(null, answer.x, answer.y, answer.z, answer.score)
+    is Detection -> with(answer) {
+        row(label, index, score, box.x, box.y, box.width, box.height) + rowsOf(keypoints)
+    }
+    is Segmentation -> row(null, answer.width, answer.height) + rowsOf(answer.coverage)
+    is Picture -> row(null, answer.width, answer.height)
+    is FloatArray -> answer.flatMap { row(null, it) }
+    else -> emptyList()
+}
+
+private fun planesOf(answer: Any?): Sequence<IntArray> = when (answer) {
+    is List<*> -> answer.asSequence().flatMap(::planesOf)
+    is Detection -> listOfNotNull(answer.mask).asSequence().map { mask ->
+        IntArray(mask.size) { if (mask[it]) 1 else 0 }
+    }
+    is Segmentation -> sequenceOf(answer.mask)
+    is Picture -> sequenceOf(answer.pixels)
+    else -> emptySequence()
+}
+
+/** Masks and pictures are stored as runs: a count and a value. Rounding may move an edge's pixel. */
+private fun GoldenCase.checkPixels(planes: Sequence<IntArray>) {
+    val runs by lazy { recorded("pixels.bin").asIntBuffer() }
+    for ((number, plane) in planes.withIndex()) {
+        var done = 0
+        var wrong = 0
+        while (done < plane.size && runs.hasRemaining()) {
+            val count = runs.get()
+            val value = runs.get()
+            repeat(count) { if (done >= plane.size || plane[done++] != value) wrong++ }
+        }
+        wrong += plane.size - done
+        if (wrong > MOST_WRONG_PIXELS) return fail("$wrong pixels of mask or picture $number differ")
+    }
+}
+
+private const val MOST_WRONG_PIXELS = 8
+
+/** Whether the two have at least a third of their union in common. */
+private fun Box.isNear(other: Box): Boolean {
+    val across = minOf(x + width, other.x + other.width) - maxOf(x, other.x)
+    val down = minOf(y + height, other.y + other.height) - maxOf(y, other.y)
+    return 4 * maxOf(across, 0.0) * maxOf(down, 0.0) >= width * height + other.width * other.height
+}

@@ -1,0 +1,128 @@
+package litemirror
+
+import java.io.File
+import java.nio.ByteBuffer
+import java.nio.ByteOrder
+import kotlin.math.abs
+import org.junit.rules.ErrorCollector
+import org.tensorflow.lite.DataType
+
+/** A file among the test's resources, in the kind of buffer that a model must be in. */
+internal fun resource(path: String): ByteBuffer {
+    val stream = GoldenFolder::class.java.getResourceAsStream("/$path")
+    val bytes = checkNotNull(stream) { "$path is not among the test's resources" }.use { it.readBytes() }
+    return ByteBuffer.allocateDirect(bytes.size).order(ByteOrder.nativeOrder()).apply {
+        put(bytes)
+        rewind()
+    }
+}
+
+/**
+ * The resources that litemirror recorded: [tensors] is the golden folder, and [cases] has the
+ * sources and the answers. Each difference goes to [errors], so that the test runs to its end.
+ */
+internal class GoldenFolder(
+    val tensors: String,
+    val cases: String,
+    val errors: ErrorCollector,
+    dumpSubfolder: String = "",
+) {
+    /** Where the app's tensors are written for `litemirror verify`. */
+    val dumps = File(
+        System.getenv("LITEMIRROR_DUMPS") ?: "${System.getProperty("java.io.tmpdir")}/dumps",
+        dumpSubfolder,
+    )
+}
+
+/** One recorded run, against which the steps of [graph] are checked. */
+internal class GoldenCase(
+    private val folder: GoldenFolder,
+    private val number: Int,
+    private val graph: Graph,
+) {
+    /** What was recorded for [input]: RGBA pixels, samples, UTF-8 text or the tensor's values. */
+    fun source(input: Int): ByteBuffer = recorded("source$input.bin")
+
+    fun floatArray(input: Int): FloatArray =
+        source(input).asFloatBuffer().let { FloatArray(it.remaining()).also(it::get) }
+
+    fun longArray(input: Int): LongArray =
+        source(input).asLongBuffer().let { LongArray(it.remaining()).also(it::get) }
+
+    fun intArray(input: Int): IntArray =
+        source(input).asIntBuffer().let { IntArray(it.remaining()).also(it::get) }
+
+    fun shortArray(input: Int): ShortArray =
+        source(input).asShortBuffer().let { ShortArray(it.remaining()).also(it::get) }
+
+    fun byteArray(input: Int): ByteArray = source(input).toByteArray()
+
+    fun booleanArray(input: Int): BooleanArray = byteArray(input).map { it > 0 }.toBooleanArray()
+
+    fun text(input: Int): String = byteArray(input).decodeToString()
+
+    fun recorded(name: String): ByteBuffer = resource("${folder.cases}/case${number}_$name")
+
+    /** Calls [run], and then dumps the tensors, even if it threw. */
+    fun <Answer> dumping(run: () -> Answer): Answer = try {
+        run()
+    } finally {
+        folder.dumps.mkdirs()
+        for ((kind, tensors) in listOf("input" to graph.inputs, "output" to graph.outputs)) {
+            tensors.forEachIndexed { at, tensor ->
+                File(folder.dumps, file(kind, at)).writeBytes(tensor.bytes().toByteArray())
+            }
+        }
+    }
+
+    /** The prepared inputs must have exactly the golden bytes. */
+    fun checkInputs(positions: List<Int>) {
+        for (at in positions) {
+            if (graph.inputs[at].bytes() != golden("input", at)) fail("input $at has other bytes")
+        }
+    }
+
+    /** Kernels round differently on each device, so each output has its measured tolerance. */
+    fun checkOutputs(tolerances: List<Double>) {
+        for ((at, expected) in goldenOutputs().withIndex()) {
+            val difference = largestDifference(graph.outputs[at], expected)
+            if (difference > tolerances[at]) {
+                fail("output $at is off by $difference; its tolerance is ${tolerances[at]}")
+            }
+        }
+    }
+
+    fun goldenOutputs(): List<TensorData> = graph.outputs.mapIndexed { at, output ->
+        val bytes = golden("output", at)
+        val count = bytes.remaining() / output.spec.elementBytes
+        val shape = if (count == output.size) output.shape else output.spec.shapeFor(count)
+        TensorData(output.spec).apply { put(bytes, shape) }
+    }
+
+    fun fail(difference: String) {
+        val advice = "For the cause, run: litemirror verify ${folder.tensors} ${folder.dumps}"
+        folder.errors.addError(AssertionError("Case $number: $difference. $advice"))
+    }
+
+    private fun file(kind: String, at: Int) = "case${number}_$kind$at.bin"
+
+    private fun golden(kind: String, at: Int) = resource("${folder.tensors}/${file(kind, at)}")
+
+    /** In the tensor's own units. NaN equals only NaN. */
+    private fun largestDifference(found: TensorData, expected: TensorData): Double {
+        if (found.size != expected.size) return Double.POSITIVE_INFINITY
+        val differences = stored(found).zip(stored(expected)) { a, b ->
+            if (a.equals(b)) 0.0 else abs(a - b).takeUnless { it.isNaN() } ?: Double.POSITIVE_INFINITY
+        }
+        return differences.maxOrNull() ?: 0.0
+    }
+
+    private fun stored(tensor: TensorData): List<Double> =
+        if (tensor.spec.dataType == DataType.FLOAT32) {
+            tensor.floats().map { it.toDouble() }
+        } else {
+            tensor.longs().map { it.toDouble() }
+        }
+}
+
+internal fun ByteBuffer.toByteArray(): ByteArray = ByteArray(remaining()).also(::get)

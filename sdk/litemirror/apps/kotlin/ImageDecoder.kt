@@ -1,0 +1,31 @@
+package litemirror
+
+import kotlin.math.floor
+
+/** Reads a picture. A level is (value - mean) / std, rounded and clipped. */
+internal class ImageDecoder(
+    private val output: Int,
+    private val channelsFirst: Boolean,
+    private val mean: List<Float>,
+    private val std: List<Float>,
+) {
+    fun decode(item: DecoderItem): Picture {
+        val values = item.values(output)
+        val shape = item.shape(output)
+        val (height, width, channels) = if (channelsFirst) shape.drop(1) + shape[0] else shape
+        val means = FloatArray(channels) { mean[it % mean.size] }
+        val stds = FloatArray(channels) { std[it % std.size] }
+
+        fun level(pixel: Int, channel: Int): Int {
+            val at = if (channelsFirst) channel * width * height + pixel else pixel * channels + channel
+            return floor((values[at] - means[channel]) / stds[channel] + 0.5f).toInt().coerceIn(0, 255)
+        }
+
+        val pixels = IntArray(width * height) { pixel ->
+            var argb = if (channels == 4) level(pixel, 3) else 255
+            for (channel in 0..2) argb = (argb shl 8) or level(pixel, channel % channels)
+            argb
+        }
+        return Picture(width, height, pixels)
+    }
+}

@@ -1,0 +1,133 @@
+package litemirror
+
+import kotlin.math.round
+
+/**
+ * How a frame becomes a tensor: it is resized, and each level becomes (level - mean) / std, which
+ * is then quantized if the tensor is. Without a mean, the levels are stored as they are.
+ *
+ * A side that is null follows the frame. [layout] names the tensor's axes, such as "NHWC".
+ */
+internal data class ImageRecipe(
+    val width: Int?,
+    val height: Int?,
+    val layout: String,
+    val color: Color,
+    val resize: Resize,
+    val filter: Filter,
+    val antialias: Boolean,
+    val padColor: Int,
+    val mean: List<Float> = emptyList(),
+    val std: List<Float> = emptyList(),
+) {
+    /** With the tensor's channels, where 0 to 3 stand for red, green, blue and alpha. */
+    enum class Color(val channels: List<Int>) {
+        RGB(listOf(0, 1, 2)),
+        BGR(listOf(2, 1, 0)),
+        GRAYSCALE(listOf(0)),
+        RGBA(listOf(0, 1, 2, 3)),
+    }
+
+    enum class Resize { STRETCH, CROP, PAD }
+
+    enum class Filter { BILINEAR, NEAREST }
+}
+
+/** Writes frames into a tensor. Its buffers and tables are kept while the frames' size is. */
+internal class ImageInput(private val recipe: ImageRecipe) {
+    /** Where the tensor lies in the last frame's photo. */
+    var placement = Placement(recipe.width ?: 1, recipe.height ?: 1)
+        private set
+
+    private var canvas: Canvas? = null
+
+    fun write(frame: Frame, tensor: TensorData) {
+        val canvas = canvas?.takeIf { it.isFor(frame) } ?: Canvas(frame, tensor.spec)
+        this.canvas = canvas
+        canvas.draw(frame)
+        tensor.store(canvas.values, canvas.shape)
+        placement = frame.placement.derived(canvas.width, canvas.height, canvas.toFrame)
+    }
+
+    /** The tensor's values for frames of one size. The padding is drawn only once. */
+    private inner class Canvas(frame: Frame, spec: TensorSpec) {
+        val width = recipe.width ?: scaled(frame.width, recipe.height ?: frame.height, frame.height)
+        val height = recipe.height ?: scaled(frame.height, width, frame.width)
+        private val channels = recipe.color.channels
+        private val sizes = mapOf('H' to height, 'W' to width, 'C' to channels.size)
+        val shape = recipe.layout.map { sizes[it] ?: 1 }
+        val values = FloatArray(shape.product())
+
+        private val isPlanar = recipe.layout.endsWith("CHW")
+        private val pixelStride = if (isPlanar) 1 else channels.size
+        private val channelStride = if (isPlanar) width * height else 1
+        private val tables = List(channels.size) { table(it, spec) }
+        private val resizer = resizer(frame.width, frame.height)
+        private val left = (width - resizer.horizontal.to) / 2
+        private val top = (height - resizer.vertical.to) / 2
+
+        val toFrame: Transform = with(resizer) {
+            val xx = horizontal.p.toDouble() / horizontal.q
+            val yy = vertical.p.toDouble() / vertical.q
+            Transform(xx = xx, dx = horizontal.start - left * xx, yy = yy, dy = vertical.start - top * yy)
+        }
+
+        init {
+            val isGrey = recipe.color == ImageRecipe.Color.GRAYSCALE
+            val padColor = if (isGrey) grey(recipe.padColor) else recipe.padColor
+            for ((index, channel) in channels.withIndex()) {
+                val value = tables[index][if (channel == ALPHA) 0 else channelOf(padColor, channel)]
+                repeat(width * height) { values[index * channelStride + it * pixelStride] = value }
+            }
+        }
+
+        fun isFor(frame: Frame): Boolean =
+            frame.width == resizer.horizontal.from && frame.height == resizer.vertical.from
+
+        fun draw(frame: Frame) = resizer.resize(frame) { y, levels ->
+            for (index in channels.indices) {
+                val channel = channels[index]
+                val table = tables[index]
+                val start = index * channelStride + ((top + y) * width + left) * pixelStride
+                for (x in 0..<resizer.horizontal.to) {
+                    val level = if (channel == ALPHA) 255 else levels[3 * x + channel]
+                    values[start + x * pixelStride] = table[level]
+                }
+            }
+        }
+
+        /** What the tensor stores for each of a channel's 256 levels. */
+        private fun table(index: Int, spec: TensorSpec) = FloatArray(256) { level ->
+            if (recipe.mean.isEmpty()) return@FloatArray level.toFloat()
+            val mean = recipe.mean[index % recipe.mean.size]
+            val std = recipe.std[index % recipe.std.size]
+            spec.quantize((level - mean) / std)
+        }
+
+        private fun resizer(w: Int, h: Int): Resizer {
+            val isWider = w.toLong() * height > h.toLong() * width
+            val (horizontal, vertical) = when (recipe.resize) {
+                ImageRecipe.Resize.STRETCH -> AxisScale(w, width) to AxisScale(h, height)
+                ImageRecipe.Resize.CROP -> {
+                    val (p, q) = if (isWider) h to height else w to width
+                    AxisScale(w, width, p, q) to AxisScale(h, height, p, q)
+                }
+                ImageRecipe.Resize.PAD ->
+                    if (isWider) {
+                        AxisScale(w, width) to AxisScale(h, scaled(h, width, w))
+                    } else {
+                        AxisScale(w, scaled(w, height, h)) to AxisScale(h, height)
+                    }
+            }
+            return Resizer(horizontal, vertical, recipe)
+        }
+    }
+
+    /** A side times [p] / [q]. A half goes to the even number. */
+    private fun scaled(side: Int, p: Int, q: Int): Int =
+        maxOf(1, round(side.toDouble() * p / q).toInt())
+
+    private companion object {
+        const val ALPHA = 3
+    }
+}

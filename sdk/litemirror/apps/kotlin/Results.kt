@@ -1,0 +1,40 @@
+package litemirror
+
+// Coordinates are in the pixels of the upright photo, from its top left corner.
+
+/** A class and its score. [head] numbers the outputs of a classifier that has several. */
+data class Category(val index: Int, val label: String?, val score: Double, val head: Int = 0)
+
+/** A rectangle by its top left corner and its size, clipped to the photo. */
+data class Box(val x: Double, val y: Double, val width: Double, val height: Double)
+
+/** A point, which may lie outside the photo. [z] is on the scale of [x]. */
+data class Keypoint(val x: Double, val y: Double, val z: Double? = null, val score: Double? = null)
+
+/** One thing that was found. [keypoints] and [mask] are null if the model has none. */
+data class Detection(
+    val index: Int,
+    val label: String?,
+    val score: Double,
+    val box: Box,
+    val keypoints: List<Keypoint>? = null,
+    private val lazyMask: Lazy<BooleanArray>? = null,
+) {
+    /** Which of the photo's pixels belong to it, row by row. It is made when it is first read. */
+    val mask: BooleanArray?
+        get() = lazyMask?.value
+}
+
+/** [coverage] has the classes that occur, each scored by its share of what the model saw. */
+class Segmentation(
+    val coverage: List<Category>,
+    val width: Int,
+    val height: Int,
+    lazyMask: Lazy<IntArray>,
+) {
+    /** The class of each of the photo's pixels, row by row. It is made when it is first read. */
+    val mask: IntArray by lazyMask
+}
+
+/** A picture that a model gave, as 0xAARRGGBB values row by row. */
+class Picture(val width: Int, val height: Int, val pixels: IntArray)

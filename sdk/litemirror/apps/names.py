@@ -1,0 +1,59 @@
+"""Names for the generated class and its parameters, which must clash with no other."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from litemirror._core.graph_info import TensorInfo
+from litemirror.apps.expressions import camel_case, pascal_case
+from litemirror.apps.languages import Language
+from litemirror_signatures.errors import InvalidOptionError
+
+_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
+_NOT_CODE = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_MEMBERS = ("close", "decode", "decoder", "graph", "it", "outputs", "reset", "run", "stream")
+_LONGEST_PARAMETER = 24
+
+
+def class_name(given: str | None, model_file: str | None, language: Language) -> str:
+    """The given name if it can be used, or else one after the model's file."""
+    if given is None:
+        stem = pascal_case(PurePath(model_file or "").stem)[:50]
+        return next(name for name in (stem, f"Model{stem}", "MyModel") if _is_free(name, language))
+    if not _is_free(given, language):
+        raise InvalidOptionError(
+            f"{given!r} cannot name the class: it needs a letter and then letters or digits, and "
+            "must not be a keyword or a name that the support code uses. Try one such as Detector.",
+            arguments=("name",),
+        )
+    return given
+
+
+def parameter_names(tensors: Sequence[TensorInfo], language: Language) -> list[str]:
+    """The tensors' own names, unless any of them would make a poor name in code."""
+    names = [camel_case(tensor.metadata.name or tensor.name) for tensor in tensors]
+    taken = [*language.keywords, *_MEMBERS]
+    taken += [f"{name}{ending}" for name in names for ending in ("Input", "Shape")]
+    are_usable = len(set(names)) == len(names) and all(
+        _IDENTIFIER.fullmatch(name) and len(name) <= _LONGEST_PARAMETER and name not in taken
+        for name in names
+    )
+    return names if are_usable else [f"input{tensor.position}" for tensor in tensors]
+
+
+def _is_free(name: str, language: Language) -> bool:
+    # File names are compared without their case, as on macOS and Windows.
+    files = [path.stem.lower() for path in language.folder.glob(f"*{language.suffix}")]
+    is_taken = name in language.keywords or name in _used_names(language) or name.lower() in files
+    return bool(_IDENTIFIER.fullmatch(name)) and not is_taken
+
+
+@functools.cache
+def _used_names(language: Language) -> set[str]:
+    """Every word of the support code and the templates, outside comments and strings."""
+    paths = language.folder.rglob(f"*{language.suffix}*")
+    code = " ".join(_NOT_CODE.sub(" ", path.read_text("utf-8")) for path in paths)
+    return set(_IDENTIFIER.findall(code))

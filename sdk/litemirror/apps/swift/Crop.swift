@@ -1,0 +1,79 @@
+import Foundation
+
+/// A region of a frame, turned clockwise by `angle` degrees, for a second-stage model. Results are
+/// in the pixels of the whole photo.
+struct Crop: Frame {
+  let placement: Placement
+  private let source: any Frame
+  private let centerX: Double
+  private let centerY: Double
+  private let cosine: Double
+  private let sine: Double
+  /// From the crop's pixels to offsets from its centre, before the turn.
+  private let toOffsets: Transform
+
+  init(
+    _ source: any Frame, centerX: Double, centerY: Double, width: Double, height: Double,
+    angle: Double = 0
+  ) throws {
+    let numbers = [centerX, centerY, width, height, angle]
+    guard numbers.allSatisfy({ abs($0) < Double(Int32.max) }), width > 0, height > 0 else {
+      throw ModelError.invalidInput(
+        "A crop needs finite numbers and a positive size; got \(numbers)")
+    }
+    self.source = source
+    self.centerX = centerX
+    self.centerY = centerY
+    // Rounding hides the last bits, in which the platforms' sines differ.
+    let steps = 16_777_216.0
+    cosine = Double(nearest(cos(angle * (.pi / 180)) * steps)) / steps
+    sine = Double(nearest(sin(angle * (.pi / 180)) * steps)) / steps
+    let (columns, rows) = (max(1, nearest(width)), max(1, nearest(height)))
+    toOffsets = Transform(
+      xx: width / Double(columns), dx: -width / 2, yy: height / Double(rows), dy: -height / 2)
+    let turn = Transform(xx: cosine, xy: -sine, dx: centerX, yx: sine, yy: cosine, dy: centerY)
+    placement = source.placement.derived(
+      width: columns, height: rows, transform: turn.after(toOffsets))
+  }
+
+  func read(xs: [Int], ys: [Int], padColor: Int, into pixels: inout [Int]) {
+    // Positions in the source, in 2048ths of a pixel.
+    var (across, down) = (xs, ys)
+    for at in pixels.indices {
+      let u = (Double(xs[at]) + 0.5) * toOffsets.xx + toOffsets.dx
+      let v = (Double(ys[at]) + 0.5) * toOffsets.yy + toOffsets.dy
+      across[at] = fixedPoint(u * cosine) + fixedPoint(centerX - 0.5 - v * sine)
+      down[at] = fixedPoint(u * sine) + fixedPoint(centerY - 0.5 + v * cosine)
+    }
+    let corners = (0..<4).map { corner in
+      readSource(
+        xs: across.map { $0 >> 11 + corner % 2 }, ys: down.map { $0 >> 11 + corner / 2 },
+        padColor: padColor)
+    }
+    for at in pixels.indices {
+      let (right, below) = (across[at] & 2047, down[at] & 2047)
+      func blend(_ channel: Int) -> Int {
+        func level(_ corner: Int) -> Int { channelOf(corners[corner][at], channel) }
+        let top = level(0) * (2048 - right) + level(1) * right
+        let bottom = level(2) * (2048 - right) + level(3) * right
+        return (top * (2048 - below) + bottom * below + 1 << 21) >> 22
+      }
+      pixels[at] = rgb(blend(0), blend(1), blend(2))
+    }
+  }
+
+  /// The source's pixels at points that may lie beyond it.
+  private func readSource(xs: [Int], ys: [Int], padColor: Int) -> [Int] {
+    let (lastColumn, lastRow) = (source.width - 1, source.height - 1)
+    let columns = xs.map { min(max($0, 0), lastColumn) }
+    let rows = ys.map { min(max($0, 0), lastRow) }
+    var pixels = [Int](repeating: 0, count: xs.count)
+    source.read(xs: columns, ys: rows, padColor: padColor, into: &pixels)
+    for at in pixels.indices where columns[at] != xs[at] || rows[at] != ys[at] {
+      pixels[at] = padColor
+    }
+    return pixels
+  }
+
+  private func fixedPoint(_ position: Double) -> Int { nearest(position * 2048) }
+}

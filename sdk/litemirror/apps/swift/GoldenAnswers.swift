@@ -1,0 +1,125 @@
+import Foundation
+import XCTest
+
+@testable import App
+
+extension GoldenCase {
+  /// A decoded answer must be Python's, but for float rounding.
+  func checkAnswer(_ answer: Any) throws {
+    let text = String(decoding: try recorded("answer.txt"), as: UTF8.self)
+    let expected = text.split(whereSeparator: \.isNewline).map(AnswerRow.init(line:))
+    let found = rows(of: answer)
+    if let place = zip(found, expected).map({ $0.isClose(to: $1) }).firstIndex(of: false) {
+      fail("item \(place) of the answer is \(found[place]), not \(expected[place])")
+    } else if found.count != expected.count {
+      fail("the answer has \(found.count) items, not \(expected.count)")
+    } else {
+      try checkPixels(planes(of: answer))
+    }
+  }
+
+  /// A detector's rows change places with the least rounding, so its own run is judged by what it
+  /// finds: each side must have the other's detections that score over `confidentScore`.
+  func checkDetections(found: [Detection], expected: [Detection], confidentScore: Double) {
+    func unmatched(_ these: [Detection], _ those: [Detection]) -> Detection? {
+      these.first { one in
+        one.score > confidentScore
+          && !those.contains { $0.index == one.index && $0.box.isNear(one.box) }
+      }
+    }
+    if let missed = unmatched(expected, found) { fail("the run misses \(missed)") }
+    if let extra = unmatched(found, expected) { fail("the run wrongly finds \(extra)") }
+  }
+
+  /// Masks and pictures are stored as runs: a count and a value. Rounding may move an edge's pixel.
+  private func checkPixels(_ planes: [() -> [Int]]) throws {
+    if planes.isEmpty { return }
+    let stored = try recorded("pixels.bin").withUnsafeBytes { Array($0.bindMemory(to: Int32.self)) }
+    var runs = stored.makeIterator()
+    for (number, makePlane) in planes.enumerated() {
+      let plane = makePlane()
+      var expected: [Int] = []
+      while expected.count < plane.count, let count = runs.next(), let value = runs.next() {
+        expected += repeatElement(Int(value), count: Int(count))
+      }
+      let wrong = zip(plane, expected).filter(!=).count + abs(plane.count - expected.count)
+      if wrong > mostWrongPixels {
+        return fail("\(wrong) pixels of mask or picture \(number) differ")
+      }
+    }
+  }
+}
+
+private let mostWrongPixels = 8
+
+private struct AnswerRow {
+  let label: String
+  let numbers: [Double]
+
+  init(_ label: String?, _ numbers: Double?...) {
+    self.label = label ?? ""
+    self.numbers = numbers.compactMap { $0 }
+  }
+
+  /// A line has the numbers between spaces, a tab, and the percent-encoded label.
+  init(line: Substring) {
+    let parts = line.split(separator: "\t", omittingEmptySubsequences: false)
+    label = parts[1].removingPercentEncoding ?? ""
+    numbers = parts[0].split(separator: " ").compactMap { Double($0) }
+  }
+
+  func isClose(to other: AnswerRow) -> Bool {
+    func isClose(_ a: Double, _ b: Double) -> Bool {
+      a == b || (a.isNaN && b.isNaN) || abs(a - b) <= 1e-6 * (1 + abs(b))
+    }
+    return label.utf8.elementsEqual(other.label.utf8)
+      && numbers.elementsEqual(other.numbers, by: isClose)
+  }
+}
+
+private func rows(of answer: Any) -> [AnswerRow] {
+  switch answer {
+  case let items as [Any]:
+    return items.flatMap(rows)
+  case let found as Category:
+    return [AnswerRow(found.label, Double(found.index), found.score, Double(found.head))]
+  case let point as Keypoint:
+    return [AnswerRow(nil, point.x, point.y, point.z, point.score)]
+  case let found as Detection:
+    let (index, box) = (Double(found.index), found.box)
+    let row = AnswerRow(found.label, index, found.score, box.x, box.y, box.width, box.height)
+    return [row] + rows(of: found.keypoints ?? [])
+  case let found as Segmentation:
+    return [AnswerRow(nil, Double(found.width), Double(found.height))] + rows(of: found.coverage)
+  case let picture as Picture:
+    return [AnswerRow(nil, Double(picture.width), Double(picture.height))]
+  case let value as Float:
+    return [AnswerRow(nil, Double(value))]
+  default:
+    return []
+  }
+}
+
+/// What makes each mask or picture. A picture's pixel is 0xAARRGGBB, as a signed number.
+private func planes(of answer: Any) -> [() -> [Int]] {
+  switch answer {
+  case let detections as [Detection]:
+    return detections.compactMap(\.makeMask).map { makeMask in { makeMask().map { $0 ? 1 : 0 } } }
+  case let found as Segmentation:
+    return [found.makeMask]
+  case let picture as Picture:
+    let rgba = picture.pixels.withUnsafeBytes { Array($0.bindMemory(to: UInt32.self)) }
+    return [{ rgba.map(\.bigEndian).map { Int(Int32(bitPattern: $0 >> 8 | $0 << 24)) } }]
+  default:
+    return []
+  }
+}
+
+extension Box {
+  /// Whether the two have at least a third of their union in common.
+  fileprivate func isNear(_ other: Box) -> Bool {
+    let across = min(x + width, other.x + other.width) - max(x, other.x)
+    let down = min(y + height, other.y + other.height) - max(y, other.y)
+    return 4 * max(across, 0) * max(down, 0) >= width * height + other.width * other.height
+  }
+}

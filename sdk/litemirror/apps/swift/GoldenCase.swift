@@ -1,0 +1,113 @@
+import Foundation
+import XCTest
+
+@testable import App
+
+/// The resources that litemirror recorded: `tensors` is the golden folder, and `cases` has the
+/// sources and the answers.
+final class GoldenFolder {
+  let tensors: String
+  let cases: String
+  /// Where the app's tensors are written for `litemirror verify`.
+  let dumps: URL
+
+  init(tensors: String, cases: String, dumpSubfolder: String = "") {
+    self.tensors = tensors
+    self.cases = cases
+    let chosen = ProcessInfo.processInfo.environment["LITEMIRROR_DUMPS"]
+    let root = URL(fileURLWithPath: chosen ?? NSTemporaryDirectory() + "dumps")
+    dumps = root.appendingPathComponent(dumpSubfolder)
+  }
+
+  /// A file among the test's resources.
+  func resource(_ path: String) throws -> URL {
+    try XCTUnwrap(Bundle(for: Self.self).resourceURL).appendingPathComponent(path)
+  }
+}
+
+/// One recorded run, against which the steps of `graph` are checked.
+struct GoldenCase {
+  let folder: GoldenFolder
+  let number: Int
+  let graph: Graph
+
+  /// What was recorded for `input`: RGBA pixels, samples, UTF-8 text or the tensor's values.
+  func source(input: Int) throws -> Data { try recorded("source\(input).bin") }
+
+  func values<Element>(input: Int) throws -> [Element] {
+    try source(input: input).withUnsafeBytes { Array($0.bindMemory(to: Element.self)) }
+  }
+
+  func text(input: Int) throws -> String {
+    String(decoding: try source(input: input), as: UTF8.self)
+  }
+
+  func recorded(_ name: String) throws -> Data {
+    try Data(contentsOf: folder.resource("\(folder.cases)/case\(number)_\(name)"))
+  }
+
+  /// Calls `run`, and then dumps the tensors, even if it threw.
+  @discardableResult
+  func dumping<Answer>(_ run: () throws -> Answer) throws -> Answer {
+    let answer = Result(catching: run)
+    try FileManager.default.createDirectory(at: folder.dumps, withIntermediateDirectories: true)
+    for (kind, tensors) in [("input", graph.inputs), ("output", graph.outputs)] {
+      for (at, tensor) in tensors.enumerated() {
+        try tensor.data.write(to: folder.dumps.appendingPathComponent(file(kind, at)))
+      }
+    }
+    return try answer.get()
+  }
+
+  /// The prepared inputs must have exactly the golden bytes.
+  func checkInputs(positions: [Int]) throws {
+    for at in positions where try graph.inputs[at].data != golden("input", at) {
+      fail("input \(at) has other bytes")
+    }
+  }
+
+  /// Kernels round differently on each device, so each output has its measured tolerance.
+  func checkOutputs(tolerances: [Double]) throws {
+    for (at, expected) in try goldenOutputs().enumerated() {
+      let difference = largestDifference(stored(graph.outputs[at]), stored(expected))
+      if difference > tolerances[at] {
+        fail("output \(at) is off by \(difference); its tolerance is \(tolerances[at])")
+      }
+    }
+  }
+
+  func goldenOutputs() throws -> [TensorData] {
+    try graph.outputs.enumerated().map { at, output in
+      let data = try golden("output", at)
+      let count = data.count / output.spec.elementBytes
+      let shape = data.count == output.data.count ? output.shape : output.spec.shape(for: count)
+      return TensorData(output.spec, shape: shape, data: data)
+    }
+  }
+
+  func fail(_ difference: String) {
+    let advice = "For the cause, run: litemirror verify \(folder.tensors) \(folder.dumps.path)"
+    XCTFail("Case \(number): \(difference). \(advice)")
+  }
+
+  private func file(_ kind: String, _ at: Int) -> String { "case\(number)_\(kind)\(at).bin" }
+
+  private func golden(_ kind: String, _ at: Int) throws -> Data {
+    try Data(contentsOf: folder.resource("\(folder.tensors)/\(file(kind, at))"))
+  }
+
+  /// In the tensor's own units. NaN equals only NaN.
+  private func largestDifference(_ found: [Double], _ expected: [Double]) -> Double {
+    guard found.count == expected.count else { return .infinity }
+    var largest = 0.0
+    for (a, b) in zip(found, expected) where a != b && !(a.isNaN && b.isNaN) {
+      largest = (a - b).isNaN ? .infinity : max(largest, abs(a - b))
+    }
+    return largest
+  }
+
+  private func stored(_ tensor: TensorData) -> [Double] {
+    tensor.spec.dataType == .float32
+      ? tensor.floats().map { Double($0) } : tensor.integers().map { Double($0) }
+  }
+}

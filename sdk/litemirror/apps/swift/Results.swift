@@ -1,0 +1,52 @@
+import Foundation
+
+// Coordinates are in the pixels of the upright photo, from its top left corner.
+
+/// A class and its score. `head` numbers the outputs of a classifier that has several.
+struct Category: Hashable, Sendable {
+  let index: Int
+  let label: String?
+  let score: Double
+  var head = 0
+}
+
+/// A rectangle by its top left corner and its size, clipped to the photo.
+struct Box: Hashable, Sendable {
+  let x, y, width, height: Double
+}
+
+/// A point, which may lie outside the photo. `z` is on the scale of `x`.
+struct Keypoint: Hashable, Sendable {
+  let x, y: Double
+  var z: Double?
+  var score: Double?
+}
+
+/// One thing that was found. `keypoints` and `mask` are nil if the model has none.
+struct Detection: Sendable {
+  let index: Int
+  let label: String?
+  let score: Double
+  let box: Box
+  var keypoints: [Keypoint]?
+  var makeMask: (@Sendable () -> [Bool])?
+
+  /// Which of the photo's pixels belong to it, row by row. Each read makes it anew.
+  var mask: [Bool]? { makeMask?() }
+}
+
+/// `coverage` has the classes that occur, each scored by its share of what the model saw.
+struct Segmentation: Sendable {
+  let coverage: [Category]
+  let width, height: Int
+  let makeMask: @Sendable () -> [Int]
+
+  /// The class of each of the photo's pixels, row by row. Each read makes it anew.
+  var mask: [Int] { makeMask() }
+}
+
+/// A picture that a model gave, as red, green, blue and alpha bytes row by row.
+struct Picture: Sendable {
+  let width, height: Int
+  let pixels: Data
+}

@@ -1,0 +1,82 @@
+"""``litemirror generate``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import litemirror as lm
+from litemirror.cli import _arguments, _terminal
+from litemirror.inputs.folders import pair_inputs
+from litemirror.tasks.pipeline import Pipeline
+
+
+@_terminal.command
+@_arguments.model
+@click.argument("inputs", nargs=-1, metavar="[[NAME=]INPUT]...")
+@click.option(
+    "--language", required=True, type=click.Choice(["kotlin", "swift"]), help="The app's language."
+)
+@click.option("--output", "-o", required=True, metavar="DIR", help="The folder to write to.")
+@click.option("--name", metavar="NAME", help="The class's name.  [default: the model file's]")
+@click.option(
+    "--package",
+    metavar="NAME",
+    help="Kotlin's package, or the Swift app's module.  [default: litemirror, or App]",
+)
+@click.option(
+    "--text", "texts", multiple=True, metavar="TEXT", help="A text to test with. May be repeated."
+)
+@click.option("--overwrite", is_flag=True, help="Replace files there that have been edited.")
+@_arguments.task
+@_arguments.signature
+@_arguments.labels
+@_arguments.preparation
+def command(
+    model: str,
+    format: str | None,
+    inputs: tuple[str, ...],
+    language: str,
+    output: str,
+    name: str | None,
+    package: str | None,
+    texts: tuple[str, ...],
+    overwrite: bool,
+    task: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> int:
+    """Write the Kotlin or Swift that runs MODEL in an app.
+
+    The class prepares its input and decodes the outputs exactly as `litemirror run` does. With
+    INPUTs, the folder also gets a test that proves it, and the golden folder for that test.
+
+    \b
+    Example:
+      litemirror generate yolov8n.tflite street.jpg --language kotlin --name Detector -o app
+    """
+    loaded = lm.Model.load(model, format)
+    pipeline = Pipeline(loaded, lm.infer_task(loaded, task, **settings))
+    if texts and not pipeline.takes_text:
+        raise click.UsageError("--text needs a model that takes one text.")
+    generated = lm.generate(
+        loaded,
+        language,
+        output,
+        task=pipeline.spec,
+        name=name,
+        package=package,
+        inputs=[*_cases(pipeline, inputs), *((text,) for text in texts)],
+        overwrite=overwrite,
+    )
+    return _terminal.show(generated, as_json)
+
+
+def _cases(pipeline: Pipeline, inputs: tuple[str, ...]) -> list[tuple[Path, ...]]:
+    if not inputs:
+        return []
+    given = pipeline.given_inputs
+    paths = pair_inputs(pipeline.graph, inputs, inputs=given, resolve=_arguments.resolve)
+    return [tuple(map(Path, case)) for case in paths]
