@@ -4,6 +4,8 @@ from litemirror._core.example_data import example_path as example_path
 from litemirror._core.export import convert_model as convert_model
 from litemirror._core.findings import Finding as Finding
 from litemirror.accessor import TensorDataAccessor as TensorDataAccessor
+from litemirror.apps.generation import GeneratedCode as GeneratedCode
+from litemirror.apps.generation import generate as generate
 from litemirror.delegate import ExternalDelegate as ExternalDelegate
 from litemirror.engines.litert_packages import runtime_version as runtime_version
 from litemirror.golden.diagnosis import diagnose as diagnose
