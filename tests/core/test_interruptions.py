@@ -134,12 +134,20 @@ FORKING = """
 
 def test_a_fork_after_a_run_on_several_threads_never_hangs(runtime):
     code = """
-    weights, x = np.ones((2000, 2000), np.float32), np.ones((64, 2000), np.float32)
+    from tflite_writer import Graph, model
+
+    graph, x = Graph(), np.ones((1, 64, 64, 32), np.float32)
+    graph.inputs = [graph.tensor("x", "float32", x.shape)]
+    graph.outputs = [graph.tensor("y", "float32", (1, 62, 62, 32))]
+    weights = graph.constant("weights", np.ones((32, 3, 3, 32), np.float32))
+    bias = graph.constant("bias", np.zeros(32, np.float32))
+    # A CONV_2D with the activation TANH, which XNNPACK leaves to the other kernels.
+    settings = {0: np.uint8(1), 1: np.int32(1), 2: np.int32(1), 3: np.uint8(4)}
+    graph.operator(3, [0, weights, bias], graph.outputs, (1, settings))
     for platform in "swift", "java":
         options = lm.InterpreterOptions(2, platform=platform, runtime=sys.argv[1])
-        interpreter = lm.Interpreter(models.dense(weights), options)
-        interpreter.resize_input_tensor(0, x.shape)
-        interpreter.run(x)
+        interpreter = lm.Interpreter(model([graph]), options)
+        (expected,) = interpreter.run(x)
         interpreter.invoke()
 
         def run():
@@ -148,7 +156,7 @@ def test_a_fork_after_a_run_on_several_threads_never_hangs(runtime):
             except lm.InvokeError as error:
                 assert "forked" in str(error)
                 interpreter.reset()
-            assert interpreter.run(x)[0].min() == 2000
+            assert np.array_equal(interpreter.run(x)[0], expected)
 
         for call in run, interpreter.reset, interpreter.close:
             in_fork(call)

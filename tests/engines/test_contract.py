@@ -62,6 +62,14 @@ def case(request, plain_case):
 
 
 @pytest.fixture
+def process_case(case):
+    """For what an isolated engine does alike for every format, so that one format will do."""
+    if case[2].isolated and case[1].format != "tflite":
+        pytest.skip("the child process is the same for every format")
+    return case
+
+
+@pytest.fixture
 def interpreter(case):
     return lm.Interpreter(*case[1:])
 
@@ -146,6 +154,22 @@ def test_resizing_and_recovering_from_shapes_that_do_not_fit(interpreter):
     assert interpreter.output_tensor(0).shape == (3, 1, 2, 2)
 
 
+def test_a_tensor_can_be_fed_back_in_and_every_step_sees_the_last_write(interpreter):
+    a, c = interpreter.input_tensor(0), interpreter.output_tensor(0)
+    interpreter.run(A, B)
+    assert_array_equal(interpreter.run(c, B)[0], A - 2)
+    for step in 3, 4:
+        a.copy_data(c)
+        interpreter.invoke()
+        assert_array_equal(c, A - step)
+    a.copy_data(B)
+    assert_array_equal(a, B)
+    a.copy_data(A)
+    interpreter.reset()
+    interpreter.invoke()
+    assert_array_equal(c, A - B)
+
+
 def test_the_signature_shares_the_interpreters_tensors(interpreter):
     runner = interpreter.signature_runner()
     assert_array_equal(runner.run(b=B, a=A)["c"], A - B)
@@ -165,10 +189,10 @@ def test_pickling_threads_and_the_pool(case):
 
 
 @pytest.mark.parametrize("close", [True, False])
-def test_the_engine_is_freed_at_once(case, close):
+def test_the_engine_is_freed_at_once(process_case, close):
     gc.disable()
     try:
-        interpreter = lm.Interpreter(*case[1:])
+        interpreter = lm.Interpreter(*process_case[1:])
         interpreter.run(A, B)
         engine = weakref.ref(interpreter._engine)
         if close:
@@ -249,7 +273,7 @@ def test_no_telemetry_and_no_socket(plain_case):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(case):
+def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(process_case):
     status = in_child(
         """
         import os, signal, sys, numpy as np, litemirror as lm
@@ -271,8 +295,8 @@ def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(case):
             os._exit(not right)
         print("status", os.waitpid(pid, 0)[1], flush=True)
         """,
-        case[0],
-        case[2].runtime or "",
-        "isolated" if case[2].isolated else "",
+        process_case[0],
+        process_case[2].runtime or "",
+        "isolated" if process_case[2].isolated else "",
     )
     assert "status 0" in status

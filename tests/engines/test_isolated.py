@@ -227,7 +227,7 @@ def corruptions(content, count):
         yield damaged
 
 
-CORRUPTIONS = int(os.environ.get("LITEMIRROR_CORRUPTIONS", "10"))
+CORRUPTIONS = int(os.environ.get("LITEMIRROR_CORRUPTIONS", "6"))
 """Each starts a process, so the suite tries few. Set the variable to try more."""
 
 

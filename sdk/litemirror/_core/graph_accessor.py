@@ -29,8 +29,7 @@ class GraphAccessor(TensorDataAccessor):
     """Finds a tensor's slot in one graph, and leaves the rest to that graph.
 
     The three steps of an inference each have a direct path for a graph with ``native_calls``. It
-    takes the lock by hand, as ``Turns`` describes: a ``with`` or one more call would each add a
-    tenth to the time of the smallest models.
+    takes the lock as ``Turns.take`` does but spares the calls, which the smallest models feel.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -79,7 +78,7 @@ class GraphAccessor(TensorDataAccessor):
         if tensor.accessor is not self or tensor.kind is not _OUTPUT or slot is None:
             slot = self._slot_of(tensor)
             if tensor.kind is _INPUT:
-                return self._turns.take(self._graph.read_input, slot)
+                return self._turns.take_to_read(self._graph.read_input, slot)
         graph, turns = self._graph, self._turns
         lock = turns.lock
         try:
@@ -97,11 +96,11 @@ class GraphAccessor(TensorDataAccessor):
                 lock.release()
             except RuntimeError:  # Ctrl-C came while this thread waited for the lock.
                 pass
-        return turns.take(graph.read_output, slot)
+        return turns.take_to_read(graph.read_output, slot)
 
     def shape_of_tensor(self, tensor: Tensor) -> tuple[int, ...]:
         """The current shape of a tensor of this graph. An output's can change with each invoke."""
-        return self._turns.take(self._graph.shape, self._slot_of(tensor))
+        return self._turns.take_to_read(self._graph.shape, self._slot_of(tensor))
 
     def _tensor(self, kind: TensorKind, index: int, name_in_signature: str | None = None) -> Tensor:
         spec = self._slot(kind, index).spec

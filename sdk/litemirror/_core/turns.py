@@ -18,8 +18,9 @@ class Turns:
     A call from a thread that has the turn already is refused. It comes from a signal handler, and
     would change the tensors under the call that it interrupted.
 
-    Ctrl-C can raise after any call that Python code makes. So the lock is taken by a ``with`` or
-    inside a ``try``, and never released by a method written in Python.
+    Ctrl-C can raise after any call that Python code makes. So the lock is taken inside a ``try``,
+    and never released by a method written in Python. A ``with`` would be as safe, but it costs a
+    tenth of the time of the smallest models.
     """
 
     __slots__ = ("__weakref__", "_forked", "busy", "cancelled", "lock")
@@ -34,7 +35,9 @@ class Turns:
 
     def take(self, function: Callable[..., _Result], *arguments: object) -> _Result:
         """Call ``function`` as one turn."""
-        with self.lock:
+        lock = self.lock
+        try:
+            lock.acquire()
             if self.busy:
                 raise self._refusal()
             try:
@@ -42,6 +45,18 @@ class Turns:
                 return function(*arguments)
             finally:
                 self.busy = False
+        finally:
+            try:  # noqa: SIM105
+                lock.release()
+            except RuntimeError:  # Ctrl-C came while this thread waited for the lock.
+                pass
+
+    def take_to_read(self, function: Callable[..., _Result], *arguments: object) -> _Result:
+        """As ``take``, but allowed within another turn: a tensor can be the data of a write."""
+        with self.lock:
+            if self.busy and not self._forked:
+                return function(*arguments)
+            return self.take(function, *arguments)
 
     def is_cancelled(self) -> bool:
         return self.cancelled

@@ -46,16 +46,17 @@ class _Host:
     def __init__(self) -> None:
         self._engine: Engine | None = None
 
-    def answer(self, request: bytes) -> bytes:
-        """The pair of a result and an error, of which one or both are None."""
-        result = error = None
+    def answer(self, requests: list[bytes]) -> tuple[list[object], Exception | None]:
+        """The result of each request, as far as the first error, and that error."""
+        results: list[object] = []
         try:
-            method, arguments = pickle.loads(request)
-            function = self._load if method == "load" else getattr(self._engine, method)
-            result = function(*arguments)
-        except Exception as raised:
-            error = raised
-        return pickle.dumps((result, error), pickle.HIGHEST_PROTOCOL)
+            for request in requests:
+                method, arguments = pickle.loads(request)
+                function = self._load if method == "load" else getattr(self._engine, method)
+                results.append(function(*arguments))
+        except Exception as error:
+            return results, error
+        return results, None
 
     def _load(self, scratch: str, adapter: str, model: Declaration, settings: Settings) -> None:
         tempfile.tempdir = scratch
@@ -71,4 +72,5 @@ def serve(requests_handle: int, replies_handle: int, lifeline: int) -> None:
     host = _Host()
     with contextlib.suppress(EOFError, OSError):
         while True:
-            replies.send_bytes(host.answer(requests.recv_bytes()))
+            reply = host.answer(requests.recv())
+            replies.send_bytes(pickle.dumps(reply, pickle.HIGHEST_PROTOCOL))

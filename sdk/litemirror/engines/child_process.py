@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import multiprocessing
 import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -30,6 +29,8 @@ handles, sys.path[:] = sys.argv[1:4], sys.argv[4:]
 from litemirror.engines.child_main import serve
 serve(*map(int, handles))
 """
+
+_Reply = tuple[list[Any], Exception | None]
 
 _POLL_SECONDS = 0.02
 """How long a cancellation may go unnoticed. A reply is noticed at once."""
@@ -63,18 +64,25 @@ class ChildProcess:
         self._end = weakref.finalize(self, _end, self._process, self._pipes)
         watch_forks(self)
 
-    def ask(self, request: bytes, timeout: float) -> Any:
-        """The child's result, or its error raised. Whatever else interrupts this ends the child."""
+    @property
+    def owes_reply(self) -> bool:
+        return self._end.alive and not self.is_ready
+
+    def ask(self, requests: Sequence[bytes], timeout: float) -> list[Any]:
+        """The child's result for each request, or its first error raised.
+
+        Whatever else interrupts this ends the child, whose reply would be taken for the next one.
+        """
         self.is_ready = False
         try:
-            result, error = self._exchange(request, timeout)
+            results, error = self._exchange(requests, timeout)
         except BaseException:
             self.stop()
             raise
         self.is_ready = True
         if error is not None:
             raise error
-        return result
+        return results
 
     def stop(self) -> None:
         self.is_ready = False
@@ -89,14 +97,15 @@ class ChildProcess:
         for pipe in self._pipes:
             pipe.close()
 
-    def _exchange(self, request: bytes, timeout: float) -> Any:
+    def _exchange(self, requests: Sequence[bytes], timeout: float) -> _Reply:
         try:
-            self._requests.send_bytes(request)
+            self._requests.send(requests)
             self._wait_for_reply(timeout)
-            return pickle.loads(self._replies.recv_bytes())
+            reply: _Reply = self._replies.recv()
         except (EOFError, OSError) as error:
             reraise_from_handler(error)
             raise self._crash() from None
+        return reply
 
     def _wait_for_reply(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout

@@ -13,7 +13,7 @@ from litemirror.engines import Settings
 from litemirror.engines.child_process import ChildProcess
 from litemirror.engines.forking import forked_error
 from litemirror_signatures.declaration import Declaration
-from litemirror_signatures.errors import InvokeRequiredError
+from litemirror_signatures.errors import InvokeRequiredError, ReentrantCallError
 from litemirror_signatures.specs import Shape
 
 if TYPE_CHECKING:
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_START = 10
 """What a load may take beyond the timeout, since it includes starting Python and the engine."""
+
+
+_TensorId = tuple[int, int]
+"""The numbers of a graph and of a tensor in it."""
 
 
 class _Replay(NamedTuple):
@@ -35,6 +39,10 @@ class IsolatedEngine:
 
     Once a child has been stopped or has crashed, the next call starts another and gives it the
     shapes and inputs again. Outputs and variables are lost.
+
+    A repeated inference is one round trip, since each costs a switch between processes. Inputs
+    that were accepted before go out with the invoke, and the outputs that were read last time
+    come back with it.
     """
 
     def __init__(
@@ -52,6 +60,9 @@ class IsolatedEngine:
         self._start_child = functools.partial(ChildProcess, model_name, is_cancelled)
         self._replays: dict[int, _Replay] = {}
         self._readable: set[int] = set()  # The graphs whose outputs this engine has computed.
+        self._unsent: dict[_TensorId, bytes] = {}
+        self._wanted: set[_TensorId] = set()
+        self._fetched: dict[_TensorId, NDArray[Any]] = {}
         self._loaded = False
         self._child = self._start_child()
         try:
@@ -63,16 +74,27 @@ class IsolatedEngine:
     def allocate(self, graph: int, input_shapes: Mapping[int, Shape]) -> None:
         request = _request("allocate", graph, dict(input_shapes))
         self._replays.pop(graph, None)
+        # They have the old shapes.
+        self._unsent = {key: write for key, write in self._unsent.items() if key[0] != graph}
         self._call(request)
         self._replays[graph] = _Replay(request, {})
 
     def write(self, graph: int, tensor: int, array: NDArray[Any]) -> None:
         request = _request("write", graph, tensor, array)
-        self._call(request)
-        self._replays[graph].writes[tensor] = request
+        writes = self._replays[graph].writes
+        if tensor in writes:
+            self._fetched.clear()  # An input can be an output too.
+            self._unsent[graph, tensor] = request
+        else:
+            self._call(request)
+        writes[tensor] = request
 
     def invoke(self, graph: int) -> None:
-        self._call(_request("invoke", graph))
+        wanted = [tensor_id for tensor_id in self._wanted if tensor_id[0] == graph]
+        self._wanted.difference_update(wanted)
+        reads = [_request("read", *tensor_id) for tensor_id in wanted]
+        _, *arrays = self._call(_request("invoke", graph), *reads)
+        self._fetched = dict(zip(wanted, arrays, strict=True))
         self._readable.add(graph)
 
     def read(self, graph: int, tensor: int) -> NDArray[Any]:
@@ -81,11 +103,14 @@ class IsolatedEngine:
             raise InvokeRequiredError(
                 "the outputs were lost when the engine was stopped or crashed. Call invoke() first."
             )
-        array: NDArray[Any] = self._call(_request("read", graph, tensor))
+        array = self._fetched.pop((graph, tensor), None)
+        if array is None:
+            array = self._call(_request("read", graph, tensor))[0]
+        self._wanted.add((graph, tensor))
         return array
 
     def shape(self, graph: int, tensor: int) -> Shape:
-        shape: Shape = self._call(_request("shape", graph, tensor))
+        shape: Shape = self._call(_request("shape", graph, tensor))[0]
         return shape
 
     def reset_variables(self) -> None:
@@ -104,11 +129,18 @@ class IsolatedEngine:
     def close(self) -> None:
         self._child.stop()
 
-    def _call(self, request: bytes) -> Any:
+    def _call(self, *requests: bytes) -> list[Any]:
+        """The result of each request, once the unsent inputs have gone before them."""
         self._recover()
-        return self._child.ask(request, self._timeout)
+        self._fetched.clear()
+        writes = list(self._unsent.values())
+        results = self._child.ask([*writes, *requests], self._timeout)
+        self._unsent.clear()
+        return results[len(writes) :]
 
     def _recover(self) -> None:
+        if self._child.owes_reply:
+            raise ReentrantCallError("a signal handler cannot read from an engine that is running")
         if self._child.is_inherited:  # Starting anew would drop the variables without a word.
             raise forked_error()
         if not (self._loaded and self._child.is_ready):
@@ -116,13 +148,14 @@ class IsolatedEngine:
 
     def _load(self) -> None:
         self._readable.clear()
+        self._fetched.clear()
+        self._unsent.clear()  # The replay has them.
         # An engine that crashes as it loads cannot remove its temporary files itself.
         with tempfile.TemporaryDirectory(prefix="litemirror-") as scratch:
             request = _request("load", scratch, *self._load_arguments)
-            self._child.ask(request, self._timeout + _SECONDS_TO_START)
+            self._child.ask([request], self._timeout + _SECONDS_TO_START)
         for replay in self._replays.values():
-            for request in replay.allocation, *replay.writes.values():
-                self._child.ask(request, self._timeout)
+            self._child.ask([replay.allocation, *replay.writes.values()], self._timeout)
         self._loaded = True
 
 
