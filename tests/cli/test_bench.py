@@ -1,5 +1,8 @@
 """What the command reports; how fast anything is belongs to benchmarks/."""
 
+import numpy as np
+import pytest
+
 import litemirror as lm
 import models
 from support import DIGITS, SEVEN, cli, cli_error, cli_json, saved
@@ -34,3 +37,35 @@ def test_a_model_that_cannot_run(tmp_path):
     assert "Mine (custom)" in cli_error(
         "bench", saved(tmp_path, models.with_operators(("Mine", 1)))
     )
+
+
+def test_the_preparation_that_it_advises_is_taken(tmp_path):
+    model = saved(tmp_path, models.identity("float32", (1, 8, 8, 3)))
+    assert "(--mean, --std)" in cli("bench", model, SEVEN, "--runs", 1).stderr
+    assert cli("bench", model, SEVEN, "--runs", 1, "--mean", 0, "--std", 1).stderr == ""
+
+
+def test_a_model_that_never_ends_is_stopped(tmp_path):
+    model = saved(tmp_path, models.count_up(step=0))
+    np.save(tmp_path / "n.npy", np.int32([-1]))
+    assert "timeout" in cli_error("bench", model, tmp_path / "n.npy", "--timeout", 2)
+
+
+def test_the_library_gives_release_ones_keys():
+    keys = "threads kernels load_ms first_inference_ms runs median_ms p90_ms p99_ms".split()
+    report = lm.benchmark(DIGITS, inputs=[SEVEN], runs=2)
+    assert (list(report.to_dict()), report.best) == ([*keys, "peak_memory_bytes"], None)
+
+    report = lm.benchmark(DIGITS, runs=2, sweep=True)
+    assert list(report.to_dict())[-2:] == ["sweep", "best"]
+    assert list(report.to_dict()["sweep"][0]) == ["options", *keys]
+    assert report.best == min(report.sweep, key=lambda trial: trial.timing.median_ms).options
+
+
+def test_inputs_that_do_not_fit():
+    with pytest.raises(lm.InvalidInputCountError, match=r"1 input.*2 were given"):
+        lm.benchmark(DIGITS, inputs=[SEVEN, SEVEN])
+    with pytest.raises(lm.InvalidOptionError, match="a list with a source for each input"):
+        lm.benchmark(DIGITS, inputs=SEVEN)
+    with pytest.raises(lm.InvalidOptionError, match="sweeep"):
+        lm.benchmark(DIGITS, sweeep=True)

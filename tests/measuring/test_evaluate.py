@@ -173,7 +173,10 @@ def test_photos_and_texts_of_the_corpus(corpus, tmp_path):
     mobilenet = corpus / "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
     assert lm.evaluate(mobilenet, tmp_path / "photos").accuracy == 1
 
-    reviews = {"positive": "The best movie in years. Strongly recommend it!", "negative": "What a waste of my time"}
+    reviews = {
+        "positive": "The best movie in years. Strongly recommend it!",
+        "negative": "What a waste of my time",
+    }
     for label, text in reviews.items():
         (tmp_path / "texts" / label).mkdir(parents=True)
         (tmp_path / "texts" / label / "0.txt").write_text(text)

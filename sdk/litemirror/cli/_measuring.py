@@ -64,7 +64,9 @@ def first_case(model: lm.Model, signature: str | None, arguments: Sequence[str])
     return list(map(Path, _arguments.cases(GraphInfo(model, signature), arguments)[0]))
 
 
-def show(report: lm.Evaluation | lm.Profile, as_json: bool, picture: str | None) -> int:
+def show(
+    report: lm.Evaluation | lm.Comparison | lm.Profile, as_json: bool, picture: str | None
+) -> int:
     """Print first, so that a picture which cannot be written loses no measurement."""
     status = _terminal.show(report, as_json)
     if picture is not None:

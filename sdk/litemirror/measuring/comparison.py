@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import bisect
 import contextlib
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-import attrs
-
 from litemirror._core.assumptions import Assumption
-from litemirror.inputs.folders import list_files
 from litemirror.inputs.loading import Preparation
+from litemirror.measuring.comparison_inputs import Inputs, read_inputs
 from litemirror.measuring.comparison_job import (
     CandidateFailure,
     Comparing,
@@ -23,16 +20,16 @@ from litemirror.measuring.comparison_job import (
     for_candidate,
 )
 from litemirror.measuring.comparison_report import Comparison, Difference, Export
-from litemirror.measuring.evaluation import DETECTORS, PathLike, Scorer, scorer_for
+from litemirror.measuring.evaluation import DETECTORS, PathLike
 from litemirror.measuring.figures import Evaluation
 from litemirror.measuring.layers import Pairing
-from litemirror.measuring.running import Failure, Run, Runner, Subject, check_some_ran, data_files
+from litemirror.measuring.running import Failure, Run, Runner, Subject, check_some_ran
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
-from litemirror_signatures.errors import FileError, InvalidOptionError
+from litemirror_signatures.errors import InvalidOptionError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -89,7 +86,7 @@ def compare(
                 subjects[side] = subject(models[side], tasks[side], subjects[other].labels)
     _check_comparable(*subjects)
     pairing = Pairing(subjects[0].graph, subjects[1].graph) if layers else None
-    inputs = _read_data(data, images, subjects, tasks)
+    inputs = read_inputs(data, images, subjects, tasks)
     for role, found in zip(_ROLES, subjects, strict=True):
         for guess in found.spec.assumptions:
             Assumption(f"in the {role}, {guess.message}", guess.arguments).warn()
@@ -120,19 +117,10 @@ def compare(
     )
 
 
-@attrs.frozen
-class _Inputs:
-    """Names and sources. With labels there is a scorer for each model, whose files come first."""
-
-    items: Sequence[tuple[str, Any]]
-    scorers: Sequence[Scorer] = ()
-    notes: tuple[str, ...] = ()
-
-
 class _Tally:
     """Sums up outcomes in the order of the inputs, so that no executor changes a figure."""
 
-    def __init__(self, inputs: _Inputs) -> None:
+    def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self.count = self.same = 0
         self.differences: list[Difference] = []
@@ -172,44 +160,6 @@ def _check_comparable(reference: Subject, candidate: Subject) -> None:
             f"the reference has {counts[0]} classes and the candidate {counts[1]}, so they are "
             "not exports of one model"
         )
-
-
-def _read_data(
-    data: PathLike | Iterable[Any],
-    images: PathLike | None,
-    subjects: Sequence[Subject],
-    tasks: Sequence[TaskSource],
-) -> _Inputs:
-    if not isinstance(data, str | os.PathLike):
-        sources = list(data) if isinstance(data, Iterable) else []
-        if not sources:
-            raise InvalidOptionError("data must be a folder or a list of at least one source")
-        return _Inputs([_item(place, source) for place, source in enumerate(sources)])
-
-    path = os.fsdecode(data)
-    is_coco_file = os.path.isfile(path) and path.lower().endswith(".json")
-    paths = [path] if os.path.isfile(path) else list_files(path)
-    try:
-        scorers = [scorer_for(*side, path, images) for side in zip(subjects, tasks, strict=True)]
-    except (FileError, InvalidOptionError) as error:
-        if is_coco_file:
-            raise
-        has_subfolders = any(os.path.dirname(file) != os.path.dirname(paths[0]) for file in paths)
-        might_have_labels = has_subfolders and subjects[0].spec.decoder.kind == "classes"
-        return _Inputs(_files(paths), (), (f"no accuracy: {error}",) if might_have_labels else ())
-    labelled = [file.path for file in scorers[0].files]
-    is_classes = subjects[0].spec.decoder.kind == "classes"
-    others = sorted(set(paths).difference(labelled)) if is_classes else []
-    return _Inputs(_files(labelled + others), scorers)
-
-
-def _files(paths: Sequence[str]) -> list[tuple[str, Any]]:
-    return [(file.path, file) for file in data_files(paths)]
-
-
-def _item(place: int, source: Any) -> tuple[str, Any]:
-    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else f"item {place}"
-    return name, source
 
 
 def _sample_runs(subjects: Sequence[Subject], source: Any) -> tuple[Run, Run]:

@@ -121,11 +121,16 @@ def scorer_for(
     return ClassScorer(path, subject)
 
 
+def coco_files(folder: str) -> list[Path]:
+    """The JSON files that lie where COCO annotations do."""
+    return [*Path(folder).glob("[!.]*.json"), *Path(folder).glob("annotations/[!.]*.json")]
+
+
 def _coco_path(path: str) -> str:
     """The path itself, or the one JSON file of a folder."""
     if not os.path.isdir(path):
         return path
-    found = [*Path(path).glob("[!.]*.json"), *Path(path).glob("annotations/[!.]*.json")]
+    found = coco_files(path)
     if len(found) != 1:
         raise FileError(
             f"a detector is scored on one COCO JSON file, and the folder {path!r} has {len(found)}",

@@ -23,6 +23,9 @@ from litemirror_signatures.tflite.reader import TFLiteDeclaration
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_POST_PROCESS = "TFLite_Detection_PostProcess"
+"""Its rows are in the order of their scores, and those that it does not need hold garbage."""
+
 _CLEAN_DB = {8: 40.0, 16: 60.0}
 """What rounding to that many bits leaves of a first layer. A fall to this is no layer's fault."""
 
@@ -135,13 +138,16 @@ def _declaration(graph: GraphInfo) -> TFLiteDeclaration:
 
 def _activations(graph: GraphInfo) -> list[_Activation]:
     model, index = _declaration(graph), graph.graph_index
-    nodes = model.nodes(index)
-    fed = dataflow.downstream(nodes, model.graph(index).input_ids)
+    nodes, ends = model.nodes(index), model.graph(index)
+    fed = dataflow.downstream(nodes, ends.input_ids)
+    # A loop never writes the results that nothing reads.
+    used = {tensor for node in nodes for tensor in node.inputs}.union(ends.output_ids)
     found = [
         _Activation(node, tensor, model.tensor_spec(tensor, index))
         for node in nodes
-        if node.index in fed
+        if node.index in fed and node.operator.name != _POST_PROCESS
         for tensor in node.outputs
+        if tensor in used
     ]
     return [activation for activation in found if _holds_reals(activation.spec)]
 

@@ -96,6 +96,7 @@ def layer_noise(path: str | os.PathLike[str], layers: Sequence[Layer], worst: La
         if worst:
             label = f"falls most: operator {worst.index}, {_short(worst.operator, 40)}"
             axes.plot(worst.index, height(worst), "o", color=_RED, markersize=9, label=label)
+            axes.vlines(worst.index, height(worst), min(height(worst) + worst.fall_db, high), _RED)
         if exact or worst:
             figure.legend(loc="outside lower center", ncols=2, frameon=False)
         axes.set(xlabel="the candidate's operator", ylabel="dB (higher is closer)")

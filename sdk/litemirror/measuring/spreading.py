@@ -63,13 +63,14 @@ class Workers(Generic[_Outcome]):
 def spread(
     job: Job[_Outcome], items: Sequence[Any], executor: Executor | None
 ) -> Iterator[_Outcome]:
-    """Each item's outcome, in order, with a progress bar if there is a terminal to show it.
+    """Each item's outcome, in order, with a progress bar on a terminal or in a notebook.
 
     Without an executor there is a thread for each core. Decoders and engines release the GIL, and
     threads need no ``__main__`` guard in the user's script.
     """
     outcomes = _outcomes(job, items, executor)
-    if not (sys.stderr and sys.stderr.isatty()):
+    in_notebook = "ipykernel" in sys.modules
+    if not (in_notebook or (sys.stderr and sys.stderr.isatty())):
         return outcomes
     from tqdm import tqdm
 

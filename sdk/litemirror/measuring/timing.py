@@ -13,6 +13,7 @@ from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.loading import InputSource, Preparation, load_input
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.settings import check_keys
 from litemirror_signatures.errors import InvalidInputCountError, InvalidOptionError
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ def input_arrays(
     graph: GraphInfo, sources: Sequence[InputSource], preparation: Preparation
 ) -> list[NDArray[Any]]:
     """An array for each input: from its source, or made up if there are no sources."""
+    check_keys(preparation, Preparation.__annotations__, "the call")
     if not isinstance(sources, list | tuple):
         raise InvalidOptionError(
             f"inputs must be a list with a source for each input; got {type(sources).__name__}"
