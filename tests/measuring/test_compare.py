@@ -99,6 +99,7 @@ def test_a_model_against_itself_has_no_worst_layer():
 
 
 @needs_litert
+@pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 @pytest.mark.parametrize(
     "name", ["captcha_ocr_while_loop", "ssd_mobilenet_v1_coco_uint8_postprocess_metadata"]
 )
@@ -179,7 +180,8 @@ def test_a_candidate_that_fails_where_the_reference_answers_does_not_pass():
     cases = [(np.zeros(size, "f4"),) * 2 for size in (2, 3)]
     report = lm.compare(models.add(), models.add((2,)), cases, min_agreement=0.5)
     assert (report.agreement, report.count, report.ok) == (1, 1, False)
-    assert "item 1, in the candidate" in report.failed[0].error
+    assert report.failed[0].path == "item 1"
+    assert report.failed[0].error.startswith("in the candidate, item 1: ")
 
 
 @pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")

@@ -174,7 +174,7 @@ def test_photos_and_texts_of_the_corpus(corpus, tmp_path):
     assert lm.evaluate(mobilenet, tmp_path / "photos").accuracy == 1
 
     reviews = {
-        "positive": "The best movie in years. Strongly recommend it!",
+        "positive": "This is the best movie I have seen in recent years. Strongly recommend it!",
         "negative": "What a waste of my time",
     }
     for label, text in reviews.items():

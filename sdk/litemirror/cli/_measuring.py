@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -38,6 +40,22 @@ images = click.option(
 dask = click.option(
     "--dask", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is there."
 )
+
+
+def engine(command: Callable[..., int]) -> Callable[..., int]:
+    """Add the engine's flags. They, and any ``--threads``, reach the command as ``options``."""
+
+    @_arguments.platform
+    @_arguments.runtime
+    @_arguments.isolation
+    @functools.wraps(command)
+    def with_options(threads: int | None = None, **arguments: Any) -> int:
+        flags = {
+            name: arguments.pop(name) for name in ("platform", "runtime", "isolated", "timeout")
+        }
+        return command(options=lm.InterpreterOptions(threads, **flags), **arguments)
+
+    return with_options
 
 
 @contextlib.contextmanager

@@ -17,20 +17,13 @@ from litemirror.cli import _arguments, _measuring, _terminal
 @_measuring.runs
 @click.option("--sweep", is_flag=True, help="Compare thread counts and kernels, and name the best.")
 @_arguments.preparation
-@_arguments.platform
-@_arguments.runtime
 @_arguments.threads
-@_arguments.isolation
+@_measuring.engine
 def command(
     model: str,
     format: str | None,
     inputs: tuple[str, ...],
     signature: str | None,
-    platform: str | None,
-    runtime: str | None,
-    threads: int | None,
-    isolated: bool,
-    timeout: float | None,
     as_json: bool,
     **settings: Any,
 ) -> int:
@@ -45,9 +38,6 @@ def command(
       litemirror bench example:digits.tflite --sweep
     """
     loaded = lm.Model.load(model, format)
-    options = lm.InterpreterOptions(
-        threads, platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
-    )
     sources = _measuring.first_case(loaded, signature, inputs)
-    report = lm.benchmark(loaded, options, inputs=sources, signature=signature, **settings)
+    report = lm.benchmark(loaded, inputs=sources, signature=signature, **settings)
     return _terminal.show(report, as_json)

@@ -32,9 +32,7 @@ from litemirror.inputs.folders import list_files
 @_measuring.dask
 @_arguments.signature
 @_arguments.preparation
-@_arguments.platform
-@_arguments.runtime
-@_arguments.isolation
+@_measuring.engine
 def command(
     reference: str,
     candidate: str,
@@ -42,10 +40,6 @@ def command(
     layers: bool,
     plot: str | None,
     dask: str | None,
-    platform: str | None,
-    runtime: str | None,
-    isolated: bool,
-    timeout: float | None,
     as_json: bool,
     **settings: Any,
 ) -> int:
@@ -59,9 +53,6 @@ def command(
     Example:
       litemirror compare example:digits_float.tflite example:digits.tflite example:digits --layers
     """
-    options = lm.InterpreterOptions(
-        platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
-    )
     with _measuring.dask_executor(dask) as executor:
         report = lm.compare(
             _arguments.resolve(reference),
@@ -69,7 +60,6 @@ def command(
             _data([_arguments.resolve(argument) for argument in data]),
             layers=layers or plot is not None,
             executor=executor,
-            options=options,
             **settings,
         )
     return _measuring.show(report, as_json, plot)

@@ -18,18 +18,12 @@ from litemirror.cli import _arguments, _measuring, _terminal
 @_measuring.dask
 @_arguments.signature
 @_arguments.preparation
-@_arguments.platform
-@_arguments.runtime
-@_arguments.isolation
+@_measuring.engine
 def command(
     model: str,
     format: str | None,
     plot: str | None,
     dask: str | None,
-    platform: str | None,
-    runtime: str | None,
-    isolated: bool,
-    timeout: float | None,
     as_json: bool,
     **settings: Any,
 ) -> int:
@@ -44,9 +38,6 @@ def command(
       litemirror evaluate example:digits.tflite example:digits --plot confusion.png
     """
     loaded = lm.Model.load(model, format)
-    options = lm.InterpreterOptions(
-        platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
-    )
     with _measuring.dask_executor(dask) as executor:
-        report = lm.evaluate(loaded, executor=executor, options=options, **settings)
+        report = lm.evaluate(loaded, executor=executor, **settings)
     return _measuring.show(report, as_json, plot)

@@ -17,18 +17,14 @@ from litemirror.cli import _arguments, _measuring, _terminal
 @_measuring.runs
 @_measuring.plot
 @_arguments.preparation
-@_arguments.platform
-@_arguments.runtime
 @_arguments.threads
+@_measuring.engine
 def command(
     model: str,
     format: str | None,
     inputs: tuple[str, ...],
     signature: str | None,
     plot: str | None,
-    platform: str | None,
-    runtime: str | None,
-    threads: int | None,
     as_json: bool,
     **settings: Any,
 ) -> int:
@@ -42,7 +38,6 @@ def command(
       litemirror profile example:digits.tflite --plot times.png
     """
     loaded = lm.Model.load(model, format)
-    options = lm.InterpreterOptions(threads, platform=platform, runtime=runtime)
     sources = _measuring.first_case(loaded, signature, inputs)
-    report = lm.profile(loaded, options, inputs=sources, signature=signature, **settings)
+    report = lm.profile(loaded, inputs=sources, signature=signature, **settings)
     return _measuring.show(report, as_json, plot)

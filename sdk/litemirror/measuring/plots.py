@@ -19,8 +19,8 @@ from litemirror_signatures.extras import require
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from litemirror.measuring.figures import Evaluation
-    from litemirror.measuring.layers import Layer
+    from litemirror.measuring.comparison.layers import Layer
+    from litemirror.measuring.evaluation.report import Evaluation
     from litemirror.measuring.profiling import Profile
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")

@@ -10,8 +10,8 @@ import numpy as np
 
 from litemirror._core.values import from_floats, to_floats
 from litemirror.engines import Settings
-from litemirror.measuring.comparison_report import Difference
-from litemirror.measuring.layers import LayerMeter, Pairing
+from litemirror.measuring.comparison.layers import LayerMeter, Pairing
+from litemirror.measuring.comparison.report import Difference
 from litemirror.measuring.running import Failure, Run, Runner, Subject
 from litemirror.tasks.pipeline import Pipeline
 from litemirror.tasks.result import Result
@@ -78,7 +78,7 @@ class _Worker:
                 for_candidate(source, first, self._reference, self._candidate)
             )
         except LiteMirrorError as error:
-            return CandidateFailure.of(f"{name}, in the candidate", error)
+            return CandidateFailure(name, f"in the candidate, {Failure.of(name, error).error}")
 
         expected = first.decode(self._reference.pipeline)
         actual = second.decode(self._candidate.pipeline)
@@ -99,9 +99,8 @@ def for_candidate(source: Any, run: Run, reference: Runner, candidate: Runner) -
     inputs = reference.pipeline.given_inputs, candidate.pipeline.given_inputs
     if not len(sources) == len(inputs[0]) == len(inputs[1]):
         return source
-    for place, (prepared, given, wanted) in enumerate(
-        zip(run.feed.prepared.values(), *inputs, strict=True)
-    ):
+    rows = zip(run.feed.prepared.values(), *inputs, strict=True)
+    for place, (prepared, given, wanted) in enumerate(rows):
         quantized_alike = given.spec.quantization_parameters == wanted.spec.quantization_parameters
         if prepared.recipe is None and not quantized_alike:
             values = to_floats(prepared.array, given.spec, given.label)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from litemirror.measuring.class_names import ClassNames, listed
-from litemirror.measuring.coco_file import read_coco
-from litemirror.measuring.figures import ClassFigures, Evaluation
+from litemirror.measuring.evaluation.class_names import ClassNames, listed
+from litemirror.measuring.evaluation.coco_file import read_coco
+from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError, InvalidOptionError

@@ -12,8 +12,8 @@ import attrs
 import numpy as np
 
 from litemirror.inputs.folders import list_files
-from litemirror.measuring.class_names import ClassNames, listed
-from litemirror.measuring.figures import ClassFigures, Evaluation, Mistake
+from litemirror.measuring.evaluation.class_names import ClassNames, listed
+from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.answers import label_of
 from litemirror.tasks.result import Result

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import attrs
 
 from litemirror.inputs.loading import Preparation
-from litemirror.measuring.box_scorer import BoxScorer
-from litemirror.measuring.class_scorer import ClassScorer
-from litemirror.measuring.figures import Evaluation
+from litemirror.measuring.evaluation.box_scorer import BoxScorer
+from litemirror.measuring.evaluation.class_scorer import ClassScorer
+from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.running import DataFile, Failure, Runner, Subject, check_some_ran
 from litemirror.measuring.spreading import spread
 from litemirror.model import Model, ModelSource

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import functools
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from litemirror._core.assumptions import Assumption
 from litemirror.inputs.loading import Preparation
-from litemirror.measuring.comparison_inputs import Inputs, read_inputs
-from litemirror.measuring.comparison_job import (
+from litemirror.measuring.comparison.inputs import Inputs, read_inputs
+from litemirror.measuring.comparison.job import (
     CandidateFailure,
     Comparing,
     Outcome,
     Scoring,
     for_candidate,
 )
-from litemirror.measuring.comparison_report import Comparison, Difference, Export
+from litemirror.measuring.comparison.layers import Pairing
+from litemirror.measuring.comparison.report import Comparison, Difference, Export
 from litemirror.measuring.evaluation import DETECTORS, PathLike
-from litemirror.measuring.figures import Evaluation
-from litemirror.measuring.layers import Pairing
+from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.running import Failure, Run, Runner, Subject, check_some_ran
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
@@ -66,30 +69,26 @@ def compare(
     >>> lm.compare(*models, lm.example_path("digits")).agreement
     1.0
     """
-    if min_agreement is not None and not (
-        isinstance(min_agreement, Real) and 0 <= min_agreement <= 1
-    ):
+    is_share = isinstance(min_agreement, Real) and 0 <= min_agreement <= 1
+    if not (min_agreement is None or is_share):
         raise InvalidOptionError(f"min_agreement must be from 0 to 1; got {min_agreement!r}")
-    models = Model.load(reference), Model.load(candidate)
     tasks = task, task if candidate_task is None else candidate_task
-
-    def subject(model: Model, task: TaskSource, labels: Labels) -> Subject:
-        spec = infer_task(
-            model, task, signature=signature, labels=labels, options=options, **preparation
-        )
-        return Subject(model, spec, options or InterpreterOptions())
-
-    subjects = [subject(model, own, labels) for model, own in zip(models, tasks, strict=True)]
-    for side, other in (0, 1), (1, 0):  # Often only one export has the labels packed.
+    infer = functools.partial(
+        infer_task, signature=signature, labels=labels, options=options, **preparation
+    )
+    subjects = [
+        Subject(model, infer(model, own_task), options or InterpreterOptions())
+        for model, own_task in zip(map(Model.load, (reference, candidate)), tasks, strict=True)
+    ]
+    for side, other in (0, 1), (1, 0):  # Often only one of the exports packs the labels.
         if subjects[other].labels and not subjects[side].labels:
             with contextlib.suppress(InvalidOptionError):
-                subjects[side] = subject(models[side], tasks[side], subjects[other].labels)
+                spec = infer(subjects[side].model, tasks[side], labels=subjects[other].labels)
+                subjects[side] = attrs.evolve(subjects[side], spec=spec)
     _check_comparable(*subjects)
     pairing = Pairing(subjects[0].graph, subjects[1].graph) if layers else None
     inputs = read_inputs(data, images, subjects, tasks)
-    for role, found in zip(_ROLES, subjects, strict=True):
-        for guess in found.spec.assumptions:
-            Assumption(f"in the {role}, {guess.message}", guess.arguments).warn()
+    _warn_of_guesses(*subjects)
 
     scorings = [Scoring(scorer.spec, scorer.answer) for scorer in inputs.scorers]
     tally = _Tally(inputs)
@@ -160,6 +159,16 @@ def _check_comparable(reference: Subject, candidate: Subject) -> None:
             f"the reference has {counts[0]} classes and the candidate {counts[1]}, so they are "
             "not exports of one model"
         )
+
+
+def _warn_of_guesses(reference: Subject, candidate: Subject) -> None:
+    guesses = {
+        guess.message: guess for guess in reference.spec.assumptions + candidate.spec.assumptions
+    }
+    for message, guess in guesses.items():
+        sides = zip(_ROLES, (reference, candidate), strict=True)
+        roles = " and the ".join(role for role, side in sides if message in side.spec.assumed)
+        Assumption(f"in the {roles}, {message}", guess.arguments).warn()
 
 
 def _sample_runs(subjects: Sequence[Subject], source: Any) -> tuple[Run, Run]:

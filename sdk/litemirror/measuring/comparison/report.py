@@ -10,7 +10,7 @@ import attrs
 
 from litemirror._core.reports import Report, json_fields, table
 from litemirror.measuring import plots
-from litemirror.measuring.layers import Layer
+from litemirror.measuring.comparison.layers import Layer
 from litemirror.measuring.running import Failure, failure_lines
 from litemirror_signatures.errors import InvalidOptionError
 
