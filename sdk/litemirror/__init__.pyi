@@ -34,9 +34,9 @@ from litemirror.interpreter import Interpreter as Interpreter
 from litemirror.measuring.benchmarking import Benchmark as Benchmark
 from litemirror.measuring.benchmarking import benchmark as benchmark
 from litemirror.measuring.comparison import compare as compare
-from litemirror.measuring.comparison_report import Comparison as Comparison
+from litemirror.measuring.comparison.report import Comparison as Comparison
 from litemirror.measuring.evaluation import evaluate as evaluate
-from litemirror.measuring.figures import Evaluation as Evaluation
+from litemirror.measuring.evaluation.report import Evaluation as Evaluation
 from litemirror.measuring.profiling import Profile as Profile
 from litemirror.measuring.profiling import profile as profile
 from litemirror.model import Model as Model
