@@ -194,6 +194,21 @@ def test_a_file_object_stays_open_and_needs_no_name(tmp_path):
         assert_array_equal(pixels(io.BytesIO((tmp_path / name).read_bytes())), PHOTO)
 
 
+def test_a_placement_holds_the_file_and_not_its_pixels(tmp_path):
+    path, large = tmp_path / "a.jpg", photo((600, 400))
+    large.save(path, exif=turned_by(6))
+    prepared = lm.prepare_input(path, ANY_SIZE)
+    (placement,) = prepared.placements
+    assert len(pickle.dumps(placement)) < path.stat().st_size + 1000
+    path.unlink()
+    assert_array_equal(placement.photo(), prepared.array[0])
+
+
+def test_a_picture_too_tall_to_resize_is_refused():
+    with pytest.raises(lm.InvalidShapeError, match=r"1x1000000.*limit"):
+        pixels(Image.new("L", (1, 1_000_000)), size=(224, 224))
+
+
 def test_a_files_bytes_are_not_printed():
     with pytest.raises(lm.InvalidInputByteSizeError, match="PNG") as refusal:
         pixels(saved(PHOTO).getvalue())

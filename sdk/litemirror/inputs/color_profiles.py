@@ -10,7 +10,8 @@ import attrs
 import numpy as np
 from PIL import Image, ImageCms
 
-from litemirror._core.assumptions import Assumption
+PROFILE_ERRORS = OSError, TypeError, ValueError, ImageCms.PyCMSError
+"""What ``profile_of`` raises for a damaged profile."""
 
 _MODES = {"RGB ": "RGB", "GRAY": "L", "CMYK": "CMYK"}
 """Pillow's mode for each colour space that a profile may describe."""
@@ -29,17 +30,14 @@ class ColorProfile:
         return _transform(self).apply(image)
 
 
-def profile_of(image: Image.Image, name: str) -> ColorProfile | None:
+def profile_of(image: Image.Image) -> ColorProfile | None:
     """The image's profile, unless it has none, or one that would not change its colours."""
     data = image.info.get("icc_profile")
     if not data:
         return None
-    mode = "CMYK" if image.mode == "CMYK" else "L" if image.mode in ("1", "L", "LA") else "RGB"
-    try:
-        return _changing_profile(data, mode)
-    except (OSError, TypeError, ValueError, ImageCms.PyCMSError):
-        Assumption(f"{name} has a colour profile that cannot be read; assumed sRGB").warn()
-        return None
+    is_grey = image.mode in ("1", "L", "LA")
+    mode = "CMYK" if image.mode == "CMYK" else "RGB"
+    return _changing_profile(data, "L" if is_grey else mode)
 
 
 @functools.lru_cache(maxsize=8)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -34,7 +34,8 @@ class _View:
     """A picture, the whole photo that it is part of, and the 3x3 map from the one to the other."""
 
     picture: Picture
-    photo: Picture
+    photo_size: Size
+    make_photo: Callable[[], Image.Image]
     matrix: NDArray[np.float64]
 
 
@@ -61,7 +62,7 @@ def load_pictures(
         placed = geometry(recipe.resize, view.picture.size, size)
         pixels.append(_pixels(view.picture, placed, size, recipe))
         matrix = (view.matrix @ placed.matrix)[:2]
-        placements.append(Placement(view.photo.size, size, matrix, view.photo.to_image))
+        placements.append(Placement(view.photo_size, size, matrix, view.make_photo))
     return to_tensor(pixels, recipe, tensor.label), recipe, tuple(placements)
 
 
@@ -79,19 +80,21 @@ def _open(source: Any, recipe: ImageRecipe) -> _View:
     if isinstance(source, Crop):
         outer = _open(source.source, recipe)
         cropped = CroppedPicture(outer.picture, source, recipe.pad_color)
-        return _View(cropped, outer.photo, outer.matrix @ source.matrix)
+        return attrs.evolve(outer, picture=cropped, matrix=outer.matrix @ source.matrix)
     if isinstance(source, np.ndarray):
         picture = _array_picture(source)
+        make_photo: Callable[[], Image.Image] = picture.to_image
     elif isinstance(source, CameraFrame):
-        picture = source.picture
+        picture, make_photo = source.picture, source.to_image
     elif isinstance(source, Image.Image) or is_file(source):
-        picture = read_photo(source, recipe.background, keeps_alpha=recipe.color == "rgba")
+        keeps_alpha = recipe.color == "rgba"
+        picture, make_photo = read_photo(source, recipe.background, keeps_alpha)
     else:
         raise InvalidInputTypeError(
             "a picture is a path, a file object, a Pillow image, an array, a CameraFrame or a "
             f"Crop; got {type(source).__name__}"
         )
-    return _View(picture, picture, _IDENTITY)
+    return _View(picture, picture.size, make_photo, _IDENTITY)
 
 
 def _array_picture(array: NDArray[Any]) -> Picture:

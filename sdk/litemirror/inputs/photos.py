@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import io
+import os
+from collections.abc import Callable
+from pathlib import Path
+
 import attrs
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from litemirror._core.assumptions import Assumption
-from litemirror.inputs.color_profiles import ColorProfile, profile_of
+from litemirror.inputs.color_profiles import PROFILE_ERRORS, ColorProfile, profile_of
 from litemirror.inputs.files import File, name_of, opened, path_of
 from litemirror.inputs.pictures import (
     ArrayPicture,
@@ -81,9 +87,31 @@ class _Photo(Picture):
 
 
 def read_photo(
-    source: File | Image.Image, background: Color | None = None, keeps_alpha: bool = False
-) -> Picture:
-    """The photo on ``background``. Without one, its alpha is kept or dropped."""
+    source: File | Image.Image, background: Color | None, keeps_alpha: bool
+) -> tuple[Picture, Callable[[], Image.Image]]:
+    """The photo on ``background``, and a function that gives it whole, for drawing.
+
+    Without a background, alpha is kept or dropped. A program may keep thousands of results, so
+    the function holds a compressed file's bytes in place of its pixels.
+    """
+    picture, assumptions = _read(source, background, keeps_alpha)
+    for assumption in assumptions:
+        assumption.warn()
+    if isinstance(source, str | os.PathLike):
+        file, (width, height) = Path(os.fsdecode(source)), picture.size
+        if file.is_file() and file.stat().st_size <= width * height:
+            return picture, functools.partial(_whole, file.read_bytes(), background, keeps_alpha)
+    return picture, picture.to_image
+
+
+def _whole(content: bytes, background: Color | None, keeps_alpha: bool) -> Image.Image:
+    picture, _ = _read(io.BytesIO(content), background, keeps_alpha)
+    return picture.to_image()
+
+
+def _read(
+    source: File | Image.Image, background: Color | None, keeps_alpha: bool
+) -> tuple[Picture, list[Assumption]]:
     path = None if isinstance(source, Image.Image) else path_of(source)
     name = "the image" if isinstance(source, Image.Image) else name_of(source)
     try:
@@ -104,16 +132,27 @@ def read_photo(
     except Exception as error:  # Pillow's decoders raise errors of many kinds on a damaged file.
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise FileError(f"cannot read {name}: {cause}", path=path) from None
+    assumptions: list[Assumption] = []
     if decoded.mode.startswith("I"):
-        decoded, is_transparent = _to_eight_bits(decoded, name, path), False
+        decoded, assumptions = _to_eight_bits(decoded, name, path)
+        is_transparent = False
     if is_transparent and background is None and not keeps_alpha:
-        Assumption(
-            f"{name} has transparent pixels; assumed that alpha is dropped, and that fully "
-            "transparent pixels are black. Set background, such as 255 for white.",
-            ("background",),
-        ).warn()
-    photo = _Photo(decoded, profile_of(decoded, name), is_transparent, background, keeps_alpha)
-    return upright(photo, rotation, mirrored)
+        assumptions.append(_assumed_background(name))
+    try:
+        profile = profile_of(decoded)
+    except PROFILE_ERRORS:
+        profile = None
+        assumptions.append(Assumption(f"{name} has a damaged colour profile; assumed sRGB"))
+    photo = _Photo(decoded, profile, is_transparent, background, keeps_alpha)
+    return upright(photo, rotation, mirrored), assumptions
+
+
+def _assumed_background(name: str) -> Assumption:
+    return Assumption(
+        f"{name} has transparent pixels; assumed that alpha is dropped, and that fully "
+        "transparent pixels are black. Set background, such as 255 for white.",
+        ("background",),
+    )
 
 
 def _decode(source: File | Image.Image) -> Image.Image:
@@ -149,7 +188,9 @@ def _is_transparent(image: Image.Image) -> bool:
     return any(part.getchannel("A").getextrema() != (255, 255) for part in parts)
 
 
-def _to_eight_bits(image: Image.Image, name: str, path: str | None) -> Image.Image:
+def _to_eight_bits(
+    image: Image.Image, name: str, path: str | None
+) -> tuple[Image.Image, list[Assumption]]:
     """Grey levels of 16 or 32 bits, which Pillow's own conversion would clip at 255."""
     levels = np.asarray(image)
     darkest, brightest = int(levels.min()), int(levels.max())
@@ -162,11 +203,13 @@ def _to_eight_bits(image: Image.Image, name: str, path: str | None) -> Image.Ima
     has_16_bits = image.mode != "I" or image.format == "PPM"  # Pillow widens a 16-bit PGM.
     fits_a_byte = brightest <= 255
     if fits_a_byte and not has_16_bits:
-        return Image.fromarray(levels.astype(np.uint8))
-    if not has_16_bits or (fits_a_byte and brightest):
-        Assumption(
-            f"{name} holds levels from {darkest} to {brightest}; assumed a range in which white "
-            "is 65535. If it is not, save the picture with 8 bits a pixel."
-        ).warn()
-    scaled = np.rint(np.arange(65536) / 257).astype(np.uint8)
-    return Image.fromarray(scaled[levels])
+        return Image.fromarray(levels.astype(np.uint8)), []
+    in_eight_bits = np.rint(np.arange(65536) / 257).astype(np.uint8)
+    scaled = Image.fromarray(in_eight_bits[levels])
+    if has_16_bits and (brightest == 0 or not fits_a_byte):
+        return scaled, []
+    assumption = Assumption(
+        f"{name} holds levels from {darkest} to {brightest}; assumed a range in which white is "
+        "65535. If it is not, save the picture with 8 bits a pixel."
+    )
+    return scaled, [assumption]

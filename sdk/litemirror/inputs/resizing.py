@@ -10,7 +10,7 @@ from PIL import Image
 
 from litemirror.inputs.geometry import Axis
 from litemirror.inputs.pictures import COMPUTED_AT_ONCE, Indices, Picture, Planes, strips
-from litemirror.inputs.recipes import ImageRecipe
+from litemirror.inputs.recipes.image import ImageRecipe, check_size
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -113,6 +113,7 @@ def _antialiased(
     mode = "L" if is_grey else picture.image((0, 0, 1, 1)).mode
     if mode == "RGBA":
         mode = "RGBa"  # Each pixel's colour counts by its alpha.
+    check_size(x.new, y.old, f"a picture of {x.old}x{y.old}, with its width resized,")
     narrow = Image.new(mode, (x.new, y.old))
     for strip in strips((0, 0, x.old, y.old)):
         part = picture.image(strip)
