@@ -19,9 +19,7 @@ from support import (
     cli,
     cli_error,
     cli_json,
-    corpus_names,
     photo,
-    sample,
     stock,
     stock_run,
 )
@@ -56,7 +54,7 @@ def test_the_folder_has_the_exact_bytes_and_a_manifest(golden, runtime):
     )
     assert manifest == json.loads((golden / "manifest.json").read_text())
     assert (manifest["version"], manifest["model"]["sha256"]) == (
-        1,
+        2,
         hashlib.sha256(DIGITS.read_bytes()).hexdigest(),
     )
     ((image,), (scores,)) = manifest["cases"][0].values()
@@ -115,21 +113,6 @@ def test_each_case_starts_from_fresh_state(golden, inputs, count):
 def test_a_tuple_is_one_case_whatever_it_holds(golden):
     manifest = lm.record_golden(models.identity("string", (2,)), (["a", "b"],), golden)
     assert [case["inputs"][0]["shape"] for case in manifest["cases"]] == [[2]]
-
-
-def test_a_tolerance_that_passes_almost_anything_is_pointed_out(corpus, golden):
-    model = corpus / "tflite/ssd_mobilenet_v1_coco_uint8_postprocess_metadata.tflite"
-    if "litert" not in RUNTIMES:
-        pytest.skip("tflite-runtime's kernel sets agree on this model")
-    text = cli("golden", model, corpus / "tflite/inputs/cats_and_dogs.jpg", "-o", golden).stdout
-    outputs = json.loads((golden / "manifest.json").read_text())["cases"][0]["outputs"]
-    ranges = [np.ptp(np.fromfile(golden / entry["file"], float32)) for entry in outputs]
-    loose = [
-        bool(0 < span <= 2 * entry["tolerance"])
-        for span, entry in zip(ranges, outputs, strict=True)
-    ]
-    assert [entry["is_loose"] for entry in outputs] == loose
-    assert ("passing says little" in text) == any(loose)
 
 
 def test_a_signature_and_swapped_inputs(golden):
@@ -217,7 +200,7 @@ def test_dumps_of_real_byte_buffers(golden, tmp_path):
 def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch):
     lm.record_golden(DIGITS, [SEVEN, SEVEN], golden)
     before = {path.name: path.read_bytes() for path in golden.iterdir()}
-    with pytest.raises(lm.FileError, match="--overwrite"):
+    with pytest.raises(lm.FileError, match="pass overwrite"):
         lm.record_golden(DIGITS, SEVEN, golden)
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_text", lambda *a, **k: open(golden / "no/such/folder"))  # noqa: SIM115
@@ -225,7 +208,7 @@ def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch
             lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
     assert {path.name: path.read_bytes() for path in golden.iterdir()} == before
     lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
-    assert (len(list(golden.iterdir())), list(golden.parent.iterdir())) == (3, [golden])
+    assert (len(list(golden.iterdir())), list(golden.parent.iterdir())) == (4, [golden])
     (golden / "thesis.tex").write_text("")
     with pytest.raises(lm.FileError, match=r"thesis\.tex"):
         lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
@@ -234,7 +217,7 @@ def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "update litemirror"),
+        ('"version": 2', '"version": 3', "update litemirror"),
         ("case0_input0.bin", "../case0_input0.bin", "not a plain file name"),
         ("case0_input0.bin", "case0_output0.bin", "has changed"),
         ('"cases"', '"other"', "lacks 'cases'"),
@@ -278,40 +261,3 @@ def test_the_commands_and_the_picture(golden, tmp_path):
     panels = [sheet[:, at * 388 + 24 :: 48][:, :8] for at in range(3)]
     assert [panel.tolist() for panel in panels[:2]] == [seven.tolist(), seven[::-1].tolist()]
     assert ((panels[2] > 0) == (seven != seven[::-1])).all()
-
-
-@pytest.mark.both_engines
-@pytest.mark.parametrize("name", corpus_names("tflite/*.tflite"))
-def test_a_folder_recorded_on_one_engine_verifies_on_every_kernel_set(
-    corpus, golden, monkeypatch, runtime, name
-):
-    content = (corpus / name).read_bytes()
-    loaded = lm.Model.load(content)
-    if not lm.check(loaded, "objc", "2.14").ok and "emg_gesture" not in name:
-        pytest.skip("not every engine and kernel set runs it")
-    inputs = [sample(spec) for spec in loaded.inputs]
-    if loaded.metadata and loaded.metadata.inputs[0].image:
-        inputs = [
-            lm.load_input(
-                corpus / "tflite/inputs/cats_and_dogs.jpg",
-                loaded,
-                size=(64, 48) if "dilated" in name else None,
-            )
-        ]
-    if runtime == "litert":  # It needs no help; tflite-runtime's kernel sets are too much alike.
-        monkeypatch.setattr("litemirror.golden.tolerances.installed_runtimes", lambda: [runtime])
-    lm.record_golden(loaded, tuple(inputs), golden, options=lm.InterpreterOptions(runtime=runtime))
-    for other in RUNTIMES:
-        for resolver, kernels in zip(RESOLVERS, ("xnnpack", "builtin", "reference"), strict=True):
-            if (other, kernels, "yamnet" in name) == ("tflite-runtime", "reference", True):
-                continue  # It has no reference kernel for RFFT2D.
-            engine = stock(content, other, resolver)
-            for details, array in zip(engine.get_input_details(), inputs, strict=True):
-                engine.resize_tensor_input(details["index"], array.shape)
-            outputs = stock_run(engine, inputs)
-            dumps = {
-                f"case0_output{at}": np.asarray(a)
-                for at, a in enumerate(outputs)
-                if np.asarray(a).dtype != object
-            }
-            assert verify(golden, **dumps).findings == (), f"{other}/{kernels}"

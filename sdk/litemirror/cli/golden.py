@@ -2,81 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 import litemirror as lm
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.reports import table
 from litemirror.cli import _arguments, _terminal
-from litemirror_signatures.specs import format_tensor
+from litemirror.cli.run import _cases
+from litemirror.golden.manifest import Manifest
+from litemirror.golden.recording import PRECISIONS
+from litemirror.tasks.pipeline import Pipeline
 
 
 @_terminal.command
 @_arguments.model
 @click.argument("inputs", nargs=-1, metavar="[NAME=]INPUT...")
+@click.option("--text", "texts", multiple=True, help="A sentence for a text model, not a file.")
 @click.option("--output", "-o", required=True, metavar="DIR", help="The golden folder to write.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier golden folder there.")
+@click.option("--sequence", is_flag=True, help="Carry the state on from one case to the next.")
+@click.option(
+    "--precision",
+    type=click.Choice(PRECISIONS),
+    default=PRECISIONS[0],
+    help="float16 makes room for a phone's GPU.  [default: float32]",
+)
+@_arguments.task
 @_arguments.signature
+@_arguments.labels
 @_arguments.preparation
 @_arguments.platform
 @_arguments.runtime
+@_arguments.isolation
 def command(
     model: str,
     format: str | None,
     inputs: tuple[str, ...],
+    texts: tuple[str, ...],
     output: str,
     overwrite: bool,
-    signature: str | None,
+    sequence: bool,
+    precision: str,
+    task: str | None,
     platform: str | None,
     runtime: str | None,
+    isolated: bool,
+    timeout: float | None,
     as_json: bool,
-    **preparation: Any,
-) -> None:
+    **settings: Any,
+) -> int:
     """Record inputs and outputs for an app's tests.
 
     Writes each tensor's exact bytes, and a manifest with tolerances that are measured across the
     kernel sets. Each further round of inputs, or each file of a folder, is another case.
 
     \b
-    Example:
+    Examples:
       litemirror golden model.tflite cat.jpg dog.jpg -o golden
+      litemirror golden streaming.tflite speech.wav --sequence -o golden
     """
     loaded = lm.Model.load(model, format)
-    cases = _arguments.cases(GraphInfo(loaded, signature), inputs)
-    manifest = lm.record_golden(
+    options = lm.InterpreterOptions(
+        platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
+    )
+    spec = lm.infer_task(loaded, task, options=options, **settings)
+    lm.record_golden(
         loaded,
-        [tuple(map(Path, case)) for case in cases],
+        map(tuple, _cases(Pipeline(loaded, spec), inputs, texts)),
         output,
-        signature=signature,
-        options=lm.InterpreterOptions(platform=platform, runtime=runtime),
+        task=spec,
+        sequence=sequence,
+        precision=precision,
+        options=options,
         overwrite=overwrite,
-        **preparation,
     )
-    _terminal.report(manifest, _lines(manifest, output), as_json)
-
-
-def _lines(manifest: dict[str, Any], folder: str) -> Iterator[str]:
-    yield f"wrote {len(manifest['cases'])} case(s) to {folder}"
-    yield from table(
-        [
-            [
-                entry["file"],
-                format_tensor(entry["data_type"], entry["shape"]),
-                entry.get("source")
-                or f"tolerance {entry['tolerance']:.3g} (measured {entry['measured']:.3g})",
-            ]
-            for case in manifest["cases"]
-            for entry in case["inputs"] + case["outputs"]
-        ]
-    )
-    if loose := [e["file"] for case in manifest["cases"] for e in case["outputs"] if e["is_loose"]]:
-        yield f"note: kernel sets disagree so much on {', '.join(loose)} that passing says little"
-    measurement = manifest["measurement"]
-    yield f"measured across {', '.join(measurement['kernel_sets'])}"
-    if list(measurement["runtime_versions"]) == ["tflite-runtime"]:
-        yield "note: newer runtimes round quantized models differently; record with ai-edge-litert"
-    yield from (f"skipped {name}: {reason}" for name, reason in measurement["skipped"].items())
+    return _terminal.show(Manifest.read(Path(output)), as_json)

@@ -3,46 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.target import Target
-from litemirror.golden.manifest import StoredTensor
-from litemirror.inputs.recipes import ImageRecipe
+from litemirror.golden.manifest import Manifest
 from litemirror.tasks.drawing import caption, save_picture
 from litemirror_signatures.errors import FileError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _PANEL = 384
 _HEADER = 26
 
 
-def save_comparison(inputs: Iterable[tuple[StoredTensor, bytes | None]], path: str) -> None:
-    """Show the first of ``inputs`` that is an image and has a dump."""
-    for tensor, data in inputs:
-        recipe = tensor.recipe if isinstance(tensor.recipe, ImageRecipe) else None
-        if data is None or not tensor.array.size or tensor.array.dtype.kind in "Oc":
-            continue
-        with np.errstate(all="ignore"):
-            target = Target.of(tensor.array, recipe)
-            if target.layout:
-                return save_picture(_panels(target, tensor.array, data, recipe), path)
+def save_comparison(
+    manifest: Manifest, dumps: Path, findings: Iterable[Finding], path: str
+) -> None:
+    """Show the first input that is an image and has a dump. Those with a finding come first."""
+    faulty = {finding.file for finding in findings}
+    entries = [entry for case in manifest.cases for entry in case.inputs]
+    for entry in sorted(entries, key=lambda entry: entry.tensor.file not in faulty):
+        data = entry.tensor.read_dump(dumps)
+        target = Target.of(entry.tensor.read(manifest.folder), entry.recipe)
+        if data is not None and target.layout and target.has_plain_numbers:
+            with np.errstate(all="ignore"):
+                return save_picture(_panels(target, data), path)
     raise FileError("there is no picture to show: no input with a dump is an image")
 
 
-def _panels(
-    target: Target, array: NDArray[Any], data: bytes, recipe: ImageRecipe | None
-) -> Image.Image:
+def _panels(target: Target, data: bytes) -> Image.Image:
     # Read as the tensor reads it, so that a wrong type or layout looks as wrong as it is.
-    dumped = np.frombuffer(data[: array.nbytes].ljust(array.nbytes, b"\0"), array.dtype)
-    expected, actual = (
-        _pixels(values, target, recipe)
-        for values in (target.values, target.picture(dumped.reshape(array.shape)))
-    )
+    size_in_bytes = target.array.nbytes
+    dumped = target.as_sent(data[:size_in_bytes].ljust(size_in_bytes, b"\0"))
+    assert dumped is not None
+    expected, actual = target.to_pixels.apply(target.values), target.to_pixels.apply(dumped)
     difference = np.abs(actual - expected)
     gain = int(np.clip(255 // max(difference.max(), 1), 1, 32))
     panels = {"expected": expected, "dumped": actual, f"difference x{gain}": difference * gain}
@@ -55,14 +51,3 @@ def _panels(
         sheet.paste(panel.resize(size, Image.Resampling.NEAREST), (at * (_PANEL + 4), _HEADER))
         caption(sheet, (at * (_PANEL + 4), 2), title, 16, (255, 255, 255))
     return sheet
-
-
-def _pixels(values: NDArray[Any], target: Target, recipe: ImageRecipe | None) -> NDArray[Any]:
-    """Back to 0 to 255: by the recipe, or else so that the expected values fill that range."""
-    if recipe is None:
-        pixels: NDArray[Any] = (values - target.values.min()) * 255 / target.span
-        return pixels
-    parameters = recipe.quantization_parameters
-    if parameters and parameters.axis is None:
-        values = parameters.dequantize(values)
-    return np.asarray(values * np.array(recipe.std or 1.0) + np.array(recipe.mean or 0.0))

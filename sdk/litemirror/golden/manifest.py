@@ -2,132 +2,235 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-import numpy as np
+import attrs
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror._core.reports import json_data
-from litemirror.inputs.recipes import ImageRecipe, Recipe
-from litemirror.tensor import TensorKind, tensor_label
-from litemirror_signatures.data_type import DataType
+from litemirror._core.reports import Report, json_data, table
+from litemirror.golden import tolerances
+from litemirror.golden.tensors import Json, StoredInput, StoredOutput, damaged
+from litemirror.golden.tolerances import Limits, Rule
+from litemirror.tasks.decoders import Decoder, decoder_from_dict
+from litemirror.tasks.decoders.raw import RawDecoder
+from litemirror.tasks.spec import StateLink
 from litemirror_signatures.errors import FileError
-from litemirror_signatures.packing import pack, unpack
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror_signatures.specs import format_tensor
 
 FORMAT = "litemirror-golden"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
+GIT_ATTRIBUTES = ".gitattributes"
+
+DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""What a manifest with wrong values raises where they are used."""
 
 _MAX_MANIFEST_BYTES = 64 << 20
-_PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
-
-Json = dict[str, Any]
+_SHOWN_CASES = 10
 
 
-class StoredTensor(NamedTuple):
-    """One input or expected output of a case."""
-
-    file: str
-    label: str
-    array: NDArray[Any]
-    recipe: Recipe | None
-    tolerance: float
+@attrs.frozen
+class RecordedModel:
+    file: str | None
+    format: str
+    sha256: str
 
 
-class Case(NamedTuple):
-    inputs: list[StoredTensor]
-    outputs: list[StoredTensor]
+@attrs.frozen
+class Measurement:
+    """The kernel sets that ran, and those ``skipped`` with the reason."""
+
+    expected_from: str
+    kernel_sets: Sequence[str]
+    skipped: Mapping[str, str]
+    runtime_versions: Mapping[str, str]
+    margin: float = tolerances.MARGIN
+    floor_steps: float = tolerances.FLOOR_STEPS
+    floor_share: float = tolerances.FLOOR_SHARE
 
 
-def store(folder: Path, case: int, info: TensorInfo, array: NDArray[Any]) -> Json:
-    """Write a tensor's file and return its entry. Names come from positions, never the model."""
-    name, data = f"case{case}_{info.kind.value}{info.position}.bin", pack(array)
-    (folder / name).write_bytes(data)
-    return {
-        "file": name,
-        "index": info.position,
-        "name": info.name,
-        "tensor_name": info.spec.name,
-        "data_type": str(DataType.from_numpy(array.dtype)),
-        "shape": list(array.shape),
-        "num_bytes": len(data),
-        "sha256": hashlib.sha256(data).hexdigest(),
-        "quantization_parameters": json_data(info.spec.quantization_parameters),
-    }
+@attrs.frozen
+class Case:
+    """One run, with its tensors in the order of their positions."""
+
+    inputs: tuple[StoredInput, ...]
+    outputs: tuple[StoredOutput, ...]
+
+    @property
+    def entries(self) -> tuple[StoredInput | StoredOutput, ...]:
+        return (*self.inputs, *self.outputs)
+
+    @property
+    def limits(self) -> list[Limits]:
+        return [entry.limits for entry in self.outputs]
+
+    def with_limits(self, limits: Sequence[Limits]) -> Case:
+        pairs = zip(self.outputs, limits, strict=True)
+        return Case(self.inputs, tuple(attrs.evolve(entry, limits=own) for entry, own in pairs))
 
 
-def write_manifest(folder: Path, fields: Json) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION, **fields}, indent=2, allow_nan=False)
-    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+@attrs.frozen
+class RecordedTask:
+    """The parts of a task spec that need no model, and the whole as in a task file."""
+
+    decoder: Decoder = attrs.Factory(RawDecoder)
+    state: tuple[StateLink, ...] = ()
+    assumed: tuple[str, ...] = ()
+    _data: Json | None = None
+
+    @classmethod
+    def from_dict(cls, data: Json) -> RecordedTask:
+        state = tuple(StateLink(**link) for link in data["state"])
+        return cls(decoder_from_dict(data["decoder"]), state, tuple(data["assumed"]), data)
+
+    def to_dict(self) -> Json | None:
+        return self._data
 
 
-def read_manifest(folder: Path) -> Json:
-    path = folder / MANIFEST
+@attrs.frozen(kw_only=True)
+class Manifest(Report):
+    """What a golden ``folder`` holds. Version 1 has none of the fields that have a default.
+
+    ``inconclusive`` lists the reasons why the folder cannot tell right from wrong, and ``notes``
+    the single cases that cannot.
+    """
+
+    folder: Path
+    version: int = VERSION
+    model: RecordedModel
+    signature: str | None
+    sequence: bool = False
+    precision: str = "float32"
+    is_stateful: bool = False
+    inconclusive: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    measurement: Measurement
+    task: RecordedTask = attrs.Factory(RecordedTask)
+    cases: tuple[Case, ...]
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        """Of any version. The tensors' files are checked when they are read."""
+        data = _read_json(folder)
+        if data.get("version") not in (1, VERSION):
+            raise FileError(
+                f"{str(folder)!r} has golden format version {data.get('version')!r}, and this "
+                f"litemirror reads versions 1 and {VERSION}; update litemirror",
+                path=str(folder),
+            )
+        try:
+            return cls._from_dict(folder, data)
+        except DAMAGE as error:
+            raise damaged(folder, error) from None
+
+    @classmethod
+    def _from_dict(cls, folder: Path, data: Json) -> Manifest:
+        model = data["model"]
+        manifest = cls(
+            folder=folder,
+            version=data["version"],
+            model=RecordedModel(model["file"], model["format"], model["sha256"]),
+            signature=data["signature"],
+            measurement=Measurement(**data["measurement"]),
+            cases=tuple(map(_case_from_dict, data["cases"])),
+        )
+        if manifest.version > 1:
+            manifest = attrs.evolve(
+                manifest,
+                sequence=bool(data["sequence"]),
+                precision=data["precision"],
+                is_stateful=bool(data["is_stateful"]),
+                inconclusive=tuple(map(str, data["inconclusive"])),
+                notes=tuple(map(str, data["notes"])),
+                task=RecordedTask.from_dict(data["task"]),
+            )
+        manifest._check_positions()
+        return manifest
+
+    def _check_positions(self) -> None:
+        counts = {(len(case.inputs), len(case.outputs)) for case in self.cases}
+        if len(counts) > 1:
+            raise ValueError("its cases have different numbers of tensors")
+        inputs, outputs = counts.pop() if counts else (0, 0)
+        if not outputs:
+            raise ValueError("it has no outputs to compare")
+        for link in self.task.state:
+            if link.input not in range(inputs) or link.output not in range(outputs):
+                raise ValueError("its state names a tensor that it does not have")
+
+    def write(self) -> None:
+        """The manifest, and the file that keeps git from changing line ends in the tensors."""
+        text = json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+        if len(text) > _MAX_MANIFEST_BYTES:
+            raise FileError(
+                f"the manifest would pass the limit of {_MAX_MANIFEST_BYTES} bytes; record fewer "
+                "cases in one folder"
+            )
+        (self.folder / MANIFEST).write_text(text, encoding="utf-8")
+        (self.folder / GIT_ATTRIBUTES).write_bytes(b"*.bin binary\n")
+
+    @property
+    def files(self) -> set[str]:
+        """The names of all that belongs in the folder."""
+        entries = (entry for case in self.cases for entry in case.entries)
+        return {MANIFEST, GIT_ATTRIBUTES, *(entry.tensor.file for entry in entries)}
+
+    def to_dict(self) -> dict[str, Any]:
+        names = [name for name in attrs.fields_dict(Manifest) if name not in ("folder", "version")]
+        header = {"format": FORMAT, "version": self.version, "byte_order": "little"}
+        return header | {name: json_data(getattr(self, name)) for name in names}
+
+    def lines(self) -> Iterator[str]:
+        yield f"wrote {len(self.cases)} case(s) to {self.folder}"
+        shown = self.cases[:_SHOWN_CASES]
+        yield from table([_row(entry) for case in shown for entry in case.entries])
+        if self.cases[_SHOWN_CASES:]:
+            yield "  ..."
+        yield f"measured across {', '.join(self.measurement.kernel_sets)}"
+        for name, reason in self.measurement.skipped.items():
+            yield f"skipped {name}: {reason}"
+        if list(self.measurement.runtime_versions) == ["tflite-runtime"]:
+            yield (
+                "note: newer runtimes round quantized models differently; record with "
+                "ai-edge-litert"
+            )
+        yield from (f"note: {note}" for note in self.notes)
+        yield from (f"inconclusive: {reason}" for reason in self.inconclusive)
+
+
+def _row(entry: StoredInput | StoredOutput) -> list[str]:
+    tensor = entry.tensor
+    if isinstance(entry, StoredInput):
+        about = entry.source or entry.text or ""
+    elif entry.limits.judged_by is Rule.VALUES:
+        each = ", ".join(f"{part.tolerance:.3g}" for part in entry.limits.parts)
+        about = f"tolerance {each} (measured {entry.limits.measured:.3g})"
+    else:
+        about = f"judged by the {entry.limits.judged_by.value.replace('_', ' ')}"
+    return [tensor.file, format_tensor(tensor.data_type, tensor.shape), about]
+
+
+def _case_from_dict(data: Json) -> Case:
+    return Case(
+        tuple(map(StoredInput.from_dict, data["inputs"])),
+        tuple(map(StoredOutput.from_dict, data["outputs"])),
+    )
+
+
+def _read_json(folder: Path) -> Json:
+    path, where = folder / MANIFEST, str(folder)
     try:
         if path.stat().st_size > _MAX_MANIFEST_BYTES:
             raise ValueError(f"it passes the limit of {_MAX_MANIFEST_BYTES} bytes")
-        manifest: Json = json.loads(path.read_bytes())
+        data = json.loads(path.read_bytes())
     except OSError as error:
-        raise FileError(
-            f"{str(folder)!r} is not a golden folder: {MANIFEST}: {error.strerror}"
-        ) from None
+        message = f"{where!r} is not a golden folder: {MANIFEST}: {error.strerror}"
+        raise FileError(message, path=where) from None
     except (RecursionError, ValueError) as error:
-        raise FileError(f"cannot read {str(path)!r}: {error}") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise FileError(f"{str(folder)!r} is not a golden folder: its {MANIFEST} is another kind")
-    return manifest
-
-
-def read_cases(folder: Path) -> list[Case]:
-    """Every case, with each file checked against its checksum."""
-    manifest = read_manifest(folder)
-    if manifest.get("version") != VERSION:
-        raise FileError(
-            f"{str(folder)!r} has golden format version {manifest.get('version')!r}, and this "
-            f"litemirror reads version {VERSION}; update litemirror"
-        )
-    try:
-        cases = [
-            Case(
-                [_load(folder, TensorKind.INPUT, entry) for entry in case["inputs"]],
-                [_load(folder, TensorKind.OUTPUT, entry) for entry in case["outputs"]],
-            )
-            for case in manifest["cases"]
-        ]
-        if not any(case.outputs for case in cases):
-            raise ValueError("it has no outputs to compare")
-    except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
-        reason = f"its manifest lacks {error}" if isinstance(error, KeyError) else error
-        raise FileError(f"the golden folder {str(folder)!r} is damaged: {reason}") from None
-    return cases
-
-
-def _load(folder: Path, kind: TensorKind, entry: Json) -> StoredTensor:
-    name, label = entry["file"], tensor_label(kind, entry["index"], entry["name"])
-    if not _PLAIN_NAME.fullmatch(name):
-        raise ValueError(f"{name!r} is not a plain file name")
-    data = (folder / name).read_bytes()
-    if hashlib.sha256(data).hexdigest() != entry["sha256"]:
-        raise ValueError(f"{name} has changed since it was recorded; record it again")
-    shape = tuple(entry["shape"])
-    if min(shape, default=0) < 0:
-        raise ValueError(f"{name} has the shape {shape}")
-    array = unpack(data, DataType(entry["data_type"]), shape, name)
-    recipe = Recipe.from_dict(entry["recipe"]) if entry.get("recipe") else None
-    if isinstance(recipe, ImageRecipe):
-        sizes = {np.array(numbers, float).size for numbers in (recipe.mean or 0, recipe.std or 1)}
-        channels = dict(zip(recipe.layout, shape, strict=True)).get("C", 1)
-        is_known = recipe.layout in ("NHWC", "NCHW", "HWC", "CHW", "NHW", "HW")
-        if not is_known or sizes - {1, channels}:
-            raise ValueError(f"the recipe of {name} does not fit its shape")
-    tolerance = float(entry["tolerance"]) if kind is TensorKind.OUTPUT else 0.0
-    if not 0 <= tolerance < np.inf:
-        raise ValueError(f"{name} has the tolerance {tolerance}")
-    return StoredTensor(name, label, array, recipe, tolerance)
+        raise FileError(f"cannot read {str(path)!r}: {error}", path=str(path)) from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        message = f"{where!r} is not a golden folder: its {MANIFEST} is another kind"
+        raise FileError(message, path=where)
+    return data

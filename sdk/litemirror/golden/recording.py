@@ -2,37 +2,46 @@
 
 from __future__ import annotations
 
-import math
+import contextlib
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from litemirror._core.files import replacing
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+import attrs
+import numpy as np
+
+from litemirror._core.assumptions import warn
+from litemirror._core.files import replacing_folder
+from litemirror.engines import RUNTIMES
 from litemirror.engines.litert_packages import runtime_version
-from litemirror.golden import manifest, tolerances
-from litemirror.inputs.arrays import as_input_array
-from litemirror.inputs.loading import Preparation, PreparedInput, prepare
-from litemirror.interpreter import Interpreter
+from litemirror.golden import noise
+from litemirror.golden.cases import GivenCase, given_cases
+from litemirror.golden.judging import Reader, in_one_sentence
+from litemirror.golden.kernels import FLOAT16, KernelSets, Run, Runner
+from litemirror.golden.manifest import Case, Manifest, Measurement, RecordedModel, RecordedTask
+from litemirror.golden.self_test import self_tested
+from litemirror.golden.state import with_wrong_states
+from litemirror.golden.tensors import StoredInput, StoredOutput, StoredTensor
+from litemirror.inputs.loading import Preparation
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
-from litemirror_signatures.data_type import DataType
+from litemirror.tasks.inference import TaskSource, infer_task
+from litemirror.tasks.pipeline import Pipeline
 from litemirror_signatures.errors import (
     FileError,
     InvalidInputCountError,
-    InvokeError,
-    LiteMirrorError,
+    InvalidOptionError,
+    SuspectOutputWarning,
 )
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
     from typing_extensions import Unpack
 
-Json = dict[str, Any]
-Results = list[list["NDArray[Any]"]]
-"""The outputs of each case."""
+PRECISIONS = ("float32", "float16")
+
+_SHOWN_DISAGREEMENTS = 3
+_QUANTIZING_OPERATORS = ("QUANTIZE", "QuantizeLinear", "DynamicQuantizeLinear")
 
 
 def record_golden(
@@ -40,165 +49,169 @@ def record_golden(
     inputs: Any,
     folder: str | os.PathLike[str],
     *,
+    task: TaskSource = None,
+    sequence: bool = False,
+    precision: str = "float32",
     signature: str | None = None,
     options: InterpreterOptions | None = None,
     overwrite: bool = False,
     **preparation: Unpack[Preparation],
-) -> Json:
+) -> dict[str, Any]:
     """Write a golden folder, whole or not at all, and return its manifest.
 
-    A case is a value for each input: a tuple by position, or a mapping by name. A value is a
-    path or a Pillow image, prepared as by ``load_input``, or whatever ``run`` takes. ``inputs`` is
-    one case or a list of cases. For a model of one input it may be a value or a list of values.
+    A case is a source for each input but the task's state: a tuple by position, or a mapping by
+    name. ``inputs`` is one case, or a list or a generator of cases. For a model of one input, a
+    source is a case. Each case starts from fresh state, unless they are a ``sequence``.
 
     The expected outputs come from ``options``. Tolerances are measured against the other kernel
-    sets of every installed engine. ``overwrite`` replaces a golden folder, and no other kind.
+    sets of every installed engine, and with ``precision="float16"`` also against a GPU's
+    arithmetic. A folder that cannot tell right from wrong gives a ``SuspectOutputWarning``.
+    ``overwrite`` replaces a golden folder, and no other kind.
     """
-    graph, target = GraphInfo(Model.load(model), signature), Path(folder).resolve()
-    _check_target(target, overwrite)
-    sources = _cases(inputs, graph)
-    cases = [
-        [_prepared(*pair, graph, preparation) for pair in zip(case, graph.inputs, strict=True)]
-        for case in sources
-    ]
-    sets = tolerances.kernel_sets(graph.model, options or InterpreterOptions())
-    first, *rest = sets
-    results, skipped = {first: _run(graph, sets[first], cases)}, {}
-    for name in rest:
-        try:
-            results[name] = _run(graph, sets[name], cases)
-        except LiteMirrorError as error:
-            skipped[name] = str(error)
-    spreads = [_spread(at, output, results) for at, output in enumerate(graph.outputs)]
+    if precision not in PRECISIONS:
+        raise InvalidOptionError(f"precision must be one of {PRECISIONS}; got {precision!r:.100}")
+    loaded, options = Model.load(model), options or InterpreterOptions()
+    _check_target(Path(folder), overwrite)
+    spec = infer_task(loaded, task, signature=signature, options=options, **preparation)
+    pipeline = Pipeline(loaded, spec)
+    with replacing_folder(folder) as draft:
+        recorder = _Recorder(pipeline, options, draft, bool(sequence), precision)
+        manifest = recorder.record(given_cases(inputs, pipeline, sequence))
+        manifest = self_tested(manifest)
+        if loaded.is_stateful:
+            with contextlib.closing(Runner(pipeline.graph, options)) as runner:
+                manifest = with_wrong_states(manifest, runner)
+        manifest.write()
+    for reason in manifest.inconclusive:
+        warn(SuspectOutputWarning(f"the golden folder is inconclusive. {reason}"))
+    return manifest.to_dict()
 
-    with replacing(target) as draft:
-        draft.mkdir()
-        entries = []
-        for number, (given, case, outputs) in enumerate(
-            zip(sources, cases, results[first], strict=True)
-        ):
-            entry: Json = {"inputs": [], "outputs": []}
-            for source, tensor, item in zip(given, graph.inputs, case, strict=True):
-                file = os.path.basename(source) if _is_path(source, tensor) else None
-                about = {"source": file, "recipe": item.recipe and item.recipe.to_dict()}
-                entry["inputs"].append(manifest.store(draft, number, tensor, item.array) | about)
-            for tensor, array, spread in zip(graph.outputs, outputs, spreads, strict=True):
-                tolerance = tolerances.tolerance(tensor, array, spread)
-                limits = {
-                    "measured": spread,
-                    "tolerance": tolerance,
-                    "is_loose": tolerances.is_loose(array, tolerance),
-                }
-                entry["outputs"].append(manifest.store(draft, number, tensor, array) | limits)
-            entries.append(entry)
-        runtimes = {name.partition("/")[0] for name in results if "/" in name}
-        manifest.write_manifest(
-            draft,
-            {
-                "model": {
-                    "file": graph.model.file_name,
-                    "format": graph.model.format,
-                    "sha256": graph.model.sha256,
-                },
-                "signature": signature,
-                "byte_order": "little",
-                "measurement": {
-                    "expected_from": first,
-                    "kernel_sets": list(results),
-                    "skipped": skipped,
-                    "runtime_versions": {name: runtime_version(name) for name in sorted(runtimes)},
-                    "margin": tolerances.MARGIN,
-                    "floor_steps": tolerances.FLOOR_STEPS,
-                    "floor_share": tolerances.FLOOR_SHARE,
-                },
-                "cases": entries,
-            },
+
+@attrs.define
+class _Recorder:
+    """Writes each case's files as it comes, and keeps only their entries."""
+
+    pipeline: Pipeline
+    options: InterpreterOptions
+    folder: Path
+    sequence: bool
+    precision: str
+    _cases: list[Case] = attrs.Factory(list)
+    _disagreements: list[str] = attrs.Factory(list)
+    _warned: set[object] = attrs.Factory(set)
+
+    def record(self, cases: Iterable[GivenCase]) -> Manifest:
+        graph, spec = self.pipeline.graph, self.pipeline.spec
+        with contextlib.closing(KernelSets(self.pipeline, self.options, self.precision)) as sets:
+            for given in cases:
+                if self._cases and not self.sequence:
+                    sets.reset()
+                self._warn_of_guesses(given)
+                self._add(given, sets.run(given.feed))
+        if not self._cases:
+            raise InvalidInputCountError("there is no case to record")
+        runtimes = [name for name in RUNTIMES if any(s.startswith(name) for s in sets.names)]
+        versions = {name: runtime_version(name) for name in runtimes}
+        return Manifest(
+            folder=self.folder,
+            model=RecordedModel(graph.model.file_name, graph.model.format, graph.model.sha256),
+            signature=spec.signature,
+            sequence=self.sequence,
+            precision=self.precision,
+            is_stateful=graph.model.is_stateful,
+            inconclusive=tuple(self._disagreements[:_SHOWN_DISAGREEMENTS]),
+            measurement=Measurement(sets.first, sets.names, sets.skipped, versions),
+            task=RecordedTask.from_dict(spec.to_dict()),
+            cases=_with_pooled_noise(self._cases),
         )
-    return manifest.read_manifest(target)
 
-
-def _cases(inputs: Any, graph: GraphInfo) -> list[list[Any]]:
-    """Each case's values in the order of the inputs."""
-    if (
-        isinstance(inputs, list)
-        and inputs
-        and (len(graph.inputs) == 1 or all(map(_is_case, inputs)))
-    ):
-        cases = [case if _is_case(case) else [case] for case in inputs]
-    else:
-        cases = [inputs if isinstance(inputs, list | tuple | Mapping) else [inputs]]
-    ordered = []
-    for case in cases:
-        values = list(case)
-        if isinstance(case, Mapping):
-            given = {graph.input(name).position: value for name, value in case.items()}
-            values = [given[end.position] for end in graph.inputs if end.position in given]
-        if not len(values) == len(case) == len(graph.inputs):
-            raise InvalidInputCountError(
-                f"a case needs one value for each of {[end.label for end in graph.inputs]}; "
-                f"got {len(case)}"
+    def _add(self, given: GivenCase, run: Run) -> None:
+        graph, number = self.pipeline.graph, len(self._cases)
+        reader = Reader(self.pipeline.spec.decoder, graph.outputs, run.inputs)
+        self._warn_of_outputs(reader, run)
+        measured = noise.measure(reader, run.outputs, run.samples, _is_quantized(self.pipeline))
+        if measured.disagreement:
+            self._disagreements.append(
+                f"The kernel sets disagree on case {number}: {measured.disagreement}. Leave that "
+                "case out or, if they disagree on others too, export the model again."
             )
-        ordered.append(values)
-    return ordered
+        inputs = [
+            _stored_input(StoredTensor.write(self.folder, number, tensor, array), given, position)
+            for position, (tensor, array) in enumerate(zip(graph.inputs, run.inputs, strict=True))
+        ]
+        results = zip(graph.outputs, run.outputs, measured.limits, strict=True)
+        outputs = [
+            StoredOutput(StoredTensor.write(self.folder, number, tensor, array), limits)
+            for tensor, array, limits in results
+        ]
+        self._cases.append(Case(tuple(inputs), tuple(outputs)))
+
+    def _warn_of_guesses(self, given: GivenCase) -> None:
+        """Once each. A guess about a recipe does not concern values that go in as they are."""
+        for guess in self.pipeline.spec.assumptions:
+            is_used = guess.input is None or given.feed.prepared[guess.input].recipe
+            if is_used and guess not in self._warned:
+                self._warned.add(guess)
+                guess.warn()
+
+    def _warn_of_outputs(self, reader: Reader, run: Run) -> None:
+        for tensor, array in zip(reader.tensors, run.outputs, strict=True):
+            if array.dtype.kind not in "iubO" and np.isnan(array).any():
+                self._warn_once(tensor.position, f"{tensor.label} holds NaN, so it means nothing")
+        half = run.samples.get(FLOAT16)
+        if half is None:
+            return
+        advice = "Run it on the CPU, or forbid the GPU delegate to lose precision."
+        if not noise.is_comparable(reader, run.outputs, half):
+            self._warn_once("overflow", f"the model overflows in float16. {advice}")
+            return
+        agreement = reader.decoder.agreement(reader.answer(run.outputs), reader.answer(half))
+        if not agreement:
+            words = in_one_sentence(agreement.differences)
+            self._warn_once("answer", f"float16 changes the answer. {words}. {advice}")
+
+    def _warn_once(self, subject: object, message: str) -> None:
+        if subject not in self._warned:
+            self._warned.add(subject)
+            warn(SuspectOutputWarning(f"in case {len(self._cases)}, {message}"))
 
 
-def _is_case(item: object) -> bool:
-    """A list is a case when it holds arrays or files, and a value when it holds numbers."""
-    if isinstance(item, list):
-        return bool(item) and not isinstance(item[0], int | float | list)
-    return isinstance(item, tuple | Mapping)
+def _stored_input(tensor: StoredTensor, given: GivenCase, position: int) -> StoredInput:
+    prepared = given.feed.prepared.get(position)
+    if prepared is None:  # It is state.
+        return StoredInput(tensor)
+    placement = None
+    if prepared.placements:  # The photo must not stay in memory.
+        placement = attrs.evolve(prepared.placements[0], make_photo=None)
+    source, text = given.file_name(position), given.text(position)
+    return StoredInput(tensor, source, text, prepared.recipe, placement)
 
 
-def _is_path(value: object, tensor: TensorInfo) -> bool:
-    is_text = tensor.data_type is DataType.STRING
-    return isinstance(value, os.PathLike) or (isinstance(value, str) and not is_text)
+def _is_quantized(pipeline: Pipeline) -> bool:
+    graph = pipeline.graph
+    has_steps = any(t.spec.quantization_parameters for t in (*graph.inputs, *graph.outputs))
+    names = {operator.name for operator in graph.model.operators}
+    return has_steps or not names.isdisjoint(_QUANTIZING_OPERATORS)
 
 
-def _prepared(
-    value: Any, tensor: TensorInfo, graph: GraphInfo, preparation: Preparation
-) -> PreparedInput:
-    pillow = sys.modules.get("PIL.Image")
-    if _is_path(value, tensor) or (pillow and isinstance(value, pillow.Image)):
-        return prepare(value, graph, tensor, None, preparation)
-    if isinstance(value, PreparedInput):
-        return PreparedInput(as_input_array(value.array, tensor), value.recipe)
-    return PreparedInput(as_input_array(value, tensor))
+def _with_pooled_noise(cases: list[Case]) -> tuple[Case, ...]:
+    largest = np.max([[entry.limits.measured for entry in case.outputs] for case in cases], axis=0)
+    return tuple(
+        case.with_limits(list(map(noise.pooled, case.limits, largest.tolist()))) for case in cases
+    )
 
 
-def _run(
-    graph: GraphInfo, options: InterpreterOptions, cases: Sequence[Sequence[PreparedInput]]
-) -> Results:
-    results = []
-    for case in cases:
-        with Interpreter(graph.model, options) as interpreter:  # Fresh state for each case.
-            results.append(graph.run(interpreter, [item.array for item in case]))
-    return results
-
-
-def _spread(at: int, output: TensorInfo, results: dict[str, Results]) -> float:
-    """The largest difference from the expected output, over all cases and kernel sets."""
-    (first, expected), largest = next(iter(results.items())), 0.0
-    for name, other in results.items():
-        pairs = ((ours[at], theirs[at]) for ours, theirs in zip(expected, other, strict=True))
-        largest = max(largest, tolerances.largest_difference(pairs))
-        if math.isinf(largest):
-            raise InvokeError(
-                f"{output.label} has another shape, other text or NaN under {name} than under "
-                f"{first}, so no tolerance would hold. Choose an input that is less borderline."
-            )
-    return largest
-
-
-def _check_target(target: Path, overwrite: bool) -> None:
-    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+def _check_target(folder: Path, overwrite: bool) -> None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
+    where = str(folder)
     if not overwrite:
-        raise FileError(f"{str(target)!r} exists; choose another, or pass overwrite (--overwrite)")
-    try:
-        recorded = manifest.read_manifest(target)["cases"]
-        ours = {entry["file"] for case in recorded for side in case.values() for entry in side}
-    except (FileError, AttributeError, LookupError, TypeError):
-        ours = set()
-    names = {path.name for path in target.iterdir()} if target.is_dir() else {target.name}
-    if foreign := sorted(names - ours - {".DS_Store"} - ({manifest.MANIFEST} if ours else set())):
-        raise FileError(f"will not overwrite {str(target)!r}: {foreign[0]!r} is not a golden file")
+        message = f"{where!r} exists; choose another, or pass overwrite"
+        raise FileError(message, path=where, arguments=("overwrite",))
+    ours = {".DS_Store"}
+    with contextlib.suppress(FileError):
+        ours |= Manifest.read(folder).files
+    names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
+    if foreign := sorted(names - ours):
+        message = f"will not overwrite {where!r}: {foreign[0]!r} is not a golden file"
+        raise FileError(message, path=where)

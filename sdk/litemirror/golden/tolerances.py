@@ -1,44 +1,117 @@
-"""How far a correct app's output may lie from the recorded one, measured across kernel sets."""
+"""How far a right app's output may lie from the recorded one, in each part of the tensor."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import enum
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import numpy as np
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror.engines.litert_packages import choose_runtime, installed_runtimes
-from litemirror.model import Model
-from litemirror.options import InterpreterOptions
-from litemirror_signatures.data_type import DataType
+from litemirror.tasks.agreement import Tolerance
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MARGIN = 3
 """Times the largest measured difference: a phone's kernels are one more sample, not one of ours."""
+LEAST_MARGIN = 1.5
+"""Large differences vary less from one kernel set to the next, and leave less room."""
 FLOOR_STEPS = 2
 """Added for a quantized output, whose kernels may all agree on one input and not on the next."""
 FLOOR_SHARE = 1e-5
 """Of the largest magnitude, added for a float output; two units of precision if those are more."""
 
+Ranges = tuple[tuple[int, int], ...]
 
-def kernel_sets(model: Model, options: InterpreterOptions) -> dict[str, InterpreterOptions]:
-    """Each way in which the model may be run here, by name, with ``options`` first."""
-    if model.format != "tflite":
-        return {model.format: options}
-    sets = {f"{choose_runtime(options.runtime)}/{options.kernels}": options}
-    for runtime in installed_runtimes():
-        for kernels in "xnnpack", "builtin", "reference":
-            other = InterpreterOptions(
-                use_xnnpack=kernels == "xnnpack",
-                use_reference_kernels=kernels == "reference",
-                runtime=runtime,
-                max_tensor_bytes=options.max_tensor_bytes,
-            )
-            sets.setdefault(f"{runtime}/{kernels}", other)
-    return sets
+
+def limit(measured: float, floor: float, ceiling: float) -> float:
+    """The full margin while that stays under the ceiling, and at least the least margin."""
+    return max(min(MARGIN * measured + floor, ceiling), LEAST_MARGIN * measured)
+
+
+def _amount(value: float) -> float:
+    if not 0 <= value < math.inf:
+        raise ValueError(f"{value} is no tolerance")
+    return float(value)
+
+
+def _ranges(pairs: Sequence[Sequence[int]]) -> Ranges:
+    return tuple((int(start), int(stop)) for start, stop in pairs)
+
+
+@attrs.frozen
+class Part:
+    """Values of one size: ``ranges`` of positions along ``axis``, or all if that is None.
+
+    ``tolerance`` is for each value, and ``rms_tolerance`` for the root mean square of their
+    differences. Both are in the tensor's own units: steps, if it is quantized.
+    """
+
+    axis: int | None
+    ranges: Ranges = attrs.field(converter=_ranges)
+    tolerance: float = attrs.field(default=0, converter=_amount)
+    rms_tolerance: float | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_amount)
+    )
+
+    def of(self, array: NDArray[Any]) -> NDArray[Any]:
+        """This part of an array of the tensor's shape."""
+        if self.axis is None:
+            return array
+        start = (slice(None),) * self.axis
+        pieces = [array[(*start, slice(*span))] for span in self.ranges]
+        return np.concatenate(pieces, self.axis)
+
+    def __str__(self) -> str:
+        spans = [f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in self.ranges[:3]]
+        return f"axis {self.axis}, at {', '.join(spans)}{', ...' if self.ranges[3:] else ''}"
+
+
+class Rule(enum.Enum):
+    """What an output is judged by."""
+
+    VALUES = "values"
+    """Each value, and each part as a whole. It is for a model without a decoder."""
+    ANSWER = "answer"
+    ANSWER_AND_PARTS = "answer_and_parts"
+    """Also each part as a whole, where the answer alone would pass a wrong output."""
+    ANSWER_AND_ROWS = "answer_and_rows"
+    """The same for a list of detections, whose rows change places: the weak ones are matched."""
+
+
+@attrs.frozen
+class Limits:
+    """What one output of one case is held to. ``measured`` and ``tolerance`` are for all of it.
+
+    The decoder's main output also has the limits for the answer, and for the share of a list's
+    score that may be without a partner.
+    """
+
+    measured: float = attrs.field(converter=_amount)
+    tolerance: float = attrs.field(converter=_amount)
+    is_loose: bool
+    judged_by: Rule = Rule.VALUES
+    parts: tuple[Part, ...] = ()
+    answer_tolerance: Tolerance | None = None
+    rows_tolerance: float = attrs.field(default=0, converter=_amount)
+
+    @classmethod
+    def from_dict(cls, entry: dict[str, Any]) -> Limits:
+        """Version 1 has only the first three fields."""
+        parts = [Part(**part) for part in entry.get("parts", ())]
+        answer = entry.get("answer_tolerance")
+        return cls(
+            entry["measured"],
+            entry["tolerance"],
+            bool(entry.get("is_loose")),
+            Rule(entry.get("judged_by", "values")),
+            tuple(parts or [Part(None, (), entry["tolerance"])]),
+            Tolerance(**{key: _amount(answer[key]) for key in answer}) if answer else None,
+            entry.get("rows_tolerance", 0),
+        )
 
 
 def distance(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[Any]:
@@ -50,35 +123,8 @@ def distance(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(np.subtract(high, low, dtype=np.uint64, casting="unsafe"), float)
     kind = complex if expected.dtype.kind == "c" else float
     with np.errstate(all="ignore"):
-        wanted, got = expected.astype(kind), actual.astype(kind)
-        same = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
-        return np.where(same, 0, np.nan_to_num(np.abs(wanted - got), nan=np.inf, posinf=np.inf))
-
-
-def largest_difference(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> float:
-    """Infinite if two results are not even comparable."""
-    return max(
-        (float(distance(a, b).max(initial=0)) if a.shape == b.shape else np.inf for a, b in pairs),
-        default=0.0,
-    )
-
-
-def tolerance(output: TensorInfo, expected: NDArray[Any], measured: float) -> float:
-    """Integers that are not quantized, bools and strings get no floor."""
-    data_type = DataType.from_numpy(expected.dtype)
-    floor = 0.0
-    if output.spec.quantization_parameters:
-        floor = FLOOR_STEPS
-    elif data_type.is_float or expected.dtype.kind == "c":
-        sizes = np.abs(expected.astype(complex))
-        step = np.spacing(np.ones(1, expected.real.dtype)).astype(float).item()
-        share = max(FLOOR_SHARE, 2 * step)
-        floor = share * float(sizes[np.isfinite(sizes)].max(initial=0))
-    return MARGIN * measured + floor
-
-
-def is_loose(expected: NDArray[Any], tolerance: float) -> bool:
-    """Whether the tolerance covers half the values' range, so that passing says little."""
-    if expected.dtype.kind in "Oc" or expected.size < 2:
-        return False
-    return bool(0 < np.ptp(expected.astype(float)) <= 2 * tolerance)
+        errors = np.asarray(np.abs(expected.astype(kind) - actual.astype(kind)))
+        if np.isfinite(errors).all():
+            return errors
+        is_same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
+        return np.where(is_same, 0, np.where(np.isnan(errors), np.inf, errors))

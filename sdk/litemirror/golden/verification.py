@@ -2,137 +2,134 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
-import numpy as np
 
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis import diagnose
-from litemirror.golden.manifest import Case, StoredTensor, read_cases
-from litemirror.golden.tolerances import distance
-from litemirror.options import InterpreterOptions
-from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import FileError, InvalidInputByteSizeError
-from litemirror_signatures.packing import unpack
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import Report, json_fields
+from litemirror.golden.dumps import DumpCheck
+from litemirror.golden.input_picture import save_comparison
+from litemirror.golden.manifest import Manifest
+from litemirror.golden.replay import recorded_runner, replay_findings
+from litemirror.golden.self_test import self_tested
+from litemirror.model import Model, ModelSource
+from litemirror_signatures.errors import FileError, InvalidOptionError
 
-# The mistakes that can also be made in reading an output.
-_READING_CAUSES = ("byte_order", "element_type", "signedness", "layout")
+_VERDICTS = {
+    "input": "the fault is on the input side: the app does not feed the model the same values",
+    "output": "the fault is on the output side: the inputs are right, and the outputs are not",
+    "interface": "the model does not fit the golden folder",
+    "missing_file": "some dumps are missing, so the app is not fully checked",
+    "inconclusive": "inconclusive: this golden folder cannot tell right from wrong",
+    "ok": "ok: the inputs are right, and the outputs are within their tolerances",
+}
 
 
 @attrs.frozen
-class VerifyReport:
-    """``side`` is where the fault lies: "input" if any input differs, else "output", else None."""
+class VerifyReport(Report):
+    """``side`` is where the fault lies: "input" if any input differs, else "output", else None.
+
+    ``notes`` tell what is worth knowing, and is no fault.
+    """
 
     ok: bool
     side: str | None
     findings: tuple[Finding, ...]
+    notes: tuple[str, ...] = ()
+
+    def lines(self) -> Iterator[str]:
+        yield _VERDICTS[self._verdict()]
+        for finding in self.findings:
+            yield f"  {finding.file}: {finding}" if finding.file else f"  {finding}"
+        yield from (f"note: {note}" for note in self.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """``notes`` is left out where there are none."""
+        return {key: value for key, value in json_fields(self).items() if key != "notes" or value}
+
+    def _verdict(self) -> str:
+        """Outputs are at fault only where it is known that the inputs are not."""
+        causes = {finding.cause for finding in self.findings}
+        faults = [finding for finding in self.findings if finding.cause not in _VERDICTS]
+        if any(finding.side == "input" for finding in faults):
+            return "input"
+        if "interface" in causes or "inconclusive" in causes:
+            return "interface" if "interface" in causes else "inconclusive"
+        if faults and self.side == "output":
+            return "output"
+        return "missing_file" if causes else "ok"
 
 
 def verify_golden(
     folder: str | os.PathLike[str],
-    dump_folder: str | os.PathLike[str],
+    dump_folder: str | os.PathLike[str] | None = None,
     *,
+    model: ModelSource | None = None,
     picture: str | os.PathLike[str] | None = None,
 ) -> VerifyReport:
     """Compare an app's dumps, named as the golden files are, with those files.
 
-    Inputs must be equal, but for float rounding. Only where they are do the outputs count, each
-    within its tolerance. ``picture`` is a file in which to show an image input as expected, as
-    dumped, and their difference.
+    Inputs must be equal, but for float rounding. Only where they are do the outputs count, judged
+    by their meaning. With ``model``, an input that was resampled differently is run here, and
+    passes if the answer is the same. With ``model`` and no dumps, the folder is replayed on it.
+    ``picture`` is a file in which to show an image input as expected, as dumped, and their
+    difference.
     """
-    cases, dumps = read_cases(Path(folder)), Path(dump_folder)
+    if dump_folder is None and (model is None or picture is not None):
+        need = "a folder of dumps, a model, or both" if picture is None else "dumps for a picture"
+        raise InvalidOptionError(f"verify needs {need}", arguments=("model",) * (model is None))
+    manifest = Manifest.read(Path(folder))
+    loaded = None if model is None else Model.load(model)
+    notes = list(manifest.notes)
+    if dump_folder is None:
+        assert loaded is not None
+        findings = list(replay_findings(manifest, loaded))
+        if loaded.sha256 != manifest.model.sha256:
+            notes.append("The model is not the recorded file. See what else changed with diff.")
+    else:
+        findings = _dump_findings(manifest, Path(dump_folder), loaded, notes)
+        if picture is not None:
+            save_comparison(manifest, Path(dump_folder), findings, os.fspath(picture))
+    return _report([*_inconclusive(manifest), *findings], notes)
+
+
+def _dump_findings(
+    manifest: Manifest, dumps: Path, model: Model | None, notes: list[str]
+) -> list[Finding]:
     if not dumps.is_dir():
-        raise FileError(f"{str(dumps)!r} is not a folder; name the one with the app's dumps")
-    findings: list[Finding] = []
-    for case in cases:
-        found = list(_input_findings(case, dumps))
-        differs = any(finding.cause != "missing_file" for finding in found)
-        findings += found if differs else [*found, *_output_findings(case, dumps)]
-    if picture is not None:
-        from litemirror.golden.input_picture import save_comparison
-
-        faulty = {finding.file for finding in findings}
-        inputs = sorted(
-            (t for case in cases for t in case.inputs), key=lambda t: t.file not in faulty
+        message = f"{str(dumps)!r} is not a folder; name the one with the app's dumps"
+        raise FileError(message, path=str(dumps))
+    if model is None:
+        return list(DumpCheck(manifest, dumps, None, notes).findings())
+    if model.sha256 != manifest.model.sha256:
+        raise InvalidOptionError(
+            "that model is not the file that the golden folder was recorded with. To test a new "
+            "export, verify the folder with the model and no dumps"
         )
-        save_comparison(((t, _dump(dumps, t)) for t in inputs), os.fspath(picture))
-    findings.sort(key=lambda finding: finding.side != "input")
-    return VerifyReport(not findings, findings[0].side if findings else None, tuple(findings))
+    graph = GraphInfo(model, manifest.signature)
+    with contextlib.closing(recorded_runner(manifest, graph)) as runner:
+        return list(DumpCheck(manifest, dumps, runner, notes).findings())
 
 
-def _dump(dumps: Path, tensor: StoredTensor) -> bytes | None:
-    path, limit = dumps / tensor.file, InterpreterOptions().max_tensor_bytes
-    if not path.is_file():
-        return None
-    try:
-        if path.stat().st_size > limit:
-            raise FileError(f"{str(path)!r} is larger than {limit} bytes, the limit for a tensor")
-        return path.read_bytes()
-    except OSError as error:
-        raise FileError(f"cannot read {str(path)!r}: {error.strerror}") from None
+def _inconclusive(manifest: Manifest) -> Iterator[Finding]:
+    """A folder of version 1 did not test itself, so that is done now."""
+    reasons = manifest.inconclusive
+    if manifest.version == 1:
+        outputs = (entry for case in manifest.cases for entry in case.outputs)
+        loose = {entry.tensor.label: None for entry in outputs if entry.limits.is_loose}
+        reasons = self_tested(manifest).inconclusive or tuple(
+            f"The tolerance of {label} covers half its range. Record the folder again."
+            for label in loose
+        )
+    return (Finding("inconclusive", reason, "output") for reason in reasons)
 
 
-def _placed(finding: Finding, side: str, tensor: StoredTensor) -> Finding:
-    return Finding(finding.cause, f"{tensor.label}: {finding.message}", side, tensor.file)
-
-
-def _missing(tensor: StoredTensor) -> Finding:
-    return Finding("missing_file", f"There is no dump. Have the app write {tensor.file}.")
-
-
-def _input_findings(case: Case, dumps: Path) -> Iterator[Finding]:
-    for tensor in case.inputs:
-        data = _dump(dumps, tensor)
-        others = {other.label: other.array for other in case.inputs if other is not tensor}
-        found = [_missing(tensor)]
-        if data is not None:
-            found = diagnose(tensor.array, data, recipe=tensor.recipe, other_inputs=others)
-        yield from (_placed(finding, "input", tensor) for finding in found)
-
-
-def _output_findings(case: Case, dumps: Path) -> Iterator[Finding]:
-    for tensor in case.outputs:
-        data = _dump(dumps, tensor)
-        if data is None:
-            yield _placed(_missing(tensor), "output", tensor)
-        elif misfit := _misfit(tensor, data):
-            yield _placed(_output_cause(case, tensor, data, misfit), "output", tensor)
-
-
-def _misfit(tensor: StoredTensor, data: bytes) -> str | None:
-    """How the dump misses the expected output, if it does."""
-    expected = tensor.array
-    try:
-        actual = unpack(data, DataType.from_numpy(expected.dtype), expected.shape, "It")
-    except InvalidInputByteSizeError as error:
-        return str(error).split(". ")[0]
-    errors = distance(expected, actual)
-    if not (errors > tensor.tolerance).any():
-        return None
-    worst = int(errors.argmax())
-    return (
-        f"{np.sum(errors > tensor.tolerance)} of {errors.size} values are beyond the tolerance of "
-        f"{tensor.tolerance:.3g}; value {worst} is {actual.flat[worst]!s}, not "
-        f"{expected.flat[worst]!s}"
-    )
-
-
-def _output_cause(case: Case, tensor: StoredTensor, data: bytes, misfit: str) -> Finding:
-    for other in case.outputs:
-        if other is not tensor and not _misfit(other, data):
-            return Finding(
-                "swapped_outputs",
-                f"These are the values of {other.label}. Exports shuffle positions: read the "
-                "outputs by name through a signature.",
-            )
-    for finding in diagnose(tensor.array, data):
-        if finding.cause in _READING_CAUSES:
-            return finding
-    return Finding(
-        "output_mismatch",
-        f"{misfit}. With the same inputs, look at the model file (compare its SHA-256), a GPU or "
-        "other delegate in lower precision, state from an earlier run, or a read before invoke.",
-    )
+def _report(findings: Sequence[Finding], notes: Sequence[str]) -> VerifyReport:
+    ordered = tuple(sorted(findings, key=lambda finding: finding.side != "input"))
+    return VerifyReport(not ordered, ordered[0].side if ordered else None, ordered, tuple(notes))

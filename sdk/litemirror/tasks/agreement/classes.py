@@ -36,7 +36,7 @@ def _head_gaps(
 
     if expected and actual and expected[0].index != actual[0].index:
         best, other = expected[0].index, actual[0].index
-        lead = min(ours[best] - ours[other], theirs[other] - theirs[best])
+        lead = max(ours[best] - ours[other], theirs[other] - theirs[best])
         words = f"the best class is {name_of(actual[0])}, not {name_of(expected[0])}"
         yield Gap("lead", lead / scale, words)
 

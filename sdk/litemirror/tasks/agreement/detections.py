@@ -26,6 +26,7 @@ _USUAL_SUPPRESSION = 0.55
 _NEAR_SUPPRESSION = 0.15
 _HIGHEST_OWN_THRESHOLD = 0.5
 """A model that drops weak detections by itself is taken to keep those that score more."""
+_LONG_LIST = 6
 _MOST_MASKS = 20
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
@@ -60,11 +61,18 @@ def detection_gaps(decoder: Decoder, expected: Detections, actual: Detections) -
 
 
 def unmatched_share(expected: Detections, actual: Detections) -> float:
-    """The share of all the score, weak detections included, that has no partner."""
+    """The share of all the score, or of a long list's rows, that has no partner.
+
+    Weak detections count too. Only the weakest, in the longer list, may come and go.
+    """
     pairs = _match(expected, actual).items()
     shared = sum(min(expected[ours].score, actual[theirs].score) for ours, theirs in pairs)
     total = max(sum(found.score for found in side) for side in (expected, actual))
-    return 1 - shared / total if total > 0 else 0.0
+    shorter, longer = sorted((expected, actual), key=len)
+    spare = longer[-1].score if 0 < len(shorter) < len(longer) else 0
+    by_score = (total - shared - spare) / total if total > 0 else 0
+    by_count = 1 - len(shorter) / len(longer) if len(longer) >= _LONG_LIST else 0
+    return max(by_score, by_count, 0)
 
 
 def _match(expected: Detections, actual: Detections) -> dict[int, int]:

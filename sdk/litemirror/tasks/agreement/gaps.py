@@ -21,7 +21,7 @@ class Tolerance:
         score: The difference in a detection's or a lone score. What lies this near its threshold
             may come and go.
         box: One minus the overlap (intersection over union) of two boxes.
-        keypoint_score: The difference in a keypoint's score.
+        keypoint_score: The root mean square of the differences in the keypoints' scores.
         keypoint: A point's distance, as a share of the longer side of its box or of the photo.
         mask: One minus the overlap of a class's or a detection's pixels.
         image: The root mean square of the pixels' differences, as a share of 255.
@@ -33,12 +33,17 @@ class Tolerance:
     class_score: float = 1
     score: float = 0.2
     box: float = 0.4
-    keypoint_score: float = 0.4
+    keypoint_score: float = 0.2
     keypoint: float = 0.1
     mask: float = 0.25
     image: float = 0.05
     embedding: float = 0.05
     values: float = 0.1
+
+    def __or__(self, other: Tolerance) -> Tolerance:
+        """The wider of the two on each measure."""
+        names = attrs.fields_dict(Tolerance)
+        return Tolerance(**{name: max(getattr(self, name), getattr(other, name)) for name in names})
 
 
 def _infinite_if_nan(size: float) -> float:

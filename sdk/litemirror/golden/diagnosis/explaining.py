@@ -1,0 +1,152 @@
+"""From an expected tensor and an app's bytes to the findings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from litemirror._core.findings import Finding
+from litemirror.golden.diagnosis.fitting import Fit, best_fit
+from litemirror.golden.diagnosis.mistakes import normalization, quantization, resampling
+from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike
+from litemirror.golden.diagnosis.registry import RECOGNIZERS, When
+from litemirror.golden.diagnosis.target import SAME, Kind, Target
+from litemirror_signatures.errors import InvalidInputByteSizeError
+from litemirror_signatures.packing import pack, unpack
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_ROUNDING = 1e-6
+"""Of the largest value: what another order of float32 operations changes."""
+
+_FEW = 0.02
+"""Resampling touches a larger share of the values than this."""
+
+
+@attrs.frozen
+class Diagnosis:
+    """``is_only_resampled``: the photo or sound is right, but for another decoder or filter."""
+
+    findings: Sequence[Finding] = ()
+    is_only_resampled: bool = False
+
+
+def explain(target: Target, data: bytes, lookalikes: Sequence[Lookalike] = ()) -> Diagnosis:
+    """No findings if the values differ by rounding alone."""
+    if data == pack(target.array):
+        return Diagnosis()
+    for other in lookalikes:
+        if data == pack(other.array):
+            return Diagnosis([other.finding])
+    if diagnosis := _explain(target, data):
+        return diagnosis
+    for other in lookalikes:
+        as_other = _explain(Target.of(other.array), data)
+        if as_other and (as_other.is_only_resampled or not as_other.findings):
+            return Diagnosis([other.finding])
+    return Diagnosis([_unknown(target, data)])
+
+
+def _explain(target: Target, data: bytes) -> Diagnosis | None:
+    if not target.has_plain_numbers:
+        return None
+    with np.errstate(all="ignore"):  # Misread bytes are NaN and infinity all over.
+        if _equal_but_for_rounding(target, data):
+            return Diagnosis()
+        return (
+            _recognized(When.FIRST, target, data)
+            or _by_fitting(target, data)
+            or _recognized(When.LAST, target, data)
+        )
+
+
+def _equal_but_for_rounding(target: Target, data: bytes) -> bool:
+    if target.is_integer or len(data) != target.array.nbytes:
+        return False
+    expected = target.array.astype(float).ravel()
+    actual = np.frombuffer(data, target.data_type.numpy_dtype).astype(float)
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    return np.allclose(actual, expected, rtol=0, atol=_ROUNDING * largest, equal_nan=True)
+
+
+def _recognized(when: When, target: Target, data: bytes) -> Diagnosis | None:
+    for recognize in RECOGNIZERS[when]:
+        if finding := recognize(target, data):
+            return Diagnosis([finding])
+    return None
+
+
+def _by_fitting(target: Target, data: bytes) -> Diagnosis | None:
+    fit = best_fit(target, data)
+    names_a_mistake = fit and (fit.is_exact or fit.reading.findings or fit.imitation)
+    if not names_a_mistake and (finding := normalization.saturated(target, data)):
+        return Diagnosis([finding])
+    return _from_fit(target, fit) if fit else None
+
+
+def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
+    """The fit's own mistakes, and then those that show in what it leaves over."""
+    findings, actual = list(fit.reading.findings), fit.reading.values
+    if fit.imitation:
+        findings.append(fit.imitation.finding)
+    if fit.line and not fit.reading.implies_scaling:
+        is_aligned = not fit.zoom and not fit.imitation
+        line = normalization.unclamped(target, actual, fit.line) if is_aligned else fit.line
+        findings.append(normalization.finding(target, line))
+    if fit.zoom:
+        return Diagnosis([*findings, resampling.framing(fit.zoom)])
+    if actual.shape != target.values.shape:  # Turned, then stretched to the tensor's size again.
+        return Diagnosis(findings)
+
+    is_plain_cast = not fit.line and not fit.imitation and quantization.FINDING not in findings
+    if is_plain_cast and quantization.is_biased(target, actual):
+        findings.append(quantization.FINDING)
+    expected = fit.imitation.values if fit.imitation else target.values
+    errors = np.abs((fit.line or SAME).undo(actual) - expected)
+    is_wrong = errors > _rounding(target, fit)
+    if findings:
+        noise = [resampling.noise(target, errors)] if is_wrong.any() else []
+        return Diagnosis(findings + noise)
+    are_few_and_far = is_wrong.mean() < _FEW and errors.max() > 0.05 * target.span
+    if are_few_and_far or target.kind is Kind.TOKENS:
+        return None
+    return Diagnosis([resampling.noise(target, errors)], target.kind is not Kind.NUMBERS)
+
+
+def _rounding(target: Target, fit: Fit) -> float:
+    """The error that a right value may have under this fit."""
+    rounding = 1e-4 * target.span
+    if fit.line:  # Integers that were scaled were rounded too, on either side.
+        rounding += target.is_integer + fit.reading.is_integer / np.abs(fit.line.slope).min()
+    if fit.imitation:  # The app rounded to whole pixels.
+        rounding += target.is_integer + 1 / np.abs(target.to_pixels.slope).min()
+    return rounding
+
+
+def _unknown(target: Target, data: bytes) -> Finding:
+    """Only what can be said for sure."""
+    try:
+        unpack(data, target.data_type, target.array.shape, "The tensor")
+    except InvalidInputByteSizeError as error:
+        return Finding("unknown", f"{error.problem}. No known mistake explains the bytes.")
+    if not any(data):
+        return Finding("unknown", "Every byte is zero. Was the buffer filled before it was dumped?")
+    wanted = pack(target.array)
+    if target.array.dtype.kind in "OSU":
+        advice = " Java adds a NUL to a String; pass a byte[]." if len(data) > len(wanted) else ""
+        return Finding("unknown", f"The strings differ.{advice}")
+    differing = np.flatnonzero(_bytes(wanted) != _bytes(data))
+    source = {Kind.PHOTO: "photo", Kind.SOUND: "sound", Kind.TOKENS: "text"}.get(target.kind)
+    return Finding(
+        "unknown",
+        f"{len(differing)} of {len(data)} bytes differ, from byte {differing[0]} on, and no known "
+        f"mistake explains them. Is it the same {source or 'sample'}?",
+    )
+
+
+def _bytes(data: bytes) -> NDArray[Any]:
+    return np.frombuffer(data, np.uint8)

@@ -1,0 +1,35 @@
+"""Values that are right, but belong somewhere else."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from litemirror._core.findings import Finding
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Lookalike(NamedTuple):
+    """Another tensor that an app may have sent, and what to tell it if it did."""
+
+    array: NDArray[Any]
+    finding: Finding
+
+
+def swapped_with(name: str, array: NDArray[Any]) -> Lookalike:
+    """Another input of the same case."""
+    message = (
+        f"These are the values for {name}. Positions need not follow names: pass the inputs by "
+        "name through a signature, or look each position up."
+    )
+    return Lookalike(array, Finding("swapped_inputs", message))
+
+
+def left_from(case: int, array: NDArray[Any]) -> Lookalike:
+    """The same input in another case."""
+    message = (
+        f"These are the values of case {case}, left in the buffer. Fill the input anew before "
+        "each invoke, and rewind a ByteBuffer before filling it."
+    )
+    return Lookalike(array, Finding("stale_input", message))

@@ -1,0 +1,101 @@
+"""The three ways in which a file in ``mistakes/`` says how its mistake is found."""
+
+from __future__ import annotations
+
+import collections
+import enum
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from litemirror._core.findings import Finding
+from litemirror.golden.diagnosis.target import Target
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Reading(NamedTuple):
+    """An app's values, and the mistakes that were undone to get them."""
+
+    values: NDArray[Any]
+    findings: tuple[Finding, ...] = ()
+    is_integer: bool = False
+    implies_scaling: bool = False
+    """Pixels sent for floats, or the reverse, are bound to be on another scale."""
+
+    def then(self, values: NDArray[Any], finding: Finding | None = None) -> Reading:
+        """With one more mistake undone. A cause is named once, in its latest words."""
+        if finding is None:
+            return self._replace(values=values)
+        kept = [old for old in self.findings if old.cause != finding.cause]
+        return self._replace(values=values, findings=(*kept, finding))
+
+
+class Imitation(NamedTuple):
+    """The expected values as an app with one mistake would make them."""
+
+    values: NDArray[Any]
+    finding: Finding
+
+
+class Step(enum.Enum):
+    """The steps from bytes to a picture, in order. A reading undoes one mistake a step at most.
+
+    Up to ``ROWS``, the values are a flat array of some type. After it they are reals in rows,
+    columns and channels.
+    """
+
+    TYPE = enum.auto()
+    BYTE_ORDER = enum.auto()
+    ROWS = enum.auto()
+    LAYOUT = enum.auto()
+    SIDES = enum.auto()
+    ALPHA = enum.auto()
+    VALUES = enum.auto()
+    ORIENTATION = enum.auto()
+    CHANNELS = enum.auto()
+
+
+class When(enum.Enum):
+    """``FIRST`` is for a sign that is certain. ``LAST`` counts only if no reading fits."""
+
+    FIRST = enum.auto()
+    LAST = enum.auto()
+
+
+Undo = Callable[[Target, Reading], Iterator[Reading]]
+Imitate = Callable[[Target, "NDArray[Any] | None"], Iterator[Imitation]]
+Recognize = Callable[[Target, bytes], "Finding | None"]
+
+UNDOERS: dict[Step, list[Undo]] = collections.defaultdict(list)
+IMITATORS: list[Imitate] = []
+RECOGNIZERS: dict[When, list[Recognize]] = collections.defaultdict(list)
+
+
+def undoes(step: Step) -> Callable[[Undo], Undo]:
+    """Register a function that yields a reading with its mistake undone, in each likely way."""
+
+    def register(function: Undo) -> Undo:
+        UNDOERS[step].append(function)
+        return function
+
+    return register
+
+
+def imitates(function: Imitate) -> Imitate:
+    """Register a function that makes a photo's mistake anew, since it loses information.
+
+    It also gets the app's values as the model reads them, if they have the tensor's size.
+    """
+    IMITATORS.append(function)
+    return function
+
+
+def recognizes(when: When) -> Callable[[Recognize], Recognize]:
+    """Register a function with a test of its own on the app's bytes."""
+
+    def register(function: Recognize) -> Recognize:
+        RECOGNIZERS[when].append(function)
+        return function
+
+    return register

@@ -1,0 +1,192 @@
+"""Whether some outputs are the expected ones, by the limits that a case was recorded with."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from litemirror._core.graph_info import TensorInfo
+from litemirror.golden.manifest import DAMAGE, Case, Manifest
+from litemirror.golden.tensors import damaged
+from litemirror.golden.tolerances import Limits, Part, Rule, distance
+from litemirror.inputs.placement import Placement
+from litemirror.inputs.recipes import layout_of
+from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks.agreement.arrays import root_mean_square
+from litemirror.tasks.agreement.detections import unmatched_share
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.decoders.boxes import BoxesDecoder
+from litemirror.tasks.decoders.yolo import YoloDecoder
+from litemirror.tasks.decoding import decode_run
+from litemirror.tasks.result import Result
+from litemirror_signatures.errors import AssumedInputWarning
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Arrays = Sequence["NDArray[Any]"]
+
+_SHOWN_DIFFERENCES = 3
+_LEAST_AVERAGED = 8
+"""The average of fewer values says no more than each of them."""
+
+
+@attrs.frozen(eq=False)
+class Reader:
+    """Turns one case's outputs into answers, in the pixels of its input tensor."""
+
+    decoder: Decoder
+    tensors: Sequence[TensorInfo]
+    inputs: Arrays
+
+    @property
+    def listed(self) -> set[int]:
+        """The outputs that list detections by score. Near ties reorder their rows."""
+        decoder = self.decoder
+        if isinstance(decoder, BoxesDecoder):
+            others = decoder.classes_output, decoder.scores_output, decoder.count_output
+            return {decoder.output, *others}
+        is_list = isinstance(decoder, YoloDecoder) and decoder.variant == "end_to_end"
+        return {decoder.output} if is_list else set()
+
+    def answer(self, outputs: Arrays) -> Result:
+        with warnings.catch_warnings():  # Wrong outputs have classes for which there is no label.
+            warnings.simplefilter("ignore", AssumedInputWarning)
+            return decode_run(self.decoder, self.tensors, self.inputs, outputs, [self._placement()])
+
+    def unmatched_rows(self, expected: Arrays, actual: Arrays) -> float:
+        """The share of a list's score that has no partner, with no threshold applied."""
+        assert isinstance(self.decoder, BoxesDecoder | YoloDecoder)
+        everything = attrs.evolve(self, decoder=attrs.evolve(self.decoder, min_score=0))
+        items = zip(everything.answer(expected).batch, everything.answer(actual).batch, strict=True)
+        return max(unmatched_share(a.detections or (), b.detections or ()) for a, b in items)
+
+    def _placement(self) -> Placement:
+        for array in self.inputs:
+            if layout := layout_of(array.shape):
+                sides = dict(zip(layout, array.shape, strict=True))
+                return Placement.identity((sides["W"], sides["H"]))
+        return Placement.identity((1, 1))
+
+
+@attrs.frozen
+class Mismatch:
+    """How an output is wrong. ``position`` is None where it is the answer, which several make."""
+
+    position: int | None
+    words: str
+
+
+@attrs.frozen(eq=False, slots=False)
+class Judge:
+    """Holds outputs against the ``expected`` ones."""
+
+    reader: Reader
+    limits: Sequence[Limits]
+    expected: Arrays
+
+    @classmethod
+    def of(cls, manifest: Manifest, case: Case) -> Judge:
+        """Reads the case's files."""
+        inputs = [entry.tensor.read(manifest.folder) for entry in case.inputs]
+        outputs = [entry.tensor.read(manifest.folder) for entry in case.outputs]
+        tensors = [entry.tensor.info for entry in case.outputs]
+        reader = Reader(manifest.task.decoder, tensors, inputs)
+        judge = cls(reader, case.limits, outputs)
+        try:
+            judge.expected_answer  # noqa: B018
+        except DAMAGE:
+            raise damaged(manifest.folder, "its decoder does not fit its outputs") from None
+        return judge
+
+    @functools.cached_property
+    def expected_answer(self) -> Result:
+        return self.reader.answer(self.expected)
+
+    @property
+    def answer_tolerance(self) -> Tolerance | None:
+        """None for a model without a decoder."""
+        return next(filter(None, (limits.answer_tolerance for limits in self.limits)), None)
+
+    def passes(self, actual: Arrays) -> bool:
+        return not any(self.mismatches(actual))
+
+    def mismatches(self, actual: Arrays) -> Iterator[Mismatch]:
+        """NaN first, then the answer, then the values. Each output has one at most."""
+        errors = list(map(distance, self.expected, actual))
+        if not any(error.any() for error in errors):
+            return
+        dense = [at for at in range(len(errors)) if at not in self.reader.listed]
+        incomparable = [at for at in dense if np.isinf(errors[at]).any()]
+        for at in incomparable:
+            yield Mismatch(at, _incomparable(self.expected[at], actual[at], errors[at]))
+        if not incomparable and (words := self._answer_mismatch(actual)):
+            yield Mismatch(None, words)
+            return
+        for at in dense:
+            if at not in incomparable and (words := self._value_mismatch(at, actual, errors[at])):
+                yield Mismatch(at, words)
+
+    def _answer_mismatch(self, actual: Arrays) -> str | None:
+        if self.answer_tolerance is None:
+            return None
+        decoder, answer = self.reader.decoder, self.reader.answer(actual)
+        agreement = decoder.agreement(self.expected_answer, answer, self.answer_tolerance)
+        if not agreement:
+            return in_one_sentence(agreement.differences)
+        main = self.limits[decoder.output]
+        if main.judged_by is Rule.ANSWER_AND_ROWS and self.reader.listed:
+            share = self.reader.unmatched_rows(self.expected, actual)
+            if not share <= main.rows_tolerance:
+                return f"Of all the detections, weak ones included, {share:.0%} differ"
+        return None
+
+    def _value_mismatch(self, at: int, actual: Arrays, errors: NDArray[Any]) -> str | None:
+        limits = self.limits[at]
+        if limits.judged_by not in (Rule.VALUES, Rule.ANSWER_AND_PARTS):
+            return None
+        for part in limits.parts:
+            own, where = part.of(errors), "" if part.axis is None else f" on {part}"
+            if limits.judged_by is Rule.VALUES and own.max(initial=0) > part.tolerance:
+                worst = _worst_position(part, errors)
+                return (
+                    f"{np.sum(own > part.tolerance)} of {own.size} values{where} are beyond the "
+                    f"tolerance of {part.tolerance:.3g}; value {worst} is "
+                    f"{actual[at].flat[worst]!s}, not {self.expected[at].flat[worst]!s}"
+                )
+            if limits.judged_by is Rule.VALUES and own.size < _LEAST_AVERAGED:
+                continue
+            typical = root_mean_square(own)
+            if part.rms_tolerance is not None and typical > part.rms_tolerance:
+                return (
+                    f"The values{where} are typically {typical:.3g} off, and may be "
+                    f"{part.rms_tolerance:.3g} off"
+                )
+        return None
+
+
+def in_one_sentence(differences: Sequence[str]) -> str:
+    """The first few, with a capital and no full stop."""
+    text = "; ".join(differences[:_SHOWN_DIFFERENCES])
+    if more := len(differences[_SHOWN_DIFFERENCES:]):
+        text += f"; and {more} more"
+    return text[:1].upper() + text[1:]
+
+
+def _worst_position(part: Part, errors: NDArray[Any]) -> int:
+    positions = part.of(np.arange(errors.size).reshape(errors.shape))
+    return int(positions.flat[part.of(errors).argmax()])
+
+
+def _incomparable(expected: NDArray[Any], actual: NDArray[Any], errors: NDArray[Any]) -> str:
+    wrong = np.flatnonzero(np.isinf(errors))
+    what = "differ" if expected.dtype == object else "are NaN or infinite on one side only"
+    return (
+        f"{wrong.size} of {errors.size} values {what}; value {wrong[0]} is "
+        f"{actual.flat[wrong[0]]!s:.80}, not {expected.flat[wrong[0]]!s:.80}"
+    )

@@ -1,0 +1,121 @@
+"""Running a folder's cases on a model here: an app's own inputs, or a new export."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from litemirror._core.findings import Finding
+from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._core.values import from_floats
+from litemirror.golden.judging import Arrays, Judge
+from litemirror.golden.kernels import Runner, kernel_sets
+from litemirror.golden.manifest import Manifest
+from litemirror.golden.output_causes import output_findings
+from litemirror.golden.tolerances import Limits
+from litemirror.model import Model
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks.summary import real_values
+from litemirror_signatures.packing import pack
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_ANOTHER_EXPORT = Tolerance(lead=0.05, class_score=0.25)
+_ADVICE = "If this change is meant, record the folder again."
+
+
+def recorded_runner(manifest: Manifest, graph: GraphInfo) -> Runner:
+    """With the kernel set that gave the expected outputs, if that is installed."""
+    default = InterpreterOptions()
+    sets = kernel_sets(graph.model, default)
+    return Runner(graph, sets.get(manifest.measurement.expected_from, default))
+
+
+def interface_findings(manifest: Manifest, graph: GraphInfo) -> Iterator[Finding]:
+    """Where a model cannot take the folder's inputs, or has another number of outputs."""
+    advice = "See what changed with diff, and whether the answers agree with compare."
+    for case in manifest.cases:
+        counts = len(graph.inputs), len(graph.outputs)
+        if counts[0] != len(case.inputs) or counts[1] < len(case.outputs):
+            message = (
+                f"The model has {counts[0]} input(s) and {counts[1]} output(s), and the folder "
+                f"{len(case.inputs)} and {len(case.outputs)}. {advice}"
+            )
+            yield Finding("interface", message, "input")
+            return
+        for entry, tensor in zip(case.inputs, graph.inputs, strict=True):
+            stored = entry.tensor.info
+            if not _is_convertible(stored, tensor) or not _takes_shape(tensor, stored.shape):
+                message = f"The model takes {tensor.type_and_shape}, not {stored.type_and_shape}."
+                yield entry.tensor.finding(Finding("interface", f"{message} {advice}"))
+                return
+
+
+def replay_findings(manifest: Manifest, model: Model) -> Iterator[Finding]:
+    """What ``verify`` would find in a right app that has this model in place of the recorded one.
+
+    Values go through their real numbers where the model's types or scales are other ones.
+    """
+    graph = GraphInfo(model, manifest.signature)
+    if misfits := list(interface_findings(manifest, graph)):
+        yield from misfits
+        return
+    state: dict[int, NDArray[Any]] = {}
+    with contextlib.closing(recorded_runner(manifest, graph)) as runner:
+        for number, case in enumerate(manifest.cases):
+            judge = Judge.of(manifest, case)
+            if model.sha256 != manifest.model.sha256:
+                judge = attrs.evolve(judge, limits=list(map(_for_another_export, judge.limits)))
+            stored = [entry.tensor.info for entry in case.inputs]
+            inputs = list(map(converted, judge.reader.inputs, stored, graph.inputs))
+            outputs = runner.run([state.get(at, array) for at, array in enumerate(inputs)])
+            if not manifest.sequence:
+                runner.reset()
+            for link in manifest.task.state if manifest.sequence else ():
+                ends = graph.outputs[link.output], graph.inputs[link.input]
+                state[link.input] = converted(outputs[link.output], *ends)
+            yield from _output_findings(manifest, number, judge, graph.outputs, outputs)
+
+
+def converted(array: NDArray[Any], source: TensorInfo, target: TensorInfo) -> NDArray[Any]:
+    """The same real numbers in another tensor's type and scale. Other values stay as they are."""
+    is_same = (source.data_type, source.spec.quantization_parameters) == (
+        target.data_type,
+        target.spec.quantization_parameters,
+    )
+    if is_same or not (_is_real(source) and _is_real(target)):
+        return array
+    return from_floats(real_values(source, array), target.spec, target.label)
+
+
+def _output_findings(
+    manifest: Manifest, number: int, judge: Judge, tensors: Sequence[TensorInfo], outputs: Arrays
+) -> Iterator[Finding]:
+    arrays = list(map(converted, outputs, tensors, judge.reader.tensors))
+    return output_findings(manifest, number, judge, list(map(pack, arrays)), _ADVICE)
+
+
+def _for_another_export(limits: Limits) -> Limits:
+    if limits.answer_tolerance is None:
+        return limits
+    return attrs.evolve(limits, answer_tolerance=limits.answer_tolerance | _ANOTHER_EXPORT)
+
+
+def _is_real(tensor: TensorInfo) -> bool:
+    return tensor.data_type.is_float or tensor.spec.quantization_parameters is not None
+
+
+def _is_convertible(source: TensorInfo, target: TensorInfo) -> bool:
+    return source.data_type is target.data_type or (_is_real(source) and _is_real(target))
+
+
+def _takes_shape(tensor: TensorInfo, shape: Sequence[int]) -> bool:
+    if tensor.spec.shape_signature is None:
+        return True
+    pairs = zip(tensor.shape, shape, strict=False)
+    return len(tensor.shape) == len(shape) and all(own in (-1, size) for own, size in pairs)

@@ -1,0 +1,136 @@
+"""An app that forgets to carry a model's state on, or to reset it.
+
+State that a task feeds back is an input, so its dump shows the mistake. State in the model's own
+variables shows only in the outputs, so the folder keeps a sample of those with the wrong state.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from litemirror._core.findings import Finding
+from litemirror._core.values import from_floats
+from litemirror.golden.judging import Arrays, Judge
+from litemirror.golden.kernels import Runner
+from litemirror.golden.manifest import Case, Manifest
+from litemirror.golden.tensors import Sample, StoredTensor
+from litemirror.golden.tolerances import distance
+from litemirror.tasks.summary import real_values
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SAMPLED_VALUES = 16
+_NEARER = 4
+"""Outputs must be this many times nearer to those of the wrong state than the right ones are."""
+
+_NOT_CARRIED = "The state was not carried on from the case before"
+_NOT_RESET = "The state was not reset before this case"
+
+
+def with_wrong_states(manifest: Manifest, runner: Runner) -> Manifest:
+    """With the outputs of an app that resets where it should carry on, and the reverse."""
+    cases = list(manifest.cases)
+    inputs = (_read_inputs(manifest, case) for case in cases)
+    if manifest.sequence:  # The first case is run after the last, as when a test runs twice.
+        for arrays in inputs:
+            runner.run(arrays)
+    for number, case in enumerate(cases):
+        if manifest.sequence and number:
+            runner.reset()
+        cases[number] = _with_samples(manifest, case, runner.run(_read_inputs(manifest, case)))
+
+    notes = manifest.notes
+    has_effect = any(entry.with_wrong_state for case in cases[1:] for entry in case.outputs)
+    if manifest.sequence and not has_effect:
+        notes += ("The state changes no output, so an app that drops it passes. Record more.",)
+    return attrs.evolve(manifest, cases=tuple(cases), notes=notes)
+
+
+def variables_finding(
+    manifest: Manifest, number: int, expected: Arrays, actual: Arrays
+) -> Finding | None:
+    """For outputs that are those of the wrong state."""
+    verdicts = [
+        _is_like(entry.with_wrong_state, expected[at], actual[at])
+        for at, entry in enumerate(manifest.cases[number].outputs)
+        if entry.with_wrong_state
+    ]
+    if not verdicts or not all(verdicts):
+        return None
+    if manifest.sequence and number:
+        advice = "Run the whole sequence on one interpreter, and do not reset or allocate it again."
+        return Finding("state", f"{_NOT_CARRIED}. {advice}")
+    advice = "Make a new interpreter first, or reset its variables."
+    return Finding("state", f"{_NOT_RESET}: the model still holds an earlier run's. {advice}")
+
+
+def fed_back_finding(
+    manifest: Manifest, number: int, position: int, data: bytes, last_dumps: Sequence[bytes | None]
+) -> Finding | None:
+    """For an input that the task feeds back. None if it is right, or the app's own last output."""
+    tensor = manifest.cases[number].inputs[position].tensor
+    actual = tensor.unpack(data)
+    if not distance(tensor.read(manifest.folder), actual).any():
+        return None
+    if not manifest.sequence or not number:
+        return Finding("state", f"{_NOT_RESET}. Fill this input with zeros first.")
+    (output,) = (link.output for link in manifest.task.state if link.input == position)
+    last_case = manifest.cases[number - 1]
+    source = last_case.outputs[output].tensor
+    if _is_last_output(source, last_dumps[output], tensor, actual):
+        return None
+    last = Judge.of(manifest, last_case)
+    outputs = list(last.expected)
+    outputs[output] = _on_scale_of(source, tensor, actual)
+    was_reset = not real_values(tensor.info, actual).any()
+    if not was_reset and outputs[output].shape == source.shape and last.passes(outputs):
+        return None
+    return Finding("state", f"{_NOT_CARRIED}. Copy {source.label} into this input after each run.")
+
+
+def _is_last_output(
+    source: StoredTensor, dump: bytes | None, target: StoredTensor, actual: NDArray[Any]
+) -> bool:
+    if dump is None or len(dump) != source.num_bytes or source.shape != target.shape:
+        return False
+    return not distance(_on_scale_of(target, source, source.unpack(dump)), actual).any()
+
+
+def _on_scale_of(wanted: StoredTensor, given: StoredTensor, array: NDArray[Any]) -> NDArray[Any]:
+    if wanted.quantization_parameters == given.quantization_parameters:
+        return array
+    return from_floats(real_values(given.info, array), wanted.info.spec, wanted.label)
+
+
+def _read_inputs(manifest: Manifest, case: Case) -> Arrays:
+    return [entry.tensor.read(manifest.folder) for entry in case.inputs]
+
+
+def _with_samples(manifest: Manifest, case: Case, wrong: Arrays) -> Case:
+    """The values that the wrong state changes most, where it changes any beyond the tolerance."""
+    outputs = []
+    for entry, array in zip(case.outputs, wrong, strict=True):
+        sample = None
+        if array.shape == entry.tensor.shape and array.dtype.kind in "iuf":
+            errors = distance(entry.tensor.read(manifest.folder), array).ravel()
+            changed = np.flatnonzero((errors > entry.limits.tolerance) & np.isfinite(errors))
+            positions = changed[np.argsort(-errors[changed])][:_SAMPLED_VALUES]
+            values = array.ravel()[positions].astype(float)
+            sample = (
+                Sample(tuple(positions.tolist()), tuple(values.tolist())) if values.size else None
+            )
+        outputs.append(attrs.evolve(entry, with_wrong_state=sample))
+    return Case(case.inputs, tuple(outputs))
+
+
+def _is_like(sample: Sample, expected: NDArray[Any], actual: NDArray[Any]) -> bool:
+    right, got = (
+        np.linalg.norm(array.ravel()[list(sample.positions)].astype(float) - sample.values)
+        for array in (expected, actual)
+    )
+    return bool(_NEARER * got < right)

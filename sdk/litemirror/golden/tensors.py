@@ -1,0 +1,229 @@
+"""A golden folder's tensors: their entries in the manifest, and their files."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from litemirror._core.findings import Finding
+from litemirror._core.graph_info import TensorInfo
+from litemirror._core.reports import json_data, json_fields
+from litemirror.golden.tolerances import Limits
+from litemirror.inputs.folders import read_file
+from litemirror.inputs.placement import Placement
+from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror.options import InterpreterOptions
+from litemirror.tensor import TensorKind, tensor_label
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import FileError, InvalidInputByteSizeError
+from litemirror_signatures.metadata import TensorMetadata
+from litemirror_signatures.packing import pack, unpack
+from litemirror_signatures.quantization import QuantizationParameters
+from litemirror_signatures.specs import Shape, TensorSpec
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Json = dict[str, Any]
+
+_PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_LAYOUTS = ("NHWC", "NCHW", "HWC", "CHW", "NHW", "HW")
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def damaged(folder: Path, cause: object) -> FileError:
+    reason = f"its manifest lacks {cause}" if isinstance(cause, KeyError) else cause
+    return FileError(f"the golden folder {str(folder)!r} is damaged: {reason}", path=str(folder))
+
+
+@attrs.frozen
+class StoredTensor:
+    """What inputs and outputs share. The values stay in the file until they are asked for."""
+
+    kind: TensorKind
+    file: str
+    index: int
+    name: str
+    tensor_name: str
+    data_type: DataType
+    shape: Shape
+    num_bytes: int
+    sha256: str
+    quantization_parameters: QuantizationParameters | None
+
+    @classmethod
+    def write(cls, folder: Path, case: int, info: TensorInfo, array: NDArray[Any]) -> StoredTensor:
+        """The file's name comes from positions, never from the model."""
+        file, data = f"case{case}_{info.kind.value}{info.position}.bin", pack(array)
+        (folder / file).write_bytes(data)
+        return cls(
+            info.kind,
+            file,
+            info.position,
+            info.name,
+            info.spec.name,
+            DataType.from_numpy(array.dtype),
+            array.shape,
+            len(data),
+            checksum(data),
+            info.spec.quantization_parameters,
+        )
+
+    @classmethod
+    def from_dict(cls, kind: TensorKind, entry: Json) -> StoredTensor:
+        file, shape = entry["file"], tuple(entry["shape"])
+        if not _PLAIN_NAME.fullmatch(file):
+            raise ValueError(f"{file!r} is not a plain file name")
+        if not all(type(size) is int and size >= 0 for size in shape):
+            raise ValueError(f"{file} has the shape {shape}")
+        parameters = entry["quantization_parameters"]
+        return cls(
+            kind,
+            file,
+            int(entry["index"]),
+            str(entry["name"]),
+            str(entry["tensor_name"]),
+            DataType(entry["data_type"]),
+            shape,
+            int(entry["num_bytes"]),
+            entry["sha256"],
+            QuantizationParameters(**parameters) if parameters else None,
+        )
+
+    def to_dict(self) -> Json:
+        return {key: value for key, value in json_fields(self).items() if key != "kind"}
+
+    @property
+    def label(self) -> str:
+        return tensor_label(self.kind, self.index, self.name)
+
+    @property
+    def info(self) -> TensorInfo:
+        parameters = self.quantization_parameters
+        spec = TensorSpec(self.tensor_name, self.data_type, self.shape, self.shape, parameters)
+        return TensorInfo(self.kind, self.index, self.name, spec, TensorMetadata())
+
+    def finding(self, finding: Finding) -> Finding:
+        """The finding, placed at this tensor."""
+        message = f"{self.label}: {finding.message}"
+        return Finding(finding.cause, message, self.kind.value, self.file)
+
+    def fits(self, data: bytes) -> bool:
+        """Whether the bytes hold values of this type and shape."""
+        try:
+            self.unpack(data)
+        except InvalidInputByteSizeError:
+            return False
+        return True
+
+    def unpack(self, data: bytes) -> NDArray[Any]:
+        """Raises ``InvalidInputByteSizeError`` for bytes of another size."""
+        return unpack(data, self.data_type, self.shape, "It")
+
+    def read(self, folder: Path) -> NDArray[Any]:
+        """The recorded values, checked against their checksum."""
+        try:
+            data = _read_bytes(folder / self.file)
+            if checksum(data) != self.sha256:
+                raise ValueError(f"{self.file} has changed since it was recorded; record it again")
+            return self.unpack(data)
+        except InvalidInputByteSizeError:
+            raise damaged(folder, f"{self.file} does not have its type and shape") from None
+        except ValueError as error:
+            raise damaged(folder, error) from None
+
+    def read_dump(self, dumps: Path) -> bytes | None:
+        """What the app wrote under this name, if anything."""
+        path = dumps / self.file
+        return _read_bytes(path) if path.is_file() else None
+
+
+def _read_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        raise FileError(f"{path.name} is missing", path=str(path))
+    size, most = path.stat().st_size, InterpreterOptions().max_tensor_bytes
+    if size > most:
+        raise FileError(f"{str(path)!r} is larger than {most} bytes, the limit for a tensor")
+    return read_file(path, size)
+
+
+@attrs.frozen
+class StoredInput:
+    """``source`` is a file's name. ``text`` is a text that was given as it is."""
+
+    tensor: StoredTensor
+    source: str | None = None
+    text: str | None = None
+    recipe: Recipe | None = None
+    placement: Placement | None = None
+
+    @classmethod
+    def from_dict(cls, entry: Json) -> StoredInput:
+        tensor = StoredTensor.from_dict(TensorKind.INPUT, entry)
+        recipe = Recipe.from_dict(entry["recipe"]) if entry.get("recipe") else None
+        if isinstance(recipe, ImageRecipe) and not _fits(recipe, tensor.shape):
+            raise ValueError(f"the recipe of {tensor.file} does not fit its shape")
+        placement = Placement.from_dict(entry["placement"]) if entry.get("placement") else None
+        if placement and min(*placement.photo_size, *placement.tensor_size) < 1:
+            raise ValueError(f"the placement of {tensor.file} has no pixels")
+        return cls(tensor, entry.get("source"), entry.get("text"), recipe, placement)
+
+    def to_dict(self) -> Json:
+        fields = json_fields(self)
+        if fields["recipe"]:  # The task has it once, or names the model's own file.
+            fields["recipe"].pop("vocabulary", None)
+        return {**fields.pop("tensor"), **fields}
+
+
+def _fits(recipe: ImageRecipe, shape: Shape) -> bool:
+    if recipe.layout not in _LAYOUTS or len(recipe.layout) != len(shape):
+        return False
+    channels = shape[recipe.layout.index("C")] if "C" in recipe.layout else 1
+    return {np.size(recipe.mean or 0), np.size(recipe.std or 1)} <= {1, channels}
+
+
+@attrs.frozen
+class Sample:
+    """Some of an output's ``values``, at their ``positions`` in the flattened tensor."""
+
+    positions: tuple[int, ...]
+    values: tuple[float, ...]
+
+
+@attrs.frozen
+class StoredOutput:
+    """``with_wrong_state`` is what a model with variables gives if the app mishandles them."""
+
+    tensor: StoredTensor
+    limits: Limits
+    with_wrong_state: Sample | None = None
+
+    @classmethod
+    def from_dict(cls, entry: Json) -> StoredOutput:
+        tensor, limits = StoredTensor.from_dict(TensorKind.OUTPUT, entry), Limits.from_dict(entry)
+        axes = [None, *range(len(tensor.shape))]
+        if any(p.axis not in axes or (p.axis is None) == bool(p.ranges) for p in limits.parts):
+            raise ValueError(f"the parts of {tensor.file} do not fit its shape")
+        sample = entry.get("with_wrong_state")
+        return cls(tensor, limits, _sample_from_dict(sample, tensor) if sample else None)
+
+    def to_dict(self) -> Json:
+        sample = json_data(self.with_wrong_state)
+        return {**self.tensor.to_dict(), **json_fields(self.limits), "with_wrong_state": sample}
+
+
+def _sample_from_dict(data: Json, tensor: StoredTensor) -> Sample:
+    positions, values = tuple(map(int, data["positions"])), tuple(map(float, data["values"]))
+    are_inside = all(0 <= position < math.prod(tensor.shape) for position in positions)
+    if not are_inside or len(positions) != len(values):
+        raise ValueError(f"the sample of {tensor.file} does not fit its shape")
+    return Sample(positions, values)
