@@ -7,7 +7,7 @@ EXPECTED = {
     "classify_digit.py": ["digit 7"],
     "ios_steps.py": ["needs 128 bytes", "digit 4", "digit 2"],
     "own_accessor.py": ["is an accessor: True", "sure: 3", "unsure: None"],
-    "score_with_dask.py": ["3000 of 3000 right"],
+    "score_with_dask.py": ["accuracy 98.5% on 200 input(s)"],
     "two_signatures.py": ["sum: [11. 22. 33.]", "product: [ 8. 15.]", "x is input 1"],
 }
 
