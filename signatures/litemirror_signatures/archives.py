@@ -14,7 +14,7 @@ MAX_PACKED_BYTES = 64 << 20
 """The most that one packed file may unpack to. A 250,000-word vocabulary takes about 5 MB."""
 
 MAX_INFLATED_BYTES = 256 << 20
-"""What a bundle's compressed members may add to its size. MediaPipe's own are not compressed."""
+"""Room for a bundle's compressed members. MediaPipe's own are not compressed."""
 
 MAX_BUNDLE_NESTING = 4
 """Bundles within bundles. MediaPipe's gesture recognizer has two levels."""
@@ -117,7 +117,8 @@ class Bundle:
         if self._allowance < 0:
             raise ModelLoadError(
                 f"with {entry.filename!r} the bundle unpacks to more than the limit, "
-                f"{MAX_INFLATED_BYTES >> 20} MiB beyond its size. Unzip it and load the model."
+                f"{MAX_INFLATED_BYTES >> 20} MiB and {MAX_BUNDLE_NESTING} times its size. Unzip it "
+                "and load the model."
             )
         return _read(archive, entry, entry.file_size + 1)
 

@@ -89,9 +89,10 @@ def test_custom_operators():
 def test_types_and_features():
     assert "'image' is int8, which the Swift API lacks" in problems(DIGITS, "swift")
     assert problems(DIGITS, "java") == problems(DIGITS, "objc") == ""
-    assert "blockwise quantization (first release: 2.19.0, or LiteRT 1.1.0)" in problems(
+    assert "blockwise quantization (first release: 2.19.0)" in problems(
         models.blockwise(), None, "2.18"
     )
+    assert "LiteRT has it from 1.3.0" in problems(models.blockwise(), None, "litert-1.2.0")
     assert lm.check(models.identity("bfloat16", (1,))).min_runtime_version == "2.17.0"
 
 

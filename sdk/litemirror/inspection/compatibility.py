@@ -118,9 +118,11 @@ def _runtime_problems(
     absent = f"not in runtime {runtime_version}" if runtime_version else "in no release on record"
     for need in releases.requirements(model):
         if not need.met_by(runtime_version):
+            in_litert = f" LiteRT has it from {need.first.litert}." if need.first else ""
             yield Finding(
                 "operator_version" if need.is_operator else "feature",
-                f"{need} is {absent}. Update the app's runtime, or export with an older converter.",
+                f"{need} is {absent}.{in_litert} Update the app's runtime, or export with an older "
+                "converter.",
             )
     for operator in releases.missing_operators(model, binding.xnnpack, runtime_version):
         advice = releases.advice(operator, runtime_version, binding.flex_dependency)

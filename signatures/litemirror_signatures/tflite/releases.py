@@ -12,7 +12,7 @@ from litemirror_signatures.data_type import DataType
 from litemirror_signatures.specs import Operator
 from litemirror_signatures.tflite.operators import first_releases, select_tf_ops
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
-from litemirror_signatures.tflite.runtimes import FIRST_LITERT, FirstReleases, Runtime
+from litemirror_signatures.tflite.runtimes import FirstReleases, Runtime
 from litemirror_signatures.tflite.survey import Feature
 
 # A stock runtime has version 1 of these custom operators.
@@ -35,7 +35,7 @@ _FEATURES: dict[Feature | DataType, FirstReleases] = {
     Feature.WEIGHTS_AFTER_FLATBUFFER: FirstReleases("2.14.0"),
     DataType.BFLOAT16: FirstReleases("2.17.0"),
     Feature.PADDED_WEIGHTS: FirstReleases("2.18.0"),
-    Feature.BLOCKWISE: FirstReleases("2.19.0", "1.1.0"),
+    Feature.BLOCKWISE: FirstReleases("2.19.0", "1.3.0"),  # LiteRT 1.2 loads it, and gives zeros.
     DataType.INT2: FirstReleases("2.21.0", "2.0.0"),
     DataType.UINT4: FirstReleases("2.21.0", "2.1.3"),
     Feature.WEIGHTS_IN_OTHER_FILES: FirstReleases("2.21.0", "2.1.3"),
@@ -63,8 +63,6 @@ class Requirement(NamedTuple):
         return _has(runtime_version, self.first)
 
     def __str__(self) -> str:
-        if self.first and self.first.litert != FIRST_LITERT:
-            return f"{self.subject} (first release: {self.release}, or LiteRT {self.first.litert})"
         return f"{self.subject} (first release: {self.release or 'unknown'})"
 
 
