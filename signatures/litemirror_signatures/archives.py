@@ -14,7 +14,7 @@ MAX_PACKED_BYTES = 64 << 20
 """The most that one packed file may unpack to. A 250,000-word vocabulary takes about 5 MB."""
 
 MAX_INFLATED_BYTES = 256 << 20
-"""Room for a bundle's compressed members. MediaPipe's own are not compressed."""
+"""Room for all of an archive's compressed files. MediaPipe's own are not compressed."""
 
 MAX_BUNDLE_NESTING = 4
 """Bundles within bundles. MediaPipe's gesture recognizer has two levels."""
@@ -48,6 +48,22 @@ def read_packed_file(model_content: bytes, name: str) -> bytes:
                 f"{MAX_PACKED_BYTES}"
             )
         return _read(archive, entry, entry.file_size + 1)
+
+
+def read_packed_files(model_content: bytes) -> dict[str, bytes]:
+    """All of a model's files, by name."""
+    entries = packed_entries(model_content)
+    if not entries:
+        return {}
+    size = sum(entry.file_size for entry in entries)
+    if size > len(model_content) + MAX_INFLATED_BYTES:
+        raise ModelLoadError(
+            f"the model's packed files unpack to {size} bytes; the limit is "
+            f"{MAX_INFLATED_BYTES >> 20} MiB more than its size"
+        )
+    with _damage_as("the archive at the model's end is damaged"):
+        archive = zipfile.ZipFile(io.BytesIO(model_content))
+        return {entry.filename: _read(archive, entry, entry.file_size + 1) for entry in entries}
 
 
 def without_packed_files(model_content: bytes) -> bytes:

@@ -115,13 +115,17 @@ class Declaration:
 def checked_spec(spec: TensorSpec) -> TensorSpec:
     """``spec``, once its shape is known to be one that an array can have."""
     shape = spec.shape or ()
-    if len(shape) > MAX_RANK:
-        raise ModelLoadError(f"tensor {spec.name!r} has {len(shape)} axes; the limit is {MAX_RANK}")
+    check_rank(spec.name, len(shape))
     if min(shape, default=0) < 0 or len(shape) != len(spec.shape_signature or ()):
         raise ModelLoadError(
             f"the model is damaged: tensor {spec.name!r} has the impossible shape {shape}"
         )
     return spec
+
+
+def check_rank(tensor_name: str, rank: int) -> None:
+    if rank > MAX_RANK:
+        raise ModelLoadError(f"tensor {tensor_name!r} has {rank} axes; the limit is {MAX_RANK}")
 
 
 class NotThisFormatError(ModelLoadError):

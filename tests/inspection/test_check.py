@@ -314,6 +314,7 @@ def test_notes_on_what_the_task_library_refuses(tmp_path):
     for content in described, models.identity("uint8", shape), models.identity("float32", (1, 3)):
         assert "Task library" not in str(lm.check(content))
 
+    assert "'labels.txt', which the model does not pack" in str(lm.check(described[:-30]))
     path = saved(tmp_path, described)
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("more.txt", "a")

@@ -1,10 +1,12 @@
 import pickle
 
+import numpy as np
 import pytest
 
 import litemirror as lm
 import models
 from support import DIGITS, ROOT, stock
+from tflite_writer import flatbuffer
 
 
 def test_specs_and_signatures():
@@ -103,3 +105,10 @@ def test_constants_in_another_graph():
     (add,) = declaration.nodes(2)
     assert [declaration.tensor_spec(tensor, 2).name for tensor in add.inputs] == ["n", "step"]
     assert [declaration.is_constant(tensor, 2) for tensor in add.inputs] == [False, True]
+
+
+def test_many_tensors_may_share_one_buffer():
+    tensors = [{0: np.int32([25_000]), 2: np.uint32(1), 3: f"step {n}"} for n in range(100)]
+    graph = {0: tensors, 1: np.int32([0]), 2: np.int32([0])}
+    root = {0: np.uint32(3), 2: [graph], 4: [{}, {0: bytes(100_000)}]}
+    assert lm.check(flatbuffer(root, b"TFL3")).ok

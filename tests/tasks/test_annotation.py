@@ -197,6 +197,16 @@ def test_a_model_that_would_be_spoilt_is_refused(annotated, cause, content):
         annotated(content)
 
 
+def test_packed_files_past_the_limit_are_refused(annotated, tmp_path, monkeypatch):
+    monkeypatch.setattr("litemirror_signatures.archives.MAX_INFLATED_BYTES", 1 << 20)
+    source = saved(tmp_path, classifier())
+    with zipfile.ZipFile(source, "a", zipfile.ZIP_DEFLATED) as archive:
+        for name in "ab":
+            archive.writestr(name, bytes(1 << 20))
+    with pytest.raises(lm.ModelLoadError, match="the limit is 1 MiB more"):
+        annotated(source)
+
+
 def test_the_command(tmp_path):
     task, out = saved(tmp_path, b'{"inputs": [{"resize": "pad"}]}', "task.json"), tmp_path / "out"
     labels = saved(tmp_path, "\n".join("ABCDEFGHIJ").encode(), "names.txt")

@@ -181,6 +181,13 @@ def _task_library_notes(model: TFLiteDeclaration) -> Iterator[str]:
     except ModelLoadError as error:
         yield f"The Task library cannot read the metadata: {error}"
         return
+    packed = set(model.packed_file_names)
+    for file in metadata.files if metadata else ():
+        if file.name not in packed:
+            yield (
+                f"The metadata names the file {file.name!r}, which the model does not pack, so the "
+                "Task library refuses the model. It may be cut short."
+            )
     for position, spec in enumerate(model.inputs):
         about = metadata.inputs[position] if metadata else TensorMetadata()
         if _is_float_image(spec, about) and not (about.mean and about.std):

@@ -6,11 +6,12 @@ tflite-runtime has no verifier of its own, so this walk is what keeps a cut file
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
 from litemirror_signatures.data_type import DataType
+from litemirror_signatures.declaration import check_rank
 from litemirror_signatures.errors import ModelLoadError, UnsupportedDataTypeError
 from litemirror_signatures.flatbuffer import Table, checked_index
 from litemirror_signatures.specs import byte_count
@@ -51,56 +52,74 @@ class Survey:
         return f"{self.faults[0]}{more}. Export the model again."
 
 
+class _Lists(NamedTuple):
+    """What graphs refer to by index. It is read once, since many tensors may share a buffer."""
+
+    operator_codes: list[int]
+    buffer_sizes: list[int | None]
+    graph_count: int
+
+
 def survey(content: bytes) -> Survey:
     root = schema.Model.root(content)
     found = Survey(faults=list(faults.model_faults(root)))
-    codes = [entry.code for entry in root.operator_codes]
     _ = root.description, root.metadata_buffer  # Reading a field checks its bounds.
-    if any(buffer.lies_outside for buffer in root.buffers):
+    buffers = list(root.buffers)
+    if any(buffer.lies_outside for buffer in buffers):
         found.features.add(Feature.WEIGHTS_AFTER_FLATBUFFER)
     if root.external_buffers:
         found.features.add(Feature.WEIGHTS_IN_OTHER_FILES)
     for entry in root.metadata:
         entry.verify()
-        checked_index(entry.buffer, len(root.buffers))
+        checked_index(entry.buffer, len(buffers))
     for signature in root.signature_defs:
         signature.verify()
         if not (signature.has("inputs") and signature.has("outputs")):
             found.features.add(Feature.PARTIAL_SIGNATURE)
-    calls = [_visit_graph(root, index, codes, found) for index in range(len(root.subgraphs))]
+
+    lists = _Lists(
+        operator_codes=[entry.code for entry in root.operator_codes],
+        buffer_sizes=[buffer.byte_count for buffer in buffers],
+        graph_count=len(root.subgraphs),
+    )
+    calls = [_visit_graph(graph, index, lists, found) for index, graph in enumerate(root.subgraphs)]
     _check_nesting(calls)
     return found
 
 
-def _visit_graph(root: schema.Model, index: int, codes: list[int], found: Survey) -> set[int]:
+def _visit_graph(subgraph: schema.SubGraph, index: int, lists: _Lists, found: Survey) -> set[int]:
     """Returns the graphs that this one calls."""
-    subgraph = root.subgraphs[index]
     _ = subgraph.name
     for tensor in subgraph.tensors:
-        _visit_tensor(root, tensor, found)
+        _visit_tensor(tensor, lists.buffer_sizes, found)
         if tensor.is_variable:
             found.graphs_with_variables.add(index)
     _check_tensor_ids(subgraph, subgraph.inputs, subgraph.outputs)
     callees = set()
     for operator in subgraph.operators:
         operator.verify()
-        found.used_codes.add(checked_index(operator.opcode_index, len(codes)))
-        found.faults += faults.operator_faults(operator, codes[operator.opcode_index])
+        code_index = checked_index(operator.opcode_index, len(lists.operator_codes))
+        found.used_codes.add(code_index)
+        found.faults += faults.operator_faults(operator, lists.operator_codes[code_index])
         _check_tensor_ids(subgraph, operator.inputs, operator.outputs, operator.intermediates)
         for callee in _called_graphs(operator.builtin_options):
-            callees.add(checked_index(callee, len(root.subgraphs)))
+            callees.add(checked_index(callee, lists.graph_count))
     return callees
 
 
-def _check_tensor_ids(subgraph: schema.SubGraph, *lists: NDArray[Any]) -> None:
-    for tensor_ids in lists:
+def _check_tensor_ids(subgraph: schema.SubGraph, *id_lists: NDArray[Any]) -> None:
+    for tensor_ids in id_lists:
         for tensor_id in tensor_ids.tolist():
             if tensor_id != schema.OMITTED_TENSOR:
                 checked_index(tensor_id, len(subgraph.tensors))
 
 
-def _visit_tensor(root: schema.Model, tensor: schema.Tensor, found: Survey) -> None:
+def _visit_tensor(tensor: schema.Tensor, buffer_sizes: list[int | None], found: Survey) -> None:
     tensor.verify()
+    check_rank(tensor.name, len(tensor.shape))
+    stored = None
+    if tensor.buffer:
+        stored = buffer_sizes[checked_index(tensor.buffer, len(buffer_sizes))]
     try:
         data_type = DataType.from_code("tflite", tensor.type)
     except UnsupportedDataTypeError:
@@ -108,7 +127,6 @@ def _visit_tensor(root: schema.Model, tensor: schema.Tensor, found: Survey) -> N
         return
     found.data_types.add(data_type)
 
-    stored = root.buffers[tensor.buffer].byte_count if tensor.buffer else None
     required = None if tensor.sparsity else byte_count(data_type, tensor.shape.tolist())
     found.faults += faults.tensor_faults(tensor, stored, required)
     if stored and required is not None and stored > required:

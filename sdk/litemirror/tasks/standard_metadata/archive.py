@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from litemirror_signatures.archives import read_packed_files
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.metadata import Metadata, PackedFile
 
@@ -13,8 +14,8 @@ class Archive:
     """``contents`` has every file, and ``listed`` those that the metadata names."""
 
     def __init__(self, model: Declaration, metadata: Metadata) -> None:
-        self.contents = {name: model.read_packed_file(name) for name in model.packed_file_names}
-        self.listed = {file.name: file for file in metadata.files}
+        self.contents = read_packed_files(model.content)
+        self.listed = {file.name: file for file in metadata.files if file.name in self.contents}
         self._old_uses = _uses(metadata)
 
     def put(self, name: str, type: str, data: bytes) -> PackedFile:

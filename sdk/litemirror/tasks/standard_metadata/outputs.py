@@ -125,7 +125,8 @@ def _with_labels(
 ) -> TensorMetadata:
     """Labels that are the model's own keep their file, and with it their translations."""
     label_files = [file for file in old.files if file.type in (_AXIS_LABELS, _VALUE_LABELS)]
-    if label_files and label_files[0].type == type and old.labels == tuple(labels):
+    are_packed = label_files and all(file.name in archive.contents for file in label_files)
+    if are_packed and label_files[0].type == type and old.labels == tuple(labels):
         return old
     files = [file for file in old.files if file not in label_files]
     if labels:
