@@ -41,14 +41,8 @@ Value = TypeVar("Value")
 AnyTable = TypeVar("AnyTable", bound="Table")
 
 
-class DamagedFlatbufferError(ModelLoadError):
-    """The file's structure does not hold. ``cause`` says how, without the advice."""
-
-    cause: str = ""
-
-
-def _damaged(cause: str) -> DamagedFlatbufferError:
-    return DamagedFlatbufferError(f"{cause}. Download or export it again.", cause=cause)
+def _damaged(cause: str) -> ModelLoadError:
+    return ModelLoadError(f"{cause}. Download or export it again.")
 
 
 class File:

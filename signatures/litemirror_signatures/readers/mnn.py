@@ -9,7 +9,7 @@ from pathlib import Path
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import ModelLoadError
-from litemirror_signatures.flatbuffer import DamagedFlatbufferError, checked_index
+from litemirror_signatures.flatbuffer import checked_index
 from litemirror_signatures.readers import mnn_schema as schema
 from litemirror_signatures.specs import Operator, TensorSpec, starting_shape
 
@@ -33,8 +33,8 @@ def read(content: bytes, path: str | None) -> Declaration:
         every = main + [op for graph in net.subgraphs for op in graph.nodes]
         for op in every:
             op.verify()
-    except DamagedFlatbufferError as error:
-        raise NotThisFormatError(error.cause) from None
+    except ModelLoadError:
+        raise NotThisFormatError("it starts like one, but is cut short or damaged") from None
     if not tensors or not main:
         raise NotThisFormatError("it has no operators")
     if any(isinstance(op.main, _WITH_WEIGHTS) and op.main.external.size for op in every):
