@@ -47,6 +47,7 @@ def test_profile(tmp_path):
 
 def test_a_picture_that_cannot_be_drawn_is_refused_before_the_work():
     assert "must end in" in cli_error("evaluate", DIGITS, "missing", "--plot", "matrix.txt")
+    assert "no/matrix.png" in cli_error("evaluate", DIGITS, "missing", "--plot", "no/matrix.png")
     with pytest.raises(lm.InvalidOptionError, match="set layers"):
         lm.compare(DIGITS, DIGITS, [SEVEN]).plot("noise.png")
 

@@ -32,11 +32,12 @@ _LONGEST_NAME = 24
 def check_destination(path: str | os.PathLike[str]) -> None:
     """Raise now what drawing to ``path`` would raise after a long measurement."""
     require("matplotlib", '"litemirror[plot]"')
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise FileError(
-            f"cannot draw {os.fspath(path)!r}: its name must end in one of {', '.join(_SUFFIXES)}",
-            path=os.fspath(path),
-        )
+    name = os.fspath(path)
+    if Path(name).suffix.lower() not in _SUFFIXES:
+        endings = ", ".join(_SUFFIXES)
+        raise FileError(f"cannot draw {name!r}: its name must end in one of {endings}", path=name)
+    if not Path(name).parent.is_dir():
+        raise FileError(f"cannot draw {name!r}: its folder does not exist", path=name)
 
 
 def confusion_matrix(
