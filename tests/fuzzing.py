@@ -82,7 +82,6 @@ def seeds(reader, folder):
 def read(reader, data, folder):
     """Read all that there is to read, short of an engine. True if the file was accepted."""
     import litemirror as lm
-    from litemirror.inspection.description import overview
 
     with contextlib.suppress(lm.LiteMirrorError):
         if reader == "manifest":
@@ -95,7 +94,10 @@ def read(reader, data, folder):
                 except StopIteration:
                     return True
         model = lm.Model.load(data, reader)
-        json.dumps(overview(model))
+        description = lm.describe(model)
+        json.dumps([description.to_dict(), str(description)])
+        if reader == "tflite":
+            lm.check(model)
         lm.diff(model, model)
         _ = repr(model), model.declaration.detector
         return True

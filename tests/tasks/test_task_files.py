@@ -136,6 +136,12 @@ def test_a_packed_task_needs_nothing_else_and_yields_to_the_user():
     assert lm.infer_task(model, {"decoder": {"kind": "raw"}}).decoder.kind == "raw"
 
 
+def test_a_guess_that_was_packed_can_be_corrected(tmp_path):
+    lm.write_metadata(MODELS["classes"], lm.infer_task(MODELS["classes"]), tmp_path / "a.tflite")
+    assert "mean" in lm.infer_task(tmp_path / "a.tflite").assumed[0]
+    assert not any("mean" in text for text in lm.infer_task(tmp_path / "a.tflite", std=1).assumed)
+
+
 def test_a_packed_task_may_not_name_a_file(tmp_path):
     secret = str(saved(tmp_path, b"a\nb\n", "secret.txt"))
     for task in {"decoder": {"labels": secret}}, {"inputs": [{"vocabulary": secret}]}:

@@ -16,6 +16,8 @@ from litemirror.inputs.folders import pair_inputs
 
 if TYPE_CHECKING:
     from litemirror._core.graph_info import GraphInfo
+    from litemirror.tasks.pipeline import Pipeline
+    from litemirror.tasks.runs import Case
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -143,3 +145,19 @@ preparation = _together(
 def cases(graph: GraphInfo, arguments: Sequence[str]) -> list[tuple[str, ...]]:
     """``[NAME=]INPUT`` arguments as cases, each with a path for every input in order."""
     return pair_inputs(graph, arguments, resolve=resolve)
+
+
+def task_cases(pipeline: Pipeline, inputs: Sequence[str], texts: Sequence[str]) -> list[Case]:
+    """A case for each text, or for each round of files. The state's inputs are left out."""
+    from litemirror.tasks.runs import Text
+
+    if texts and inputs:
+        raise click.UsageError("Give either files or --text.")
+    if texts:
+        if not pipeline.takes_text:
+            raise click.UsageError("--text needs a model with a tokenizer, or --vocabulary.")
+        return [[Text(text)] for text in texts]
+    given = pipeline.given_inputs
+    if pipeline.takes_text and len(inputs) == 1:  # One text serves all of BERT's inputs.
+        given = given[:1]
+    return list(pair_inputs(pipeline.graph, inputs, inputs=given, resolve=resolve))

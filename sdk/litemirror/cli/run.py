@@ -11,10 +11,9 @@ import click
 
 import litemirror as lm
 from litemirror.cli import _arguments, _terminal
-from litemirror.inputs.folders import pair_inputs
 from litemirror.tasks.pipeline import Pipeline
 from litemirror.tasks.run_report import RunReport, RunsReport
-from litemirror.tasks.runs import Case, Text, run_cases
+from litemirror.tasks.runs import Case, run_cases
 
 
 @_terminal.command
@@ -76,7 +75,7 @@ def command(
         threads, platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
     )
     spec = lm.infer_task(loaded, task, options=options, **settings)
-    cases = _cases(Pipeline(loaded, spec), inputs, texts)
+    cases = _arguments.task_cases(Pipeline(loaded, spec), inputs, texts)
     is_many = len(cases) > 1 or any(os.path.isdir(name.rpartition("=")[2]) for name in inputs)
     if is_many and draw:
         raise click.UsageError("--draw saves one picture, so give it one photo.")
@@ -89,19 +88,6 @@ def command(
     summary = _follow(reports, cases, as_json)
     _terminal.show(summary, as_json)
     return 0 if summary.ok else 2
-
-
-def _cases(pipeline: Pipeline, inputs: tuple[str, ...], texts: tuple[str, ...]) -> list[Case]:
-    if texts and inputs:
-        raise click.UsageError("Give either files or --text.")
-    if texts:
-        if not pipeline.takes_text:
-            raise click.UsageError("--text needs a model with a tokenizer, or --vocabulary.")
-        return [[Text(text)] for text in texts]
-    given = pipeline.given_inputs
-    if pipeline.takes_text and len(inputs) == 1:  # One text serves all of BERT's inputs.
-        given = given[:1]
-    return list(pair_inputs(pipeline.graph, inputs, inputs=given, resolve=_arguments.resolve))
 
 
 def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> RunsReport:
@@ -120,3 +106,6 @@ def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> R
         if as_json:
             kept.append(report)
     return RunsReport(kept, failed, len(cases))
+
+
+_cases = _arguments.task_cases

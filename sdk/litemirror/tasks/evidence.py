@@ -14,10 +14,10 @@ from litemirror._core.values import to_floats
 from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.ultralytics import Description, read_description
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.specs import Shape, format_tensor
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
+from litemirror_signatures.ultralytics import Description, read_description
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

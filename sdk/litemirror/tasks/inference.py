@@ -19,7 +19,13 @@ from litemirror.tasks.decoders import fit_decoder
 from litemirror.tasks.evidence import Evidence
 from litemirror.tasks.input_plans import input_keywords, plan_input, with_family
 from litemirror.tasks.spec import SpecAssumption, StateLink, TaskSpec
-from litemirror.tasks.task_file import TaskFile, packed_task_file, parse_task, read_task_file
+from litemirror.tasks.task_file import (
+    SavedGuess,
+    TaskFile,
+    packed_task_file,
+    parse_task,
+    read_task_file,
+)
 from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
 
 if TYPE_CHECKING:
@@ -56,10 +62,7 @@ def infer_task(
         given = parse_task({"decoder": {"labels": labels}}, loaded, Path()).over(given)
         graph = GraphInfo(loaded, given.signature)
         spec = _complete(graph, given, preparation, options)
-    if not given.assumed:
-        return spec
-    original = task if isinstance(task, TaskSpec) else _uninformed(graph, given, options)
-    return _with_earlier_guesses(spec, given.assumed, original)
+    return _with_earlier_guesses(spec, given.assumed)
 
 
 def given_task(task: TaskSource, model: Model) -> TaskFile:
@@ -149,35 +152,18 @@ def _place(key: object, names: list[str], side: str) -> int:
     )
 
 
-def _uninformed(
-    graph: GraphInfo, given: TaskFile, options: InterpreterOptions | None
-) -> TaskSpec | None:
-    """The spec that the model gets by itself, which tells what each saved guess was about."""
-    with contextlib.suppress(LiteMirrorError):
-        return _complete(graph, TaskFile(given.signature, state=given.state), {}, options)
-    return None
-
-
-def _with_earlier_guesses(
-    spec: TaskSpec, messages: Sequence[str], original: TaskSpec | None
-) -> TaskSpec:
-    """A saved guess is still a guess, until the user changes the setting that it is about."""
-    known = {guess.message: guess for guess in original.assumptions} if original else {}
-    kept = {}
-    for message in messages:
-        guess = known.get(message, SpecAssumption(message))
-        if not original or _guessed_values(spec, guess) == _guessed_values(original, guess):
-            kept[message] = guess
+def _with_earlier_guesses(spec: TaskSpec, earlier: Sequence[SavedGuess]) -> TaskSpec:
+    """A saved guess is still a guess, until the user changes a setting that it is about."""
     recipes = list(spec.inputs)
-    for guess in kept.values():
-        recipe = None if guess.input is None else recipes[guess.input]
-        if guess.input is not None and isinstance(recipe, ImageRecipe) and "std" in guess.arguments:
-            recipes[guess.input] = attrs.evolve(recipe, normalization_source="assumed")
+    kept = {}
+    for saved in earlier:
+        guess = SpecAssumption(saved.message, tuple(saved.values), saved.input)
+        if spec.guessed_values(guess) != saved.values:
+            continue
+        kept[guess.message] = guess
+        if guess.input is not None and "std" in guess.arguments:
+            recipe = recipes[guess.input]
+            if isinstance(recipe, ImageRecipe):
+                recipes[guess.input] = attrs.evolve(recipe, normalization_source="assumed")
     assumptions = kept | {guess.message: guess for guess in spec.assumptions}
     return attrs.evolve(spec, inputs=tuple(recipes), assumptions=tuple(assumptions.values()))
-
-
-def _guessed_values(spec: TaskSpec, guess: SpecAssumption) -> list[Any]:
-    recipe = None if guess.input is None else spec.inputs[guess.input]
-    settings = recipe.keywords() if recipe else spec.decoder.to_dict()
-    return [settings.get(key) for key in guess.arguments]

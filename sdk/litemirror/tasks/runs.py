@@ -42,6 +42,11 @@ class Text(str):
     """A sentence for the model, and no path."""
 
 
+def sources_of(case: Case) -> tuple[str | Path, ...]:
+    """A case as the library takes it, where a ``str`` is a text."""
+    return tuple(str(source) if isinstance(source, Text) else Path(source) for source in case)
+
+
 def run_cases(
     model: Model,
     spec: TaskSpec,
@@ -123,7 +128,7 @@ class _Runner:
     def _results(self, case: Case) -> Iterator[tuple[Feed, Result]]:
         pipeline, graph = self._pipeline, self._pipeline.graph
         state = pipeline.first_state()
-        sources = [str(source) if isinstance(source, Text) else Path(source) for source in case]
+        sources = sources_of(case)
         if _file_of(case) and pipeline.is_sound(sources[0]):
             # The pool would forget a model's state between windows.
             with Interpreter(graph.model, self._options) as interpreter:

@@ -75,7 +75,19 @@ class TaskSpec(Report):
             "inputs": self._input_keywords(),
             "state": json_data(self.state),
             "decoder": self.decoder.to_dict(),
+            "guessed": {
+                guess.message: {"input": guess.input, "values": self.guessed_values(guess)}
+                for guess in self.assumptions
+            },
         }
+
+    def guessed_values(self, guess: SpecAssumption) -> dict[str, Any]:
+        """The settings that a guess is about, as they are now."""
+        settings = self.decoder.to_dict()
+        if guess.input is not None:
+            recipe = self.inputs[guess.input] if guess.input < len(self.inputs) else None
+            settings = recipe.keywords() if recipe else {}
+        return {key: settings.get(key) for key in guess.arguments}
 
     def _input_keywords(self) -> list[dict[str, Any]]:
         """BERT's three inputs share one tokenizer, so its large vocabulary stands once."""

@@ -15,7 +15,7 @@ from litemirror.inputs.folders import read_file
 from litemirror.inputs.labels import read_labels
 from litemirror.inputs.loading import Preparation
 from litemirror.model import Model
-from litemirror.tasks.settings import check_keys
+from litemirror.tasks.settings import check_keys, is_count
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 FORMAT = "litemirror-task"
@@ -26,9 +26,18 @@ PACKED_NAME = "litemirror_task.json"
 MAX_TASK_BYTES = 32 << 20
 """Room for a large vocabulary, which a saved file lists in full."""
 
-_KEYS = ("format", "version", "signature", "inputs", "decoder", "state", "assumed")
+_KEYS = ("format", "version", "signature", "inputs", "decoder", "state", "assumed", "guessed")
 
 Keywords = Mapping[str, Any]
+
+
+@attrs.frozen
+class SavedGuess:
+    """A guess in words, and the ``values`` that it gave to an ``input`` or else to the decoder."""
+
+    message: str
+    input: int | None
+    values: Keywords
 
 
 @attrs.frozen
@@ -39,7 +48,7 @@ class TaskFile:
     inputs: Sequence[Keywords] = ()
     decoder: Keywords = attrs.Factory(dict)
     state: Sequence[Keywords] | None = None
-    assumed: Sequence[str] = ()
+    assumed: Sequence[SavedGuess] = ()
 
     def over(self, base: TaskFile) -> TaskFile:
         """These settings, and those of ``base`` that they leave open."""
@@ -94,8 +103,18 @@ def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
         inputs,
         _with_labels(decoder, folder),
         state if "state" in fields else None,
-        _list(fields, "assumed", str, "texts"),
+        [_saved_guess(message, fields) for message in _list(fields, "assumed", str, "texts")],
     )
+
+
+def _saved_guess(message: str, fields: Keywords) -> SavedGuess:
+    guessed = fields.get("guessed", {})
+    about = guessed.get(message, {}) if isinstance(guessed, Mapping) else None
+    about = check_keys(about, ("input", "values"), "a part of guessed")
+    input, values = about.get("input"), about.get("values", {})
+    if not (input is None or is_count(input)) or not isinstance(values, Mapping):
+        raise InvalidOptionError("a part of guessed needs an input's position or null, and values")
+    return SavedGuess(message, input, values)
 
 
 def _parse_json(content: bytes, name: str) -> object:

@@ -96,31 +96,35 @@ class AnchorsDecoder(Decoder):
         return Family("MediaPipe's detectors", preparation)
 
     def decode(self, item: Item) -> Answer:
-        table = item.outputs[self.output]
-        all_scores = sigmoid(item.outputs[self.scores_output].ravel())
-        rows = np.flatnonzero(all_scores > self.min_score)
-        rows = rows[np.isfinite(table[rows]).all(axis=1)]
-        rows = rows[np.argsort(-all_scores[rows], kind="stable")]
-        anchors = anchor_centres(item.placement.tensor_size, self.strides, self.anchors_per_layer)
-
-        # Each candidate as points: two corners, then the keypoints.
-        offsets = table[rows, : 4 + 2 * self.keypoints].astype(float)
-        offsets[:, :4] = geometry.corners_of(offsets)
-        points = offsets + np.tile(anchors[rows], 2 + self.keypoints)
-        scores = all_scores[rows]
-
+        points, scores = self._candidates(item)
+        boxes = points[:, :2].reshape(-1, 4)
+        is_open = np.ones(len(scores), bool)
         detections: list[Detection] = []
-        while len(points) and len(detections) < self.max_results:
-            is_near = geometry.overlaps(points[:1, :4], points[:, :4])[0] > self.max_overlap
-            is_near[0] = True  # An empty box overlaps nothing, not even itself.
-            average = scores[is_near] @ points[is_near] / scores[is_near].sum()
-            detections.append(self._detection(average, float(scores[0]), item))
-            points, scores = points[~is_near], scores[~is_near]
+        while len(detections) < self.max_results and is_open.any():
+            best = int(is_open.argmax())
+            is_near = is_open & (geometry.overlap(boxes[best], boxes.T) > self.max_overlap)
+            is_near[best] = True  # An empty box overlaps nothing, not even itself.
+            is_open ^= is_near
+            weights = scores[is_near]
+            average = (points[is_near].T @ weights).T / weights.sum()
+            detections.append(self._detection(average, float(scores[best]), item))
         return Answer(detections=tuple(detections))
 
+    def _candidates(self, item: Item) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The points of each candidate, best first: two corners, then the keypoints. And scores."""
+        scores = sigmoid(item.outputs[self.scores_output].ravel())
+        (rows,) = (scores > self.min_score).nonzero()
+        rows = rows[(-scores[rows]).argsort(kind="stable")]
+        offsets = item.outputs[self.output][rows, : 4 + 2 * self.keypoints].astype(float)
+        is_finite = np.isfinite(offsets).all(axis=1)
+        offsets[:, :4] = geometry.corners_of(offsets)
+        anchors = anchor_centres(item.placement.tensor_size, self.strides, self.anchors_per_layer)
+        points = offsets.reshape(len(rows), 2 + self.keypoints, 2) + anchors[rows, None]
+        return points[is_finite], scores[rows[is_finite]]
+
     def _detection(self, points: NDArray[Any], score: float, item: Item) -> Detection:
-        (box,) = geometry.photo_boxes(points[None, :4], item.placement)
-        keypoints = geometry.photo_keypoints(points[4:].reshape(-1, 2), item.placement)
+        (box,) = geometry.photo_boxes(points[:2].reshape(1, 4), item.placement)
+        keypoints = geometry.photo_keypoints(points[2:], item.placement)
         return Detection(0, label_of(0, self.labels), score, box, keypoints or None)
 
 

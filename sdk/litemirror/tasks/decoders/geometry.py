@@ -5,6 +5,8 @@ A box is a row of left, top, right and bottom. All arithmetic is in float64.
 
 from __future__ import annotations
 
+import math
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +17,9 @@ from litemirror.tasks.answers import Box, Keypoint
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_CORNERS = np.array([[0, 1], [2, 1], [0, 3], [2, 3]])
+"""Where the x and the y of each of its four corners stand in a box."""
+
 
 def pixels_per_unit(units: str, placement: Placement) -> NDArray[Any]:
     """The factors for x and y that take "shares" or "pixels" to the tensor's pixels."""
@@ -23,15 +28,15 @@ def pixels_per_unit(units: str, placement: Placement) -> NDArray[Any]:
 
 def corners_of(centres_and_sizes: NDArray[Any]) -> NDArray[Any]:
     centres, halves = centres_and_sizes[:, :2], centres_and_sizes[:, 2:4] / 2
-    return np.hstack([centres - halves, centres + halves])
+    return np.concatenate([centres - halves, centres + halves], axis=1)
 
 
 def overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     """The intersection over the union of each of the ``first`` boxes with each ``second`` one."""
-    return _overlap(first.T[:, :, None], second.T)
+    return overlap(first.T[:, :, None], second.T)
 
 
-def _overlap(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+def overlap(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     """For pairs of boxes, whose four sides lie along the first axis."""
     left, top, right, bottom = first
     other_left, other_top, other_right, other_bottom = second
@@ -41,7 +46,7 @@ def _overlap(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     area = (right - left) * (bottom - top)
     other_area = (other_right - other_left) * (other_bottom - other_top)
     union = area + other_area - intersection
-    shares: NDArray[Any] = intersection / np.maximum(union, np.finfo(float).tiny)
+    shares: NDArray[Any] = intersection / np.maximum(union, sys.float_info.min)
     return shares
 
 
@@ -66,17 +71,19 @@ def suppress(
         left, top, right, bottom = sides[:, best]
         touches = (sides[0] < right) & (sides[1] < bottom) & (sides[2] > left) & (sides[3] > top)
         rivals = np.flatnonzero(is_open & touches & (classes == classes[best]))
-        is_open[rivals] = _overlap(sides[:, best], sides.take(rivals, axis=1)) <= max_overlap
+        is_open[rivals] = overlap(sides[:, best], sides.take(rivals, axis=1)) <= max_overlap
     return kept
 
 
 def photo_boxes(boxes: NDArray[Any], placement: Placement) -> list[Box]:
     """Boxes in the tensor's pixels, as the upright boxes around them in the photo."""
-    corners = placement.to_photo(boxes[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 4, 2))
-    corners = np.clip(corners, 0, placement.photo_size)
-    starts = corners.min(axis=1)
-    sizes = corners.max(axis=1) - starts
-    return [Box(*row) for row in np.hstack([starts, sizes]).tolist()]
+    corners = placement.to_photo(boxes.take(_CORNERS, axis=1))
+    corners = np.minimum(np.maximum(corners, 0), placement.photo_size)
+    starts, ends = corners.min(axis=1).tolist(), corners.max(axis=1).tolist()
+    return [
+        Box(left, top, right - left, bottom - top)
+        for (left, top), (right, bottom) in zip(starts, ends, strict=True)
+    ]
 
 
 def photo_keypoints(
@@ -88,6 +95,6 @@ def photo_keypoints(
     """Rows of x and y, and their depths, in the tensor's pixels, as keypoints in the photo."""
     xs, ys = placement.to_photo(points).T.tolist()
     nothing = [None] * len(points)
-    zoom = np.hypot(placement.matrix[0][0], placement.matrix[1][0])
+    zoom = math.hypot(*placement.matrix[:, 0].tolist())
     zs = nothing if depths is None else (depths * zoom).tolist()
     return tuple(map(Keypoint, xs, ys, zs, nothing if scores is None else scores.tolist()))
