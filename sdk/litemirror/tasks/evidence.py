@@ -107,7 +107,12 @@ class Evidence:
         """The labels that the file has for an output."""
         if self.description:  # Its TFLite metadata calls the description a labels file.
             return self.description.labels
-        return self.graph.outputs[output].metadata.labels or ()
+        try:
+            return self.graph.outputs[output].metadata.labels or ()
+        except LiteMirrorError:
+            if self.has_labels:  # The user's replace those that cannot be read.
+                return ()
+            raise
 
     def last_operator(self, output: int) -> str | None:
         """The TFLite operator that computes an output's values; None if that is not known."""

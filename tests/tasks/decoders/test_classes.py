@@ -77,6 +77,13 @@ def test_nan_is_warned_of_and_not_ranked():
     assert [item.index for item in result.classes] == [2, 1]
 
 
+def test_the_users_labels_replace_a_packed_file_that_is_missing():
+    model = giving([[1, 2]], metadata=with_outputs(labelled("gone")))
+    with pytest.raises(lm.LiteMirrorError, match="gone"):
+        task(model)
+    assert task(model, labels=["a", "b"]).run(WIDE).classes[0].label == "b"
+
+
 def test_labels_of_the_wrong_length_are_refused_or_if_packed_left_out():
     with pytest.raises(lm.InvalidOptionError, match="2 labels, but the output has 3 classes"):
         task(giving([[1, 2, 3]]), labels=["a", "b"])
