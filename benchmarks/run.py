@@ -1,23 +1,24 @@
 """Every figure in docs/performance.md.
 
-    LITEMIRROR_CORPUS=/path/to/corpus python benchmarks/run.py [speed] [memory]
+    LITEMIRROR_CORPUS=/path/to/corpus python benchmarks/run.py [PART...]
 
-It needs the test extra, and Linux for the memory figures.
+The parts are frames, decoding, speed, evaluation, apps and memory. They need Linux and the test
+extra. frames also needs MediaPipe (.ci/install-mediapipe), and apps the Kotlin and Swift compilers.
 """
 
+import importlib
 import os
 import sys
 from pathlib import Path
+
+PARTS = ("frames", "decoding", "speed", "evaluation", "apps", "memory")
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples" / "training"))
 
 if __name__ == "__main__":
-    if "LITEMIRROR_CORPUS" not in os.environ:
+    if "LITEMIRROR_CORPUS" not in os.environ or not set(sys.argv[1:]) <= set(PARTS):
         sys.exit(__doc__)
-    import memory
-    import speed
-
-    for name, part in ("speed", speed), ("memory", memory):
-        if name in sys.argv[1:] or not sys.argv[1:]:
-            part.main(Path(os.environ["LITEMIRROR_CORPUS"]))
+    for name in sys.argv[1:] or PARTS:
+        importlib.import_module(name).main(Path(os.environ["LITEMIRROR_CORPUS"]))
+        print()

@@ -8,7 +8,7 @@ import importlib as _importlib
 import os as _os
 import re as _re
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _public_names() -> dict[str, str]:
