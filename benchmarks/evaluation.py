@@ -14,7 +14,7 @@ from PIL import Image
 
 import litemirror as lm
 
-ROUNDS, PHOTOS = 9, 400
+ROUNDS, PHOTOS = 5, 400
 CLASSIFIERS = {
     "MobileNet v1": "tflite/mobilenet_v1_025_224_uint8_metadata.tflite",
     "MobileNet v2": "tflite/mobilenet_v2_imagenet_per_channel_metadata.tflite",
