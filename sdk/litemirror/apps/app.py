@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.apps.cases import has_state
 from litemirror.apps.languages import Language
 from litemirror.apps.names import parameter_names
 from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
@@ -59,7 +60,7 @@ class App:
 
     @property
     def has_state(self) -> bool:
-        return bool(self.spec.state) or self.graph.model.is_stateful
+        return has_state(self.pipeline)
 
     @property
     def frame(self) -> Parameter | None:

@@ -86,7 +86,7 @@ def generate(
     shapes = output_shapes(pipeline.graph, target)
     app = App(target, name, package, pipeline, parameters, shapes, destination.is_first(name))
     code = app_sources(app)
-    for assumption in app.spec.assumptions:
+    for assumption in () if cases else app.spec.assumptions:  # Recording warns of them too.
         assumption.warn()
 
     with destination.updating(name, overwrite) as draft:

@@ -13,7 +13,7 @@ from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
 from litemirror_signatures.data_type import DataType
 
 _INPUT_FILES = {
-    "image": ("Frame", "Crop", "Placement", "Resizing", "ImageInput"),
+    "image": ("Frame", "Crop", "Pixels", "Placement", "Resizing", "ImageInput"),
     "sound": ("SoundInput",),
     "text": ("TextInput",),
 }
@@ -60,7 +60,7 @@ def readme(app: App, sources: Sequence[str], tests: Sequence[str]) -> str:
 
 
 def run_call(app: App, arguments: Mapping[str, Expression]) -> Call:
-    """A call of the generated ``run``, whose first argument goes without its name if it is alone."""
+    """A call of the generated ``run``, in which a lone argument goes without its name."""
     named = dict(arguments)
     positional = [named.pop(app.parameters[0].name)] if len(app.parameters) == 1 else []
     return Call("model.run", named, positional)
@@ -103,7 +103,7 @@ def _sections(app: App) -> set[str]:
 
 def _class_source(app: App, constants: Constants) -> str:
     language = app.language
-    properties = []
+    properties: list[str] = []
     for constant in constants.properties:
         properties += language.comments(constant.comments, 1)
         start = language.phrase("constant", constant.name)

@@ -2,47 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from litemirror._core.graph_info import TensorInfo
 from litemirror.apps.answers import answer_text, pixel_runs
 from litemirror.apps.app import App, Parameter, engine_options
 from litemirror.apps.cases import Case, Source
 from litemirror.apps.expressions import Call, Expression, camel_case
 from litemirror.apps.sources import DETECTORS, run_call
+from litemirror.golden import manifest
 from litemirror.golden.recording import record_golden
 from litemirror.inputs.recipes import ImageRecipe, TextRecipe
+from litemirror.tasks.agreement import Tolerance
 from litemirror.tasks.pipeline import Feed
 from litemirror_signatures.data_type import DataType
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-_SCORE_DRIFT = 0.2
-"""How far another device's rounding may move the score of a quantized detector."""
 
 
 def write_test(app: App, cases: Sequence[Case], folder: Path) -> dict[str, str]:
     """Record the test's resources in ``folder``. Returns its code, by file names without suffix."""
     golden, recorded = folder / app.golden_folder, folder / app.cases_folder
-    manifest = record_golden(
+    record_golden(
         app.graph.model,
-        [tuple(_feed(case).arrays(app.pipeline.first_state())) for case in cases],
+        [tuple(source.origin for source in case.values()) for case in cases],
         golden,
-        signature=app.spec.signature,
+        task=app.spec,
+        sequence=app.has_state,
         options=engine_options(app.language),
     )
     recorded.mkdir()
     methods = []
-    for number, (case, entry) in enumerate(zip(cases, manifest["cases"], strict=True)):
-        for name, data in _recorded_files(app, case, entry, golden).items():
+    runs = manifest.Manifest.read(golden).cases
+    for number, (case, run) in enumerate(zip(cases, runs, strict=True)):
+        for name, data in _recorded_files(app, case, run, golden).items():
             (recorded / f"case{number}_{name}").write_bytes(data)
-        tolerances = [float(output["tolerance"]) for output in entry["outputs"]]
-        methods.append(_case_method(app, number, case, tolerances))
+        methods.append(_case_method(app, number, case, run))
 
     support = ["GoldenCase", *(["GoldenAnswers"] if app.spec.decoder.kind != "raw" else [])]
     return {app.test_name: _test_class(app, methods)} | {
@@ -50,33 +43,19 @@ def write_test(app: App, cases: Sequence[Case], folder: Path) -> dict[str, str]:
     }
 
 
-def _feed(case: Case) -> Feed:
-    return Feed({position: source.prepared for position, source in case.items()})
-
-
-def _recorded_files(
-    app: App, case: Case, entry: Mapping[str, Any], golden: Path
-) -> dict[str, bytes]:
+def _recorded_files(app: App, case: Case, run: manifest.Case, golden: Path) -> dict[str, bytes]:
     """The case's sources, and what Python decodes from the golden outputs."""
     files = {f"source{position}.bin": source.data for position, source in case.items()}
     if app.spec.decoder.kind == "raw":
         return files
-    inputs = _golden_arrays(golden, entry["inputs"], app.graph.inputs)
-    outputs = _golden_arrays(golden, entry["outputs"], app.graph.outputs)
-    result = app.pipeline.decode(inputs, outputs, _feed(case).placements)
+    inputs = [entry.tensor.read(golden) for entry in run.inputs]
+    outputs = [entry.tensor.read(golden) for entry in run.outputs]
+    feed = Feed({position: source.prepared for position, source in case.items()})
+    result = app.pipeline.decode(inputs, outputs, feed.placements)
     files["answer.txt"] = answer_text(result).encode()
     if runs := pixel_runs(result):
         files["pixels.bin"] = runs
     return files
-
-
-def _golden_arrays(
-    golden: Path, entries: Sequence[Mapping[str, Any]], tensors: Sequence[TensorInfo]
-) -> list[NDArray[Any]]:
-    return [
-        np.fromfile(golden / entry["file"], tensor.data_type.numpy_dtype).reshape(entry["shape"])
-        for entry, tensor in zip(entries, tensors, strict=True)
-    ]
 
 
 def _test_class(app: App, methods: Sequence[str]) -> str:
@@ -96,7 +75,7 @@ def _test_class(app: App, methods: Sequence[str]) -> str:
     )
 
 
-def _case_method(app: App, number: int, case: Case, tolerances: Sequence[float]) -> str:
+def _case_method(app: App, number: int, case: Case, run: manifest.Case) -> str:
     language, kind = app.language, app.spec.decoder.kind
     arguments: dict[str, Expression] = {}
     for parameter in app.parameters:
@@ -104,20 +83,27 @@ def _case_method(app: App, number: int, case: Case, tolerances: Sequence[float])
         arguments[parameter.name] = _argument(app, parameter, source)
         if parameter.needs_shape:
             arguments[f"{parameter.name}Shape"] = source.prepared.array.shape
-    sections = (
-        {"detector"} if kind in DETECTORS else {"tensors", "raw" if kind == "raw" else "answer"}
-    )
-    min_score = getattr(app.spec.decoder, "min_score", None) or 0
+    tolerances = [float(f"{limits.tolerance:.3g}") for limits in run.limits]
+    is_detector = kind in DETECTORS
+    sections = {"detector": is_detector, "tensors": not is_detector}
+    sections["answer"] = kind not in (*DETECTORS, "raw")
     return language.fill(
         f"Case{language.suffix}",
-        sections,
+        [section for section, applies in sections.items() if applies],
         name=app.name,
         number=number,
         run=language.statement(language.words["try"], run_call(app, arguments), 3),
         positions=language.statement("", list(case), 0),
         tolerances=language.statement("", tolerances, 0),
-        confident_score=round(min_score + _SCORE_DRIFT, 6),
+        confident_score=_confident_score(app, run),
     )
+
+
+def _confident_score(app: App, run: manifest.Case) -> float:
+    """Over this score, no kernel set's rounding takes a detection under the least."""
+    decoder = app.spec.decoder
+    drift = (run.limits[decoder.output].answer_tolerance or Tolerance()).score
+    return round((getattr(decoder, "min_score", None) or 0) + drift, 6)
 
 
 def _argument(app: App, parameter: Parameter, source: Source) -> Call:

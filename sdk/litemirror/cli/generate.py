@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 import litemirror as lm
 from litemirror.cli import _arguments, _terminal
-from litemirror.inputs.folders import pair_inputs
 from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.runs import sources_of
 
 
 @_terminal.command
@@ -59,8 +58,7 @@ def command(
     """
     loaded = lm.Model.load(model, format)
     pipeline = Pipeline(loaded, lm.infer_task(loaded, task, **settings))
-    if texts and not pipeline.takes_text:
-        raise click.UsageError("--text needs a model that takes one text.")
+    cases = _arguments.task_cases(pipeline, inputs, texts) if inputs or texts else []
     generated = lm.generate(
         loaded,
         language,
@@ -68,15 +66,7 @@ def command(
         task=pipeline.spec,
         name=name,
         package=package,
-        inputs=[*_cases(pipeline, inputs), *((text,) for text in texts)],
+        inputs=list(map(sources_of, cases)),
         overwrite=overwrite,
     )
     return _terminal.show(generated, as_json)
-
-
-def _cases(pipeline: Pipeline, inputs: tuple[str, ...]) -> list[tuple[Path, ...]]:
-    if not inputs:
-        return []
-    given = pipeline.given_inputs
-    paths = pair_inputs(pipeline.graph, inputs, inputs=given, resolve=_arguments.resolve)
-    return [tuple(map(Path, case)) for case in paths]

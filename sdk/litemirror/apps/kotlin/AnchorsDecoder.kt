@@ -27,7 +27,8 @@ internal class AnchorsDecoder(
         val detections = mutableListOf<Detection>()
         while (remaining.isNotEmpty() && detections.size < maxResults) {
             val best = remaining.first()
-            val (near, far) = remaining.drop(1).partition { best.corners.overlap(it.corners) > maxOverlap }
+            val others = remaining.drop(1)
+            val (near, far) = others.partition { best.corners.overlap(it.corners) > maxOverlap }
             detections += detection(average(listOf(best) + near), item.placement)
             remaining = far
         }
@@ -42,7 +43,8 @@ internal class AnchorsDecoder(
             if (score.isNaN() || score <= minScore) return@mapNotNull null
             val values = List(rowSize) { table[row * rowSize + it].toDouble() }
             val box = Corners.around(values[0], values[1], values[2], values[3])
-            val offsets = listOf(box.left, box.top, box.right, box.bottom) + values.subList(4, 4 + 2 * keypoints)
+            val corners = listOf(box.left, box.top, box.right, box.bottom)
+            val offsets = corners + values.subList(4, 4 + 2 * keypoints)
             val anchor = anchor(row, item.placement)
             val points = offsets.mapIndexed { at, offset -> offset + anchor[at % 2] }
             Proposal(score, points).takeIf { values.all(Double::isFinite) }
@@ -71,8 +73,8 @@ internal class AnchorsDecoder(
     /** The average keeps the best score. */
     private fun average(group: List<Proposal>): Proposal {
         val total = group.sumOf { it.score }
-        val points = List(4 + 2 * keypoints) { at -> group.sumOf { it.score * it.points[at] } / total }
-        return Proposal(group.first().score, points)
+        val sums = List(4 + 2 * keypoints) { at -> group.sumOf { it.score * it.points[at] } }
+        return Proposal(group.first().score, sums.map { it / total })
     }
 
     private fun detection(found: Proposal, placement: Placement): Detection {

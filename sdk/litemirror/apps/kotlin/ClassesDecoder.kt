@@ -13,8 +13,10 @@ internal class ClassesDecoder(
     private val otherHeads: List<ClassesDecoder> = emptyList(),
     private val labels: List<String> = emptyList(),
 ) {
-    fun decode(item: DecoderItem): List<Category> =
-        (listOf(this) + otherHeads).flatMapIndexed { head, it -> it.categories(item, head) }.ranked()
+    fun decode(item: DecoderItem): List<Category> {
+        val heads = listOf(this) + otherHeads
+        return heads.flatMapIndexed { number, head -> head.categories(item, number) }.ranked()
+    }
 
     private fun categories(item: DecoderItem, head: Int): List<Category> {
         var scores = activation.apply(item.values(output).map { it.toDouble() })

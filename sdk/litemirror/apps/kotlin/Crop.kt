@@ -2,6 +2,7 @@ package litemirror
 
 import kotlin.math.PI
 import kotlin.math.cos
+import kotlin.math.floor
 import kotlin.math.sin
 
 /**
@@ -49,41 +50,30 @@ class Crop(
             across[at] = fixedPoint(u * cos) + fixedPoint(centerX - 0.5 - v * sin)
             down[at] = fixedPoint(u * sin) + fixedPoint(centerY - 0.5 + v * cos)
         }
-        val corners = List(4) { readCorner(across, down, it % 2, it / 2, padColor) }
+        val neighbours = Neighbours(pixels.size)
         for (at in pixels.indices) {
-            val right = (across[at] and 2047).toInt()
-            val below = (down[at] and 2047).toInt()
-            fun blend(channel: Int): Int {
-                fun level(corner: Int) = channelOf(corners[corner][at], channel)
-                val top = level(0) * (2048 - right) + level(1) * right
-                val bottom = level(2) * (2048 - right) + level(3) * right
-                return (top * (2048 - below) + bottom * below + (1 shl 21)) shr 22
-            }
-            pixels[at] = rgb(blend(0), blend(1), blend(2))
+            neighbours.across[at] = (across[at] and 2047).toInt()
+            neighbours.down[at] = (down[at] and 2047).toInt()
+        }
+        for ((corner, target) in neighbours.corners.withIndex()) {
+            val columns = LongArray(pixels.size) { (across[it] shr 11) + corner % 2 }
+            val rows = LongArray(pixels.size) { (down[it] shr 11) + corner / 2 }
+            readSource(columns, rows, padColor, target)
+        }
+        neighbours.blend(pixels)
+    }
+
+    /** Reads the source at points that may lie beyond it. */
+    private fun readSource(xs: LongArray, ys: LongArray, padColor: Int, pixels: IntArray) {
+        val columns = IntArray(xs.size) { xs[it].coerceIn(0, source.width - 1L).toInt() }
+        val rows = IntArray(ys.size) { ys[it].coerceIn(0, source.height - 1L).toInt() }
+        source.read(columns, rows, padColor, pixels)
+        for (at in pixels.indices) {
+            if (columns[at].toLong() != xs[at] || rows[at].toLong() != ys[at]) pixels[at] = padColor
         }
     }
 
-    /** One of the four source pixels around each position. */
-    private fun readCorner(
-        across: LongArray,
-        down: LongArray,
-        right: Int,
-        below: Int,
-        padColor: Int,
-    ): IntArray {
-        fun x(at: Int) = (across[at] shr 11) + right
-        fun y(at: Int) = (down[at] shr 11) + below
-        val xs = IntArray(across.size) { x(it).coerceIn(0, source.width - 1L).toInt() }
-        val ys = IntArray(across.size) { y(it).coerceIn(0, source.height - 1L).toInt() }
-        val pixels = IntArray(across.size)
-        source.read(xs, ys, padColor, pixels)
-        for (at in pixels.indices) {
-            if (xs[at].toLong() != x(at) || ys[at].toLong() != y(at)) pixels[at] = padColor
-        }
-        return pixels
-    }
-
-    private fun fixedPoint(position: Double): Long = Math.floor(position * 2048 + 0.5).toLong()
+    private fun fixedPoint(position: Double): Long = floor(position * 2048 + 0.5).toLong()
 
     private companion object {
         const val TRIG_STEPS = 16777216.0

@@ -7,7 +7,8 @@ internal class DecoderItem(
     val placement: Placement = Placement(1, 1),
 ) {
     /** An output's shape without the batch axis. */
-    fun shape(output: Int): List<Int> = outputs[output].shape.let { if (it.size > 1) it.drop(1) else it }
+    fun shape(output: Int): List<Int> =
+        outputs[output].shape.let { if (it.size > 1) it.drop(1) else it }
 
     /** An output's real values, in an array that the next run fills again. */
     fun values(output: Int): FloatArray {

@@ -22,7 +22,8 @@ internal class EmbeddingDecoder(
             tokens.sumOf { values[it * size + at].toDouble() } / maxOf(tokens.size, 1)
         }
         val length = if (normalize) sqrt(vector.sumOf { it * it }) else 0.0
-        return FloatArray(size) { (if (length == 0.0) vector[it] else vector[it] / length).toFloat() }
+        val divisor = if (length == 0.0) 1.0 else length
+        return FloatArray(size) { (vector[it] / divisor).toFloat() }
     }
 
     private fun unmasked(item: DecoderItem, count: Int): List<Int> {

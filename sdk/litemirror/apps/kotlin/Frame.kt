@@ -37,8 +37,10 @@ class CameraFrame private constructor(
     private val columns = Axis(storedWidth, flipsColumns)
     private val rows = Axis(storedHeight, flipsRows)
 
-    override val placement =
-        if (swapsAxes) Placement(storedHeight, storedWidth) else Placement(storedWidth, storedHeight)
+    override val placement = Placement(
+        width = if (swapsAxes) storedHeight else storedWidth,
+        height = if (swapsAxes) storedWidth else storedHeight,
+    )
 
     init {
         require(rotation in 0..270 step 90) { "rotation must be 0, 90, 180 or 270; got $rotation" }
@@ -50,6 +52,7 @@ class CameraFrame private constructor(
         for (at in pixels.indices) {
             pixels[at] = storage.pixel(columns.stored(across[at]), rows.stored(down[at]))
         }
+        if (storage is Yuv) storage.range.convert(pixels)
     }
 
     companion object {
@@ -154,7 +157,7 @@ private class Axis(size: Int, flipped: Boolean) {
 }
 
 private fun interface Storage {
-    /** The stored pixel as 0xRRGGBB. */
+    /** The stored pixel as 0xRRGGBB, or as 0xYYUUVV. */
     fun pixel(x: Int, y: Int): Int
 }
 
@@ -163,19 +166,6 @@ private class Interleaved(val data: ByteBuffer, val rowStride: Int, val redAt: I
         val at = y * rowStride + 4 * x
         return rgb(data.level(at + redAt), data.level(at + 1), data.level(at + 2 - redAt))
     }
-}
-
-/** The factors of BT.601, in 65536ths. */
-private enum class YuvRange(
-    val black: Int,
-    val luma: Int,
-    val redV: Int,
-    val greenU: Int,
-    val greenV: Int,
-    val blueU: Int,
-) {
-    FULL(0, 65536, 91881, 22554, 46802, 116130),
-    VIDEO(16, 76309, 104597, 25675, 53279, 132201),
 }
 
 private class Yuv(
@@ -188,23 +178,9 @@ private class Yuv(
     val range: YuvRange,
 ) : Storage {
     override fun pixel(x: Int, y: Int): Int {
-        val luma = range.luma * (yPlane.level(y * yRowStride + x) - range.black) + 32768
         val at = (y shr 1) * uvRowStride + (x shr 1) * uvPixelStride
-        val u = uPlane.level(at) - 128
-        val v = vPlane.level(at) - 128
-        return rgb(
-            clamped(luma + range.redV * v),
-            clamped(luma - range.greenU * u - range.greenV * v),
-            clamped(luma + range.blueU * u),
-        )
+        return rgb(yPlane.level(y * yRowStride + x), uPlane.level(at), vPlane.level(at))
     }
-
-    private fun clamped(fixedPoint: Int): Int = minOf(maxOf(fixedPoint shr 16, 0), 255)
 }
 
 private fun ByteBuffer.level(at: Int): Int = get(at).toInt() and 0xFF
-
-internal fun rgb(red: Int, green: Int, blue: Int): Int = (red shl 16) or (green shl 8) or blue
-
-/** Channel 0, 1 or 2 of a pixel: its red, green or blue. */
-internal fun channelOf(pixel: Int, channel: Int): Int = (pixel shr (16 - 8 * channel)) and 0xFF

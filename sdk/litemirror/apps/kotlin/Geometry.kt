@@ -63,7 +63,9 @@ internal fun List<Candidate>.suppressed(maxOverlap: Double, maxResults: Int): Li
 
 /** The upright box in the photo around a box of the tensor. */
 internal fun Placement.box(corners: Corners): Box {
-    val points = with(corners) { listOf(left to top, right to top, left to bottom, right to bottom) }
+    val points = with(corners) {
+        listOf(left to top, right to top, left to bottom, right to bottom)
+    }
     val xs = points.map { (x, y) -> toPhoto.x(x, y).coerceIn(0.0, photoWidth.toDouble()) }
     val ys = points.map { (x, y) -> toPhoto.y(x, y).coerceIn(0.0, photoHeight.toDouble()) }
     return Box(xs.min(), ys.min(), xs.max() - xs.min(), ys.max() - ys.min())
@@ -75,4 +77,5 @@ internal fun Placement.keypoint(x: Double, y: Double, z: Double? = null, score: 
 
 /** The map from the photo's pixels to the columns and rows of a grid that covers the tensor. */
 internal fun Placement.toGrid(columns: Int, rows: Int): Transform =
-    Transform(xx = columns.toDouble() / width, yy = rows.toDouble() / height).after(toPhoto.inverse())
+    Transform(xx = columns.toDouble() / width, yy = rows.toDouble() / height)
+        .after(toPhoto.inverse())

@@ -8,10 +8,11 @@ internal fun GoldenCase.checkAnswer(answer: Any) {
     val lines = recorded("answer.txt").toByteArray().decodeToString().lines().dropLast(1)
     val expected = lines.map(::parseRow)
     val found = rowsOf(answer)
-    val place = expected.indices.firstOrNull { it < found.size && !found[it].isCloseTo(expected[it]) }
+    val place = found.zip(expected).indexOfFirst { (ours, theirs) -> !ours.isCloseTo(theirs) }
     when {
-        place != null -> fail("item $place of the answer is ${found[place]}, not ${expected[place]}")
-        found.size != expected.size -> fail("the answer has ${found.size} items, not ${expected.size}")
+        place >= 0 -> fail("item $place of the answer is ${found[place]}, not ${expected[place]}")
+        found.size != expected.size ->
+            fail("the answer has ${found.size} items, not ${expected.size}")
         else -> checkPixels(planesOf(answer))
     }
 }
@@ -35,7 +36,9 @@ internal fun GoldenCase.checkDetections(
 private data class AnswerRow(val label: String, val numbers: List<Double>) {
     fun isCloseTo(other: AnswerRow): Boolean =
         label == other.label && numbers.size == other.numbers.size &&
-            numbers.zip(other.numbers).all { (a, b) -> a.equals(b) || abs(a - b) <= 1e-6 * (1 + abs(b)) }
+            numbers.zip(other.numbers).all { (a, b) -> isClose(a, b) }
+
+    private fun isClose(a: Double, b: Double) = a.equals(b) || abs(a - b) <= 1e-6 * (1 + abs(b))
 }
 
 /** A line has the numbers between spaces, a tab, and the percent-encoded label. */
@@ -70,7 +73,7 @@ private fun planesOf(answer: Any?): Sequence<IntArray> = when (answer) {
     else -> emptySequence()
 }
 
-/** Masks and pictures are stored as runs: a count and a value. Rounding may move an edge's pixel. */
+/** Masks and pictures are stored as runs: a count and a value. Rounding may flip a few pixels. */
 private fun GoldenCase.checkPixels(planes: Sequence<IntArray>) {
     val runs by lazy { recorded("pixels.bin").asIntBuffer() }
     for ((number, plane) in planes.withIndex()) {
@@ -82,7 +85,9 @@ private fun GoldenCase.checkPixels(planes: Sequence<IntArray>) {
             repeat(count) { if (done >= plane.size || plane[done++] != value) wrong++ }
         }
         wrong += plane.size - done
-        if (wrong > MOST_WRONG_PIXELS) return fail("$wrong pixels of mask or picture $number differ")
+        if (wrong > MOST_WRONG_PIXELS) {
+            return fail("$wrong pixels of mask or picture $number differ")
+        }
     }
 }
 

@@ -10,7 +10,8 @@ import org.tensorflow.lite.DataType
 /** A file among the test's resources, in the kind of buffer that a model must be in. */
 internal fun resource(path: String): ByteBuffer {
     val stream = GoldenFolder::class.java.getResourceAsStream("/$path")
-    val bytes = checkNotNull(stream) { "$path is not among the test's resources" }.use { it.readBytes() }
+    checkNotNull(stream) { "$path is not among the test's resources" }
+    val bytes = stream.use { it.readBytes() }
     return ByteBuffer.allocateDirect(bytes.size).order(ByteOrder.nativeOrder()).apply {
         put(bytes)
         rewind()
@@ -111,10 +112,9 @@ internal class GoldenCase(
     /** In the tensor's own units. NaN equals only NaN. */
     private fun largestDifference(found: TensorData, expected: TensorData): Double {
         if (found.size != expected.size) return Double.POSITIVE_INFINITY
-        val differences = stored(found).zip(stored(expected)) { a, b ->
-            if (a.equals(b)) 0.0 else abs(a - b).takeUnless { it.isNaN() } ?: Double.POSITIVE_INFINITY
-        }
-        return differences.maxOrNull() ?: 0.0
+        val largest = stored(found).zip(stored(expected))
+            .maxOfOrNull { (a, b) -> if (a.equals(b)) 0.0 else abs(a - b) } ?: 0.0
+        return if (largest.isNaN()) Double.POSITIVE_INFINITY else largest
     }
 
     private fun stored(tensor: TensorData): List<Double> =

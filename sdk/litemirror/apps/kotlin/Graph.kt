@@ -82,8 +82,10 @@ internal class Graph(
         val outputCount = signature?.let { interpreter.getSignatureOutputs(it).size }
         checkCount("inputs", inputCount ?: interpreter.inputTensorCount, inputs.size)
         checkCount("outputs", outputCount ?: interpreter.outputTensorCount, outputs.size)
-        inputs.forEachIndexed { at, it -> checkTensor("input $at", interpreter.input(at), it.spec) }
-        outputs.forEachIndexed { at, it -> checkTensor("output $at", interpreter.output(at), it.spec) }
+        for (at in inputs.indices) checkTensor("input $at", interpreter.input(at), inputs[at].spec)
+        for (at in outputs.indices) {
+            checkTensor("output $at", interpreter.output(at), outputs[at].spec)
+        }
     }
 
     private fun checkCount(kind: String, found: Int, expected: Int) {
@@ -96,8 +98,8 @@ internal class Graph(
             "$label is ${tensor.dataType()} $shape, not ${spec.dataType} ${spec.shape}"
         }
         val found = tensor.quantizationParams()
-        val isSame = found.scale == spec.scale && found.zeroPoint == spec.zeroPoint
-        require(isSame || spec.dataType == DataType.FLOAT32 || found.scale + spec.scale == 0f) {
+        val hasSameZero = spec.scale == 0f || found.zeroPoint == spec.zeroPoint
+        require(spec.dataType == DataType.FLOAT32 || (found.scale == spec.scale && hasSameZero)) {
             "$label has scale ${found.scale} and zero point ${found.zeroPoint}, " +
                 "not ${spec.scale} and ${spec.zeroPoint}"
         }
@@ -106,9 +108,11 @@ internal class Graph(
     private fun invokePrimary(interpreter: Interpreter) {
         for ((at, input) in inputs.withIndex()) {
             val shape = input.shape.toIntArray()
-            if (!shape.contentEquals(interpreter.input(at).shape())) interpreter.resizeInput(at, shape)
+            val fits = shape.contentEquals(interpreter.input(at).shape())
+            if (!fits) interpreter.resizeInput(at, shape)
         }
-        interpreter.runForMultipleInputsOutputs(Array(inputs.size) { inputs[it].bytes() }, emptyMap())
+        val buffers = Array(inputs.size) { inputs[it].bytes() }
+        interpreter.runForMultipleInputsOutputs(buffers, emptyMap())
     }
 
     private fun invokeSignature(interpreter: Interpreter) {
@@ -120,7 +124,9 @@ internal class Graph(
     }
 
     private fun feedBack(output: TensorData, input: TensorData) {
-        if (output.spec.scale == input.spec.scale && output.spec.zeroPoint == input.spec.zeroPoint) {
+        if (output.spec.scale == input.spec.scale &&
+            output.spec.zeroPoint == input.spec.zeroPoint
+        ) {
             input.put(output.bytes(), output.shape)
         } else {
             val reals = output.sharedFloats()
@@ -137,10 +143,12 @@ internal class Graph(
     }
 
     private fun Interpreter.input(at: Int): Tensor =
-        signature?.let { getInputTensorFromSignature(inputs[at].spec.name, it) } ?: getInputTensor(at)
+        signature?.let { getInputTensorFromSignature(inputs[at].spec.name, it) }
+            ?: getInputTensor(at)
 
     private fun Interpreter.output(at: Int): Tensor =
-        signature?.let { getOutputTensorFromSignature(outputs[at].spec.name, it) } ?: getOutputTensor(at)
+        signature?.let { getOutputTensorFromSignature(outputs[at].spec.name, it) }
+            ?: getOutputTensor(at)
 }
 
 /** The values as nested arrays, the only form for which the binding resizes a signature's input. */

@@ -15,10 +15,12 @@ internal class ImageDecoder(
         val (height, width, channels) = if (channelsFirst) shape.drop(1) + shape[0] else shape
         val means = FloatArray(channels) { mean[it % mean.size] }
         val stds = FloatArray(channels) { std[it % std.size] }
+        val pixelStride = if (channelsFirst) 1 else channels
+        val channelStride = if (channelsFirst) width * height else 1
 
         fun level(pixel: Int, channel: Int): Int {
-            val at = if (channelsFirst) channel * width * height + pixel else pixel * channels + channel
-            return floor((values[at] - means[channel]) / stds[channel] + 0.5f).toInt().coerceIn(0, 255)
+            val value = values[pixel * pixelStride + channel * channelStride]
+            return floor((value - means[channel]) / stds[channel] + 0.5f).toInt().coerceIn(0, 255)
         }
 
         val pixels = IntArray(width * height) { pixel ->

@@ -62,15 +62,19 @@ internal class ImageInput(private val recipe: ImageRecipe) {
         private val pixelStride = if (isPlanar) 1 else channels.size
         private val channelStride = if (isPlanar) width * height else 1
         private val tables = List(channels.size) { table(it, spec) }
-        private val resizer = resizer(frame.width, frame.height)
-        private val left = (width - resizer.horizontal.to) / 2
-        private val top = (height - resizer.vertical.to) / 2
+        private val scales = scales(frame.width, frame.height)
+        private val horizontal = scales.first
+        private val vertical = scales.second
+        private val resizer = resizerFor(horizontal, vertical, recipe)
+        private val left = (width - horizontal.to) / 2
+        private val top = (height - vertical.to) / 2
 
-        val toFrame: Transform = with(resizer) {
-            val xx = horizontal.p.toDouble() / horizontal.q
-            val yy = vertical.p.toDouble() / vertical.q
-            Transform(xx = xx, dx = horizontal.start - left * xx, yy = yy, dy = vertical.start - top * yy)
-        }
+        val toFrame = Transform(
+            xx = horizontal.step,
+            dx = horizontal.start - left * horizontal.step,
+            yy = vertical.step,
+            dy = vertical.start - top * vertical.step,
+        )
 
         init {
             val isGrey = recipe.color == ImageRecipe.Color.GRAYSCALE
@@ -82,15 +86,15 @@ internal class ImageInput(private val recipe: ImageRecipe) {
         }
 
         fun isFor(frame: Frame): Boolean =
-            frame.width == resizer.horizontal.from && frame.height == resizer.vertical.from
+            frame.width == horizontal.from && frame.height == vertical.from
 
-        fun draw(frame: Frame) = resizer.resize(frame) { y, levels ->
+        fun draw(frame: Frame) = resizer.resize(frame) { y, pixels ->
             for (index in channels.indices) {
                 val channel = channels[index]
                 val table = tables[index]
                 val start = index * channelStride + ((top + y) * width + left) * pixelStride
-                for (x in 0..<resizer.horizontal.to) {
-                    val level = if (channel == ALPHA) 255 else levels[3 * x + channel]
+                for (x in pixels.indices) {
+                    val level = if (channel == ALPHA) 255 else channelOf(pixels[x], channel)
                     values[start + x * pixelStride] = table[level]
                 }
             }
@@ -104,9 +108,9 @@ internal class ImageInput(private val recipe: ImageRecipe) {
             spec.quantize((level - mean) / std)
         }
 
-        private fun resizer(w: Int, h: Int): Resizer {
+        private fun scales(w: Int, h: Int): Pair<AxisScale, AxisScale> {
             val isWider = w.toLong() * height > h.toLong() * width
-            val (horizontal, vertical) = when (recipe.resize) {
+            return when (recipe.resize) {
                 ImageRecipe.Resize.STRETCH -> AxisScale(w, width) to AxisScale(h, height)
                 ImageRecipe.Resize.CROP -> {
                     val (p, q) = if (isWider) h to height else w to width
@@ -119,7 +123,6 @@ internal class ImageInput(private val recipe: ImageRecipe) {
                         AxisScale(w, scaled(w, height, h)) to AxisScale(h, height)
                     }
             }
-            return Resizer(horizontal, vertical, recipe)
         }
     }
 

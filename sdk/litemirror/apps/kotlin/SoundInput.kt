@@ -41,7 +41,8 @@ internal class SoundInput(
         val hop = hopFrames ?: frames
         val starts = (0..<total step hop).takeWhile { it == 0 || it - hop + frames < total }
         return starts.map { start ->
-            val window = samples.copyOfRange(start * channels, minOf(start + frames, total) * channels)
+            val end = minOf(start + frames, total)
+            val window = samples.copyOfRange(start * channels, end * channels)
             Timed(start.toDouble() / sampleRate, run(window))
         }
     }

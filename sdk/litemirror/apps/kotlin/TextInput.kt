@@ -20,7 +20,8 @@ internal class TextInput(
     enum class Lowercase { NONE, ASCII, ALL }
 
     private val delimiter = Pattern.compile(pattern)
-    private val ids = vocabulary.associate { it.substringAfter(' ') to it.substringBefore(' ').toInt() }
+    private val ids =
+        vocabulary.associate { it.substringAfter(' ') to it.substringBefore(' ').toInt() }
 
     fun write(text: String, tensor: TensorData) {
         val known = words(lowered(text)).map { ids[it] ?: unknownId }
@@ -32,7 +33,8 @@ internal class TextInput(
 
     private fun lowered(text: String): String = when (lowercase) {
         Lowercase.NONE -> text
-        Lowercase.ASCII -> text.map { if (it in 'A'..'Z') it.lowercaseChar() else it }.joinToString("")
+        Lowercase.ASCII ->
+            text.map { if (it in 'A'..'Z') it.lowercaseChar() else it }.joinToString("")
         Lowercase.ALL -> text.lowercase()
     }
 

@@ -41,8 +41,10 @@ internal class YoloDecoder(
         val ranked = (0..<table.rows)
             .mapNotNull { candidate(table, it, keypointsStart, placement) }
             .bestFirst()
-        val isSuppressed = variant == Variant.END_TO_END
-        val kept = if (isSuppressed) ranked.take(maxResults) else ranked.suppressed(maxOverlap, maxResults)
+        val kept = when (variant) {
+            Variant.END_TO_END -> ranked.take(maxResults)
+            else -> ranked.suppressed(maxOverlap, maxResults)
+        }
         return kept.map { found ->
             val box = placement.box(found.corners)
             val points = List(keypoints) {
@@ -58,7 +60,12 @@ internal class YoloDecoder(
     }
 
     /** The row as a candidate, if it scores over the least. */
-    private fun candidate(table: Table, row: Int, scoresEnd: Int, placement: Placement): Candidate? {
+    private fun candidate(
+        table: Table,
+        row: Int,
+        scoresEnd: Int,
+        placement: Placement,
+    ): Candidate? {
         if (variant != Variant.V8 && table[row, 4] <= minScore) return null
         val index = when (variant) {
             Variant.V8 -> table.argmax(row, 4, scoresEnd)
@@ -94,7 +101,8 @@ internal class YoloDecoder(
         private val rowStride = if (candidatesLast) 1 else columns
         private val columnStride = if (candidatesLast) rows else 1
 
-        operator fun get(row: Int, column: Int): Float = values[row * rowStride + column * columnStride]
+        operator fun get(row: Int, column: Int): Float =
+            values[row * rowStride + column * columnStride]
 
         fun argmax(row: Int, start: Int, end: Int): Int =
             values.argmax(row * rowStride + start * columnStride, end - start, columnStride)
@@ -102,12 +110,14 @@ internal class YoloDecoder(
 }
 
 /** Coarse grids whose weighted sum is a mask. They are copied, since masks are made later. */
-private class Prototypes(item: DecoderItem, output: Int, private val channelsFirst: Boolean) {
+private class Prototypes(item: DecoderItem, output: Int, channelsFirst: Boolean) {
     private val values = item.values(output).copyOf()
     private val shape = item.shape(output)
     private val rows = shape[if (channelsFirst) 1 else 0]
     private val columns = shape[if (channelsFirst) 2 else 1]
     val channels = shape[if (channelsFirst) 0 else 2]
+    private val cellStride = if (channelsFirst) 1 else channels
+    private val channelStride = if (channelsFirst) rows * columns else 1
 
     /** The pixels with their centres in [box] where the sum, scaled up bilinearly, is over 0. */
     fun mask(weights: FloatArray, box: Box, placement: Placement): BooleanArray {
@@ -126,7 +136,7 @@ private class Prototypes(item: DecoderItem, output: Int, private val channelsFir
     private fun weightedSum(cell: Int, weights: FloatArray): Float {
         var sum = 0f
         for (at in weights.indices) {
-            sum += weights[at] * values[if (channelsFirst) at * rows * columns + cell else cell * channels + at]
+            sum += weights[at] * values[cell * cellStride + at * channelStride]
         }
         return sum
     }
@@ -140,7 +150,8 @@ private class Prototypes(item: DecoderItem, output: Int, private val channelsFir
         val top = floor(y - 0.5).toInt()
         fun cell(column: Int, row: Int) =
             grid[row.coerceIn(0, rows - 1) * columns + column.coerceIn(0, columns - 1)]
-        fun across(row: Int) = cell(left, row) + (cell(left + 1, row) - cell(left, row)) * (x - 0.5 - left)
+        fun across(row: Int) =
+            cell(left, row) + (cell(left + 1, row) - cell(left, row)) * (x - 0.5 - left)
         return across(top) + (across(top + 1) - across(top)) * (y - 0.5 - top)
     }
 }

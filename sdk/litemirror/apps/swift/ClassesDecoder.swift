@@ -18,8 +18,8 @@ struct ClassesDecoder {
     if scores.count == 1 && labels.count == 2 { scores = [1 - scores[0], scores[0]] }
     return scores.enumerated().compactMap { index, given in
       let score = calibration?.apply(index, given) ?? given
-      let isKept = minScore.map { score > $0 } ?? !score.isNaN
-      return isKept ? Category(index: index, label: labelOf(index, labels), score: score, head: head) : nil
+      guard minScore.map({ score > $0 }) ?? !score.isNaN else { return nil }
+      return Category(index: index, label: labelOf(index, labels), score: score, head: head)
     }
   }
 }

@@ -36,7 +36,7 @@ struct Crop: Frame {
       width: columns, height: rows, transform: turn.after(toOffsets))
   }
 
-  func read(xs: [Int], ys: [Int], padColor: Int, into pixels: inout [Int]) {
+  func read(xs: [Int], ys: [Int], padColor: Pixel, into pixels: inout [Pixel]) {
     // Positions in the source, in 2048ths of a pixel.
     var (across, down) = (xs, ys)
     for at in pixels.indices {
@@ -45,29 +45,23 @@ struct Crop: Frame {
       across[at] = fixedPoint(u * cosine) + fixedPoint(centerX - 0.5 - v * sine)
       down[at] = fixedPoint(u * sine) + fixedPoint(centerY - 0.5 + v * cosine)
     }
-    let corners = (0..<4).map { corner in
+    var neighbours = Neighbours(count: pixels.count)
+    neighbours.across = across.map { Int32($0 & 2047) }
+    neighbours.down = down.map { Int32($0 & 2047) }
+    neighbours.corners = (0..<4).map { corner in
       readSource(
         xs: across.map { $0 >> 11 + corner % 2 }, ys: down.map { $0 >> 11 + corner / 2 },
         padColor: padColor)
     }
-    for at in pixels.indices {
-      let (right, below) = (across[at] & 2047, down[at] & 2047)
-      func blend(_ channel: Int) -> Int {
-        func level(_ corner: Int) -> Int { channelOf(corners[corner][at], channel) }
-        let top = level(0) * (2048 - right) + level(1) * right
-        let bottom = level(2) * (2048 - right) + level(3) * right
-        return (top * (2048 - below) + bottom * below + 1 << 21) >> 22
-      }
-      pixels[at] = rgb(blend(0), blend(1), blend(2))
-    }
+    neighbours.blend(into: &pixels)
   }
 
   /// The source's pixels at points that may lie beyond it.
-  private func readSource(xs: [Int], ys: [Int], padColor: Int) -> [Int] {
+  private func readSource(xs: [Int], ys: [Int], padColor: Pixel) -> [Pixel] {
     let (lastColumn, lastRow) = (source.width - 1, source.height - 1)
     let columns = xs.map { min(max($0, 0), lastColumn) }
     let rows = ys.map { min(max($0, 0), lastRow) }
-    var pixels = [Int](repeating: 0, count: xs.count)
+    var pixels = [Pixel](repeating: 0, count: xs.count)
     source.read(xs: columns, ys: rows, padColor: padColor, into: &pixels)
     for at in pixels.indices where columns[at] != xs[at] || rows[at] != ys[at] {
       pixels[at] = padColor

@@ -4,8 +4,8 @@ import Foundation
 protocol Frame: Sendable {
   var placement: Placement { get }
 
-  /// Reads the pixel at each of `xs` and `ys` as 0xRRGGBB. Beyond the photo lies `padColor`.
-  func read(xs: [Int], ys: [Int], padColor: Int, into pixels: inout [Int])
+  /// Reads the pixel at each of `xs` and `ys`. Beyond the photo lies `padColor`.
+  func read(xs: [Int], ys: [Int], padColor: Pixel, into pixels: inout [Pixel])
 }
 
 extension Frame {
@@ -83,13 +83,13 @@ struct CameraFrame: Frame {
     placement = Placement(width: swaps ? height : width, height: swaps ? width : height)
   }
 
-  func read(xs: [Int], ys: [Int], padColor: Int, into pixels: inout [Int]) {
+  func read(xs: [Int], ys: [Int], padColor: Pixel, into pixels: inout [Pixel]) {
     switch storage {
     case .interleaved(let plane, let red, let green, let blue):
       plane.data.withUnsafeBytes { (bytes: UnsafeRawBufferPointer) in
         gather(xs, ys, into: &pixels) { x, y in
           let at = y * plane.rowStride + 4 * x
-          return rgb(Int(bytes[at + red]), Int(bytes[at + green]), Int(bytes[at + blue]))
+          return rgb(Int32(bytes[at + red]), Int32(bytes[at + green]), Int32(bytes[at + blue]))
         }
       }
     case .yuv(let luma, let u, let v, let range):
@@ -98,20 +98,24 @@ struct CameraFrame: Frame {
           v.data.withUnsafeBytes { (vBytes: UnsafeRawBufferPointer) in
             gather(xs, ys, into: &pixels) { x, y in
               let at = (y >> 1) &* u.rowStride &+ (x >> 1) &* u.pixelStride
-              return range.pixel(yBytes[y &* luma.rowStride &+ x], uBytes[at], vBytes[at])
+              let level = yBytes[y &* luma.rowStride &+ x]
+              return rgb(Int32(level), Int32(uBytes[at]), Int32(vBytes[at]))
             }
           }
         }
       }
+      range.convert(&pixels)
     }
   }
 
   @inline(__always)
-  private func gather(_ xs: [Int], _ ys: [Int], into pixels: inout [Int], stored: (Int, Int) -> Int)
-  {
+  private func gather(
+    _ xs: [Int], _ ys: [Int], into pixels: inout [Pixel], stored: (Int, Int) -> Pixel
+  ) {
     let (across, down) = swapsAxes ? (ys, xs) : (xs, ys)
+    let (columns, rows) = (columns, rows)
     pixels.withUnsafeMutableBufferPointer { pixels in
-      for at in pixels.indices {
+      for at in 0..<min(pixels.count, across.count, down.count) {
         pixels[at] = stored(columns.stored(across[at]), rows.stored(down[at]))
       }
     }
@@ -169,30 +173,3 @@ private struct Plane {
     self.pixelStride = pixelStride
   }
 }
-
-/// The factors of BT.601, in 65536ths.
-private struct YuvRange {
-  static let full = Self(
-    black: 0, luma: 65536, redV: 91881, greenU: 22554, greenV: 46802, blueU: 116130)
-  static let video = Self(
-    black: 16, luma: 76309, redV: 104597, greenU: 25675, greenV: 53279, blueU: 132201)
-
-  let black, luma, redV, greenU, greenV, blueU: Int
-
-  /// Bytes cannot overflow these sums, so the operators that do not check are safe.
-  func pixel(_ y: UInt8, _ u: UInt8, _ v: UInt8) -> Int {
-    let (u, v) = (Int(u) - 128, Int(v) - 128)
-    let base = luma &* (Int(y) &- black) &+ 32768
-    return rgb(
-      clamped(base &+ redV &* v),
-      clamped(base &- greenU &* u &- greenV &* v),
-      clamped(base &+ blueU &* u))
-  }
-
-  private func clamped(_ fixedPoint: Int) -> Int { min(max(fixedPoint >> 16, 0), 255) }
-}
-
-func rgb(_ red: Int, _ green: Int, _ blue: Int) -> Int { red << 16 | green << 8 | blue }
-
-/// Channel 0, 1 or 2 of a pixel: its red, green or blue.
-func channelOf(_ pixel: Int, _ channel: Int) -> Int { (pixel &>> (16 - 8 * channel)) & 0xFF }

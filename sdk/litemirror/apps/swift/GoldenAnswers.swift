@@ -31,7 +31,7 @@ extension GoldenCase {
     if let extra = unmatched(found, expected) { fail("the run wrongly finds \(extra)") }
   }
 
-  /// Masks and pictures are stored as runs: a count and a value. Rounding may move an edge's pixel.
+  /// Masks and pictures are stored as runs: a count and a value. Rounding may flip a few pixels.
   private func checkPixels(_ planes: [() -> [Int]]) throws {
     if planes.isEmpty { return }
     let stored = try recorded("pixels.bin").withUnsafeBytes { Array($0.bindMemory(to: Int32.self)) }

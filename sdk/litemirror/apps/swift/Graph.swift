@@ -142,7 +142,8 @@ final class Graph {
       try runner.resizeInput(named: input.spec.name, toShape: Tensor.Shape(input.shape))
       allocatedShapes[at] = input.shape
     }
-    try runner.invoke(with: Dictionary(uniqueKeysWithValues: inputs.map { ($0.spec.name, $0.data) }))
+    let named = inputs.map { ($0.spec.name, $0.data) }
+    try runner.invoke(with: Dictionary(uniqueKeysWithValues: named))
   }
 
   private func output(_ at: Int, of interpreter: Interpreter) throws -> Tensor {

@@ -28,7 +28,7 @@ struct ImageRecipe {
   let resize: Resize
   let filter: Filter
   let antialias: Bool
-  let padColor: Int
+  let padColor: Pixel
   var mean: [Float] = []
   var std: [Float] = []
 }
@@ -71,7 +71,9 @@ private final class Canvas {
   private let tables: [[Float]]
   private let left: Int
   private let top: Int
-  private var resizer: Resizer
+  private let horizontal: AxisScale
+  private let vertical: AxisScale
+  private var resizer: any Resizer
 
   init(_ recipe: ImageRecipe, _ frame: any Frame, _ spec: TensorSpec) {
     width = recipe.width ?? scaled(frame.width, recipe.height ?? frame.height, frame.height)
@@ -85,42 +87,40 @@ private final class Canvas {
     pixelStride = isPlanar ? 1 : channels.count
     channelStride = isPlanar ? width * height : 1
     tables = channels.indices.map { Self.table($0, recipe, spec) }
-    let (horizontal, vertical) = Self.scales(recipe.resize, frame.width, frame.height, width, height)
-    resizer = Resizer(horizontal, vertical, recipe)
+    (horizontal, vertical) = Self.scales(recipe.resize, frame.width, frame.height, width, height)
+    resizer = resizerFor(horizontal, vertical, recipe)
     left = (width - horizontal.to) / 2
     top = (height - vertical.to) / 2
-
-    let xx = Double(horizontal.p) / Double(horizontal.q)
-    let yy = Double(vertical.p) / Double(vertical.q)
     toFrame = Transform(
-      xx: xx, dx: horizontal.start - Double(left) * xx,
-      yy: yy, dy: vertical.start - Double(top) * yy)
+      xx: horizontal.step, dx: horizontal.start - Double(left) * horizontal.step,
+      yy: vertical.step, dy: vertical.start - Double(top) * vertical.step)
     pad(with: recipe.color == .grayscale ? grey(recipe.padColor) : recipe.padColor)
   }
 
   func isFor(_ frame: any Frame) -> Bool {
-    frame.width == resizer.horizontal.from && frame.height == resizer.vertical.from
+    frame.width == horizontal.from && frame.height == vertical.from
   }
 
   func draw(_ frame: any Frame) {
-    let (columns, pixelStride) = (resizer.horizontal.to, pixelStride)
-    values.withUnsafeMutableBufferPointer { values in
-      resizer.resize(frame) { y, levels in
-        for (index, channel) in channels.enumerated() {
-          let table = tables[index]
-          let start = index * channelStride + ((top + y) * width + left) * pixelStride
-          for x in 0..<columns {
-            let level = channel == Self.alpha ? 255 : Int(levels[3 * x + channel])
-            values[start + x * pixelStride] = table[level]
+    resizer.resize(frame) { y, pixels in
+      for (index, channel) in channels.enumerated() {
+        let (table, pixelStride) = (tables[index], pixelStride)
+        var at = index * channelStride + ((top + y) * width + left) * pixelStride
+        values.withUnsafeMutableBufferPointer { values in
+          table.withUnsafeBufferPointer { table in
+            for pixel in pixels {
+              values[at] = table[channel == Self.alpha ? 255 : Int(channelOf(pixel, channel))]
+              at &+= pixelStride
+            }
           }
         }
       }
     }
   }
 
-  private func pad(with color: Int) {
+  private func pad(with color: Pixel) {
     for (index, channel) in channels.enumerated() {
-      let value = tables[index][channel == Self.alpha ? 0 : channelOf(color, channel)]
+      let value = tables[index][channel == Self.alpha ? 0 : Int(channelOf(color, channel))]
       for at in 0..<width * height { values[index * channelStride + at * pixelStride] = value }
     }
   }
@@ -137,7 +137,9 @@ private final class Canvas {
   private static func scales(
     _ resize: ImageRecipe.Resize, _ w: Int, _ h: Int, _ width: Int, _ height: Int
   ) -> (AxisScale, AxisScale) {
-    func whole(_ from: Int, _ to: Int) -> AxisScale { AxisScale(from: from, to: to, p: from, q: to) }
+    func whole(_ from: Int, _ to: Int) -> AxisScale {
+      AxisScale(from: from, to: to, p: from, q: to)
+    }
     let isWider = w * height > h * width
     switch resize {
     case .stretch:

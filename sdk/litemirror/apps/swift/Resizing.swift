@@ -1,6 +1,8 @@
 /// An axis of `from` pixels becomes one of `to`, each of which spans `p / q` old pixels.
-struct AxisScale: Equatable {
+struct AxisScale {
   let from, to, p, q: Int
+
+  var step: Double { Double(p) / Double(q) }
 
   /// Where the new axis begins on the old one. Their centres coincide.
   var start: Double { Double(from * q - to * p) / Double(2 * q) }
@@ -11,139 +13,173 @@ struct AxisScale: Equatable {
   var roundedStep: Double { Double(Float(end) - Float(start)) / Double(to) }
 }
 
-private let bits = 22
-private let half = 1 << (bits - 1)
+/// Resizes frames of one size, with the same integer arithmetic as litemirror.
+protocol Resizer {
+  /// Calls `use` with the number and the pixels of each new row.
+  mutating func resize(_ frame: any Frame, use: (Int, [Pixel]) -> Void)
+}
 
-/// The weights that one new pixel gives to the old pixels from `first` on.
-private struct Window {
-  let first: Int
-  let weights: [Int]
+func resizerFor(_ horizontal: AxisScale, _ vertical: AxisScale, _ recipe: ImageRecipe)
+  -> any Resizer
+{
+  if recipe.filter == .nearest {
+    return WindowResizer(nearestWindows(horizontal), nearestWindows(vertical), recipe)
+  }
+  if recipe.antialias {
+    return WindowResizer(triangleWindows(horizontal), triangleWindows(vertical), recipe)
+  }
+  return FourPixelResizer(PixelPairs(horizontal), PixelPairs(vertical), recipe)
+}
 
-  /// The two nearest pixels, weighted in 2048ths.
-  static func pair(_ axis: AxisScale, _ index: Int) -> Window {
-    let (unit, last) = (2 * axis.q, axis.from - 1)
-    let unclamped = last * axis.q + (2 * index + 1 - axis.to) * axis.p
-    let position = min(max(unclamped, 0), last * unit)
-    let share = (position % unit * 2048 + axis.q) / unit
-    return Window(first: position / unit, weights: share == 0 ? [2048] : [2048 - share, share])
+/// Reads the same number of pixels from any row, in grey if the recipe says so.
+private struct RowReader {
+  private let recipe: ImageRecipe
+  private var ys: [Int]
+
+  init(count: Int, _ recipe: ImageRecipe) {
+    self.recipe = recipe
+    ys = Array(repeating: 0, count: count)
   }
 
-  /// Pillow's bilinear filter, which widens to cover all the pixels that it shrinks.
-  static func triangle(_ axis: AxisScale, _ index: Int) -> Window {
-    let support = max(axis.roundedStep, 1)
+  mutating func read(_ frame: any Frame, xs: [Int], y: Int, into pixels: inout [Pixel]) {
+    ys.withUnsafeMutableBufferPointer { $0.update(repeating: y) }
+    frame.read(xs: xs, ys: ys, padColor: recipe.padColor, into: &pixels)
+    if recipe.color == .grayscale {
+      for at in pixels.indices { pixels[at] = grey(pixels[at]) }
+    }
+  }
+}
+
+/// The two old pixels around each new one, and the second one's share in 2048ths.
+private struct PixelPairs {
+  let sides: [[Int]]
+  let shares: [Int32]
+
+  init(_ axis: AxisScale) {
+    let (unit, last) = (2 * axis.q, axis.from - 1)
+    let positions = (0..<axis.to).map { index in
+      let unclamped = last * axis.q + (2 * index + 1 - axis.to) * axis.p
+      return min(max(unclamped, 0), last * unit)
+    }
+    sides = [0, 1].map { side in positions.map { min($0 / unit + side, last) } }
+    shares = positions.map { Int32(($0 % unit * 2048 + axis.q) / unit) }
+  }
+}
+
+private struct FourPixelResizer: Resizer {
+  private let columns: PixelPairs
+  private let rows: PixelPairs
+  private var pixels: [Pixel]
+  private var reader: RowReader
+  private var neighbours: Neighbours
+
+  init(_ columns: PixelPairs, _ rows: PixelPairs, _ recipe: ImageRecipe) {
+    self.columns = columns
+    self.rows = rows
+    pixels = Array(repeating: 0, count: columns.shares.count)
+    reader = RowReader(count: pixels.count, recipe)
+    neighbours = Neighbours(count: pixels.count)
+    neighbours.across = columns.shares
+  }
+
+  mutating func resize(_ frame: any Frame, use: (Int, [Pixel]) -> Void) {
+    for (y, share) in rows.shares.enumerated() {
+      for corner in 0..<4 {
+        let (xs, row) = (columns.sides[corner % 2], rows.sides[corner / 2][y])
+        reader.read(frame, xs: xs, y: row, into: &neighbours.corners[corner])
+      }
+      neighbours.down.withUnsafeMutableBufferPointer { $0.update(repeating: share) }
+      neighbours.blend(into: &pixels)
+      use(y, pixels)
+    }
+  }
+}
+
+private let weightBits = 22
+
+/// The weights that one new pixel gives to the old pixels from `first` on.
+private struct TapWindow {
+  var first: Int
+  let weights: [Int32]
+
+  @inline(__always)
+  func average(_ pixelAt: (Int) -> Pixel) -> Pixel {
+    let half = Int32(1) << (weightBits - 1)
+    var (red, green, blue) = (half, half, half)
+    for tap in weights.indices {
+      let pixel = pixelAt(first &+ tap)
+      red &+= weights[tap] &* channelOf(pixel, 0)
+      green &+= weights[tap] &* channelOf(pixel, 1)
+      blue &+= weights[tap] &* channelOf(pixel, 2)
+    }
+    return rgb(level(red), level(green), level(blue))
+  }
+
+  private func level(_ sum: Int32) -> Int32 { min(sum >> weightBits, 255) }
+}
+
+private func nearestWindows(_ axis: AxisScale) -> [TapWindow] {
+  sequence(first: axis.roundedStart + axis.roundedStep * 0.5) { $0 + axis.roundedStep }
+    .prefix(axis.to)
+    .map { TapWindow(first: min(Int($0), axis.from - 1), weights: [1 << weightBits]) }
+}
+
+/// Pillow's bilinear filter, which widens to cover all the pixels that it shrinks.
+private func triangleWindows(_ axis: AxisScale) -> [TapWindow] {
+  let support = max(axis.roundedStep, 1)
+  return (0..<axis.to).map { index in
     let centre = axis.roundedStart + (Double(index) + 0.5) * axis.roundedStep
     let span = max(0, nearest(centre - support))..<min(axis.from, nearest(centre + support))
     let distances = span.map { (Double($0) - centre + 0.5) * (1 / support) }
     let heights = distances.map { max(0, 1 - abs($0)) }
     let total = heights.reduce(0, +)
-    return Window(first: span.lowerBound, weights: heights.map { nearest($0 / total * 0x1p22) })
-  }
-
-  static func all(_ axis: AxisScale, _ recipe: ImageRecipe) -> [Window] {
-    if recipe.filter == .bilinear {
-      return (0..<axis.to).map { recipe.antialias ? triangle(axis, $0) : pair(axis, $0) }
-    }
-    let step = axis.roundedStep
-    return sequence(first: axis.roundedStart + step * 0.5) { $0 + step }
-      .prefix(axis.to)
-      .map { Window(first: min(Int($0), axis.from - 1), weights: [1 << bits]) }
+    let weights = heights.map { Int32(nearest($0 / total * Double(1 << weightBits))) }
+    return TapWindow(first: span.lowerBound, weights: weights)
   }
 }
 
-/// The windows of an axis, as runs among the `sources`: the old pixels that any of them reads.
+/// The old pixels that any window reads, and the windows with their places among those.
 private struct Taps {
   private(set) var sources: [Int] = []
-  private(set) var weights: [Int] = []
-  /// For each new pixel: where its run starts in `sources`, and its place in `weights`.
-  private(set) var runs: [(start: Int, weights: Range<Int>)] = []
+  private(set) var windows: [TapWindow] = []
 
-  init(_ windows: [Window]) {
-    for window in windows {
-      let end = window.first + window.weights.count
+  init(_ given: [TapWindow]) {
+    for var window in given {
       let unseen = max(window.first, (sources.last ?? -1) + 1)
-      sources += stride(from: unseen, to: end, by: 1)
-      let start = sources.lastIndex(of: window.first) ?? 0
-      runs.append((start, weights.count..<weights.count + window.weights.count))
-      weights += window.weights
+      sources += stride(from: unseen, to: window.first + window.weights.count, by: 1)
+      window.first = sources.lastIndex(of: window.first) ?? 0
+      windows.append(window)
     }
   }
 }
 
-/// Resizes frames of one size, the width first, with the same integer arithmetic as litemirror.
-/// No sum exceeds 2^31, so the operators that do not check for overflow are safe.
-struct Resizer {
-  let horizontal: AxisScale
-  let vertical: AxisScale
-  private let recipe: ImageRecipe
+/// Resizes the width, rounds to bytes, and then resizes the height.
+private struct WindowResizer: Resizer {
   private let columns: Taps
   private let rows: Taps
-  private var ys: [Int]
-  private var pixels: [Int]
-  private var narrowed: [[Int32]]
-  private var levels: [Int32]
+  private var oldRow: [Pixel]
+  private var reader: RowReader
+  private var narrowed: [Pixel]
+  private var pixels: [Pixel]
 
-  init(_ horizontal: AxisScale, _ vertical: AxisScale, _ recipe: ImageRecipe) {
-    self.horizontal = horizontal
-    self.vertical = vertical
-    self.recipe = recipe
-    columns = Taps(Window.all(horizontal, recipe))
-    rows = Taps(Window.all(vertical, recipe))
-    ys = Array(repeating: 0, count: columns.sources.count)
-    pixels = ys
-    levels = Array(repeating: 0, count: 3 * horizontal.to)
-    narrowed = Array(repeating: levels, count: rows.sources.count)
+  init(_ across: [TapWindow], _ down: [TapWindow], _ recipe: ImageRecipe) {
+    columns = Taps(across)
+    rows = Taps(down)
+    oldRow = Array(repeating: 0, count: columns.sources.count)
+    reader = RowReader(count: oldRow.count, recipe)
+    narrowed = Array(repeating: 0, count: rows.sources.count * across.count)
+    pixels = Array(repeating: 0, count: across.count)
   }
 
-  /// Calls `use` with the number of each new row, and the red, green and blue of its pixels.
-  mutating func resize(_ frame: any Frame, use: (Int, [Int32]) -> Void) {
-    // With four pixels, the weights of each axis have half of the bits, and nothing is rounded
-    // between the two.
-    let shift = recipe.filter == .bilinear && !recipe.antialias ? 0 : bits
+  mutating func resize(_ frame: any Frame, use: (Int, [Pixel]) -> Void) {
+    let width = pixels.count
     for (at, y) in rows.sources.enumerated() {
-      ys.withUnsafeMutableBufferPointer { $0.update(repeating: y) }
-      frame.read(xs: columns.sources, ys: ys, padColor: recipe.padColor, into: &pixels)
-      if recipe.color == .grayscale {
-        for x in pixels.indices { pixels[x] = grey(pixels[x]) }
-      }
-      Self.narrow(pixels, by: columns, shift: shift, into: &narrowed[at])
+      reader.read(frame, xs: columns.sources, y: y, into: &oldRow)
+      for x in 0..<width { narrowed[at * width + x] = columns.windows[x].average { oldRow[$0] } }
     }
-    for (y, run) in rows.runs.enumerated() {
-      levels.withUnsafeMutableBufferPointer { levels in
-        levels.update(repeating: Int32(half))
-        for (tap, weight) in rows.weights[run.weights].enumerated() {
-          narrowed[run.start + tap].withUnsafeBufferPointer { row in
-            for at in levels.indices { levels[at] &+= Int32(weight) &* row[at] }
-          }
-        }
-        for at in levels.indices { levels[at] = min(levels[at] >> bits, 255) }
-      }
-      use(y, levels)
+    for (y, window) in rows.windows.enumerated() {
+      for x in 0..<width { pixels[x] = window.average { narrowed[$0 * width + x] } }
+      use(y, pixels)
     }
   }
-
-  private static func narrow(_ pixels: [Int], by columns: Taps, shift: Int, into row: inout [Int32]) {
-    let rounding = (1 << shift) / 2
-    row.withUnsafeMutableBufferPointer { row in
-      for (x, run) in columns.runs.enumerated() {
-        var (red, green, blue) = (rounding, rounding, rounding)
-        for tap in run.weights {
-          let pixel = pixels[run.start &+ tap &- run.weights.lowerBound]
-          red &+= columns.weights[tap] &* channelOf(pixel, 0)
-          green &+= columns.weights[tap] &* channelOf(pixel, 1)
-          blue &+= columns.weights[tap] &* channelOf(pixel, 2)
-        }
-        row[3 &* x] = Int32(truncatingIfNeeded: red &>> shift)
-        row[3 &* x &+ 1] = Int32(truncatingIfNeeded: green &>> shift)
-        row[3 &* x &+ 2] = Int32(truncatingIfNeeded: blue &>> shift)
-      }
-    }
-  }
-}
-
-func nearest(_ value: Double) -> Int { Int((value + 0.5).rounded(.down)) }
-
-/// The pixel with its luma in all three channels.
-func grey(_ pixel: Int) -> Int {
-  let sum = 19595 * channelOf(pixel, 0) + 38470 * channelOf(pixel, 1) + 7471 * channelOf(pixel, 2)
-  return ((sum + 32768) >> 16) * 0x010101
 }

@@ -76,7 +76,8 @@ struct YoloDecoder {
     let corners = (variant == .endToEnd ? Corners.init : Corners.around)(
       units.x(table[row, 0], placement), units.y(table[row, 1], placement),
       units.x(table[row, 2], placement), units.y(table[row, 3], placement))
-    return corners.isFinite ? Candidate(row: row, index: index, score: score, corners: corners) : nil
+    guard corners.isFinite else { return nil }
+    return Candidate(row: row, index: index, score: score, corners: corners)
   }
 
   private func keypoint(_ table: Table, _ row: Int, start: Int, _ placement: Placement) -> Keypoint
@@ -151,7 +152,8 @@ private struct Prototypes {
     guard x >= 0, y >= 0, x < Double(columns), y < Double(rows) else { return 0 }
     let (left, top) = ((x - 0.5).rounded(.down), (y - 0.5).rounded(.down))
     func cell(_ column: Double, _ row: Double) -> Double {
-      Double(grid[min(max(Int(row), 0), rows - 1) * columns + min(max(Int(column), 0), columns - 1)])
+      let rowStart = min(max(Int(row), 0), rows - 1) * columns
+      return Double(grid[rowStart + min(max(Int(column), 0), columns - 1)])
     }
     func across(_ row: Double) -> Double {
       cell(left, row) + (cell(left + 1, row) - cell(left, row)) * (x - 0.5 - left)

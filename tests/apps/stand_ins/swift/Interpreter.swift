@@ -58,7 +58,8 @@ public final class Interpreter {
   }
 
   public func resizeInput(at index: Int, to shape: Tensor.Shape) throws {
-    try call("resize", [index] + shape.dimensions, orThrow: .failedToResizeInputTensor(index: index))
+    try call(
+      "resize", [index] + shape.dimensions, orThrow: .failedToResizeInputTensor(index: index))
   }
 
   @discardableResult

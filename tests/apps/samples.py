@@ -1,0 +1,216 @@
+"""The classes that the tests generate: from models built here, and from the corpus."""
+
+import attrs
+import numpy as np
+import soundfile
+from numpy import float32, int32
+
+import litemirror as lm
+import models
+from support import photo
+from tflite_writer import Graph, model
+
+HOSTILE = [
+    'a "quoted" name',
+    '"""',
+    "$x ${y} \\(z) \\",
+    "*/ /* // end",
+    "line\nbreak\r\n\u2028",
+    " space at both ends ",
+    "100% + %41",
+    "class",
+    "",
+    "\0\t\u202e",
+    "\u0301e\u0301 \u00e9 猫 🐈",
+    "#end",
+]
+MANY_LABELS = HOSTILE + [f"label number {n}" for n in range(20000 - len(HOSTILE))]
+STEREO_TASK = {"inputs": [{"sample_rate": 8000, "hop": 0.03}], "decoder": {"kind": "raw"}}
+WORDS = ["<PAD>", "<START>", "<UNKNOWN>", "it's", "good", "caf\u00e9", "cafe\u0301", "caf", "οδος"]
+TEXTS = ["It's  GOOD, caf\u00e9 cafe\u0301 🐈 ΟΔΟΣ _x", "good\u00a0good\x0bgood-x 12", "good " * 30]
+
+_PHOTO = photo((75, 50))
+_RANDOM = np.random.default_rng(0)
+
+
+@attrs.frozen
+class Sample:
+    """A model is bytes, or a path in the corpus. So is an input that ends in a file's suffix."""
+
+    model: object
+    inputs: list
+    task: dict | None = None
+    languages: tuple = ("kotlin", "swift")
+
+
+def giving(*outputs, image=(1, 32, 32, 3)):
+    """A model that takes a picture, and always gives these arrays."""
+    graph = Graph()
+    graph.inputs = [graph.tensor("image", "float32", image)]
+    for number, array in enumerate(outputs):
+        operands = [graph.constant("values", array), graph.constant("shape", int32(array.shape))]
+        graph.outputs.append(graph.tensor(f"out{number}", array.dtype.name, array.shape))
+        graph.operator(models.RESHAPE, operands, graph.outputs[-1:])
+    return model([graph])
+
+
+def uniform(*shape, low=0, high=1):
+    return _RANDOM.uniform(low, high, shape).astype(float32)
+
+
+def stereo():
+    return models.identity("int16", (1, 2, 300))
+
+
+def _task(kind, preparation=None, **settings):
+    preparation = {"mean": 0, "std": 255, "resize": "pad", **(preparation or {})}
+    return {"inputs": [preparation], "decoder": {"kind": kind, **settings}}
+
+
+def _decoded(kind, *outputs, image=(1, 32, 32, 3), **settings):
+    """On a photo, and on a turned crop of it."""
+    sources = [_PHOTO, lm.Crop(_PHOTO, 40, 22, 45.5, 30, 25)]
+    return Sample(giving(*outputs, image=image), sources, _task(kind, **settings))
+
+
+def _picture(dtype, shape, *quantization, **preparation):
+    task = {"inputs": [preparation], "decoder": {"kind": "raw"}}
+    return Sample(models.identity(dtype, shape, *quantization), [_PHOTO, photo((9, 31))], task)
+
+
+def _text(dtype, shape, **settings):
+    task = {"inputs": [{"vocabulary": WORDS, **settings}], "decoder": {"kind": "raw"}}
+    return Sample(models.identity(dtype, shape), TEXTS, task)
+
+
+def _raw(content, *cases, **task):
+    return Sample(content, list(cases), {"decoder": {"kind": "raw"}, **task})
+
+
+def _second_signature():
+    """Dynamic inputs of every type, under names that are hostile to code."""
+    first, second = graphs = [Graph(), Graph()]
+    first.inputs = first.outputs = [first.tensor("x", "float32", (1,))]
+    shapes = [(-1, 2), (-1, -1), (-1,), (2, -1), (-1,), (-1,), ()]
+    types = ["float32", "int64", "int32", "int16", "uint8", "bool", "float32"]
+    second.inputs = second.outputs = list(map(second.tensor, HOSTILE, types, shapes))
+    names = dict(zip(HOSTILE, second.inputs, strict=False))
+    content = model(graphs, {"first": (0, {"x": 0}, {"y": 0}), HOSTILE[2]: (1, names, names)})
+    cases = [
+        tuple(
+            _RANDOM.integers(0, 99, [size if axis < 0 else axis for axis in shape]).astype(dtype)
+            for shape, dtype in zip(shapes, types, strict=True)
+        )
+        for size in (3, 1, 4)
+    ]
+    return _raw(content, *cases, signature=HOSTILE[2])
+
+
+def _quantized_sum():
+    """Its state starts at a zero point, and comes back on another scale."""
+    inputs = [("x", "uint8", (4,), 0.1, 10), ("total", "uint8", (4,), 0.2, 100)]
+    content = models.one_operator(models.ADD, inputs, ("sum", "uint8", (4,), 0.3, 50))
+    cases = [_RANDOM.integers(0, 60, 4).astype(np.uint8) for _ in range(3)]
+    return _raw(content, *cases, state=[{"output": 0, "input": 1}])
+
+
+def built_samples(folder):
+    """Between them they have every kind of input, and every setting of every decoder."""
+    sound = folder / "stereo.wav"
+    soundfile.write(sound, uniform(700, 2, low=-1), 8000, "FLOAT")
+    labels = list("abc")
+    calibration = {
+        "rows": [[0.9, 2, 0.1], [], [1, 1.5, -0.2, 0.5]],
+        "transformation": "inverse_logistic",
+        "default_score": 0.25,
+    }
+    corners = np.sort(uniform(1, 9, 2, 2, high=32), axis=2).reshape(1, 9, 4)
+    return {
+        "Detector": Sample(models.detector(), [_PHOTO], {"decoder": {"labels": ["cat", "dog"]}}),
+        "YoloV8": _decoded(
+            "yolo", uniform(1, 4 + 3 + 4, 21), keypoints=2, keypoint_size=2, max_overlap=0.3
+        ),
+        "YoloV5": _decoded("yolo", uniform(1, 63, 5 + 3), labels=labels, max_results=5),
+        "YoloMasks": _decoded(
+            "yolo",
+            uniform(1, 5, 8, 8, low=-1),
+            np.dstack([corners, uniform(1, 9, 1), uniform(1, 9, 1, high=2), uniform(1, 9, 5)]),
+            image=(1, 3, 32, 32),
+            variant="end_to_end",
+            units="pixels",
+        ),
+        "Anchors": _decoded(
+            "anchors", uniform(1, 48, 8, high=16), uniform(1, 48, 1, low=-3), strides=[8, 16, 16]
+        ),
+        "Landmarks": _decoded("keypoints", uniform(1, 63, high=32), uniform(1, 1)),
+        "Winners": _decoded("mask", uniform(1, 3, 16, 16), image=(1, 3, 32, 32), labels=labels),
+        "Indices": _decoded("mask", uniform(1, 8, 8, high=300).astype(int32)),
+        "Probability": _decoded("mask", uniform(1, 8, 8, 1), min_score=0.3),
+        "Planes": _decoded(
+            "image", uniform(1, 4, 6, 7, low=-1, high=2), mean=[0, 0.1, 0.2, 0], std=1 / 255
+        ),
+        "Depth": _decoded("image", uniform(1, 6, 7, 1), mean=0, std=1 / 255),
+        "Pooled": _decoded("embedding", uniform(1, 5, 6), pooling="mean", normalize=True),
+        "Heads": _decoded(
+            "classes",
+            uniform(1, 3),
+            uniform(1, 1),
+            uniform(1, 4, high=5),
+            labels=labels,
+            calibration=calibration,
+            other_heads=[
+                {"output": 1, "activation": "sigmoid", "labels": ["no", "yes"]},
+                {"output": 2, "activation": "softmax", "min_score": 0.1},
+            ],
+        ),
+        "ManyLabels": Sample(
+            models.identity("float32", (1, 20000)),
+            [uniform(1, 20000)],
+            {"decoder": {"kind": "classes", "labels": MANY_LABELS}},
+        ),
+        "Grey": _picture("uint8", (1, 9, 8, 1), 0.01, 3, mean=5, std=99, filter="nearest"),
+        "AnySize": _picture("float32", (1, -1, -1, 3), color="bgr", mean=[1, 2, 3], std=2),
+        "Alpha": attrs.evolve(
+            _picture("int32", (6, 5, 4), resize="pad"), inputs=[_PHOTO.convert("RGBA").rotate(30)]
+        ),
+        "Stereo": Sample(stereo(), [sound], STEREO_TASK),
+        "AnyLength": _raw(
+            models.identity("uint8", (-1,), 1 / 100, 128), sound, inputs=[{"sample_rate": 8000}]
+        ),
+        "Words": _text("int32", (1, 12), lowercase="ascii"),
+        "Unpadded": _text(
+            "float32", (-1,), pattern=r"[\s,]+|\bx\b|\d{2}$|\p{So}|_.", lowercase=True, max_tokens=9
+        ),
+        "Signed": _second_signature(),
+        "Positions": _raw(models.where(), np.array([1, 0, 1, 1], bool), np.eye(4, dtype=bool)[2]),
+        "Resized": _raw(models.add(), (uniform(3), uniform(3)), (uniform(5), uniform(5))),
+        "Summing": _quantized_sum(),
+        "Echo": _raw(
+            models.add((1, 100)),
+            sound,
+            inputs=[{"sample_rate": 8000}, {}],
+            state=[{"output": 0, "input": 1}],
+        ),
+        "Counter": _raw(models.counter(), float32([1]), float32([2])),
+    }
+
+
+_SQUAT, _FACE = "tasks/inputs/squat.bmp", "tasks/inputs/grace_hopper.bmp"
+_SPEECH = "tflite/inputs/speech.wav"
+
+CORPUS_SAMPLES = {
+    "RealYolo": Sample("tasks/yolov8n_detect_320.tflite", [_SQUAT]),
+    "RealInstances": Sample(
+        "tasks/yolov8n_segment_320_int8_io.tflite", [_SQUAT], None, ("kotlin",)
+    ),
+    "RealPoses": Sample("tasks/yolov8n_pose_256_uint8_bare.tflite", [_SQUAT]),
+    "RealBoxes": Sample("tasks/ssd_v1_score_calibration.tflite", [_SQUAT]),
+    "RealFaces": Sample("tflite/face_detection_short_range_float16.tflite", [_FACE]),
+    "RealKeypoints": Sample("tasks/movenet_lightning_uint8_bare.tflite", [_SQUAT]),
+    "RealMask": Sample("tflite/deeplabv3_257_float32_metadata.tflite", [_SQUAT]),
+    "RealCartoon": Sample("tasks/cartoon_gan_512.tflite", [_FACE]),
+    "RealEmbedding": Sample("tasks/mobilenet_v2_035_96_embedder.tflite", [_FACE]),
+    "RealClasses": Sample("tflite/mobilenet_v1_025_224_uint8_metadata.tflite", [_FACE]),
+    "RealSound": Sample("tflite/yamnet_audio_metadata.tflite", [_SPEECH]),
+    "RealText": Sample("tflite/sentiment_regex_tokenizer_metadata.tflite", ["What a cliché!"]),
+}

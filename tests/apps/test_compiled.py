@@ -1,0 +1,217 @@
+"""Generated code, compiled with warnings as errors and run on the real engine.
+
+Compilers are slow, so each language has one build with every sample in it.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pytest
+
+import litemirror as lm
+from apps.random_frames import write_frames
+from apps.samples import CORPUS_SAMPLES, MANY_LABELS, STEREO_TASK, built_samples, stereo
+from apps.toolchains import TOOLCHAINS, MissingToolError
+from models import identity
+from support import ROOT, cli, photo, python, saved
+
+HERE = Path(__file__).parent
+PACKAGE = "com.example.in"
+LANGUAGES = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in TOOLCHAINS]
+PHONE_SDK = re.compile(r"^import (android|UIKit|AVFoundation)", re.MULTILINE)
+
+WRONG_CONSTANTS = {
+    # The sample, the constant's pattern, what replaces it, and the step that must notice.
+    "WrongStd": ("YoloV5", r"255\.0", "256.0", "input 0 has other bytes"),
+    "WrongPadding": ("YoloV5", r"rgb\(114,", "rgb(115,", "input 0 has other bytes"),
+    "WrongFilter": ("Winners", r"(antialias.{2,3})true", r"\1false", "input 0 has other bytes"),
+    "WrongOverlap": ("YoloV8", r"(maxOverlap.{2,3})0\.3", r"\g<1>0.6", "the answer"),
+    "WrongLabels": ("Detector", r"\w+Tables\.labels", "{others}", "the answer"),
+    "WrongLevels": ("Depth", r"0\.00392\d*", "0.005", "pixels of mask or picture 0 differ"),
+    "WrongStart": ("Words", r"(startId.{2,3})1", r"\g<1>2", "input 0 has other bytes"),
+    "WrongState": ("Summing", r"(StateLink\(.*)1\)", r"\g<1>0)", "output 0 is off"),
+}
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
+)
+
+
+@attrs.frozen
+class Build:
+    """A folder of classes after its tests have run. ``failures`` has their messages by class."""
+
+    language: str
+    folder: Path
+    dumps: Path
+    classes: list
+    failures: dict
+    frames: list
+
+    def usage(self, name):
+        return (self.dumps / "usage" / name).read_bytes().decode()
+
+    def assert_passed(self, name):
+        assert self.failures.get(name) is None
+        first = name == self.classes[0]
+        golden = self.folder / ("golden" if first else f"golden-{name}")
+        report = lm.verify_golden(golden, self.dumps if first else self.dumps / name)
+        assert {finding.cause for finding in report.findings} <= {"inconclusive"}, report
+
+
+def find_toolchain(language, work):
+    try:
+        return TOOLCHAINS[language](work)
+    except MissingToolError as error:
+        (pytest.fail if os.environ.get("LITEMIRROR_REQUIRE_COMPILERS") else pytest.skip)(str(error))
+
+
+def corpus_samples(language):
+    if not os.environ.get("LITEMIRROR_CORPUS"):
+        return {}
+    corpus = Path(os.environ["LITEMIRROR_CORPUS"]).resolve()
+    return {
+        name: attrs.evolve(
+            sample,
+            model=corpus / sample.model,
+            inputs=[corpus / item if "/" in item else item for item in sample.inputs],
+        )
+        for name, sample in CORPUS_SAMPLES.items()
+        if language in sample.languages
+    }
+
+
+def make_wrong(source, pattern, replacement):
+    others = 'listOf("cat", "cow")' if source.suffix == ".kt" else '["cat", "cow"]'
+    text, count = re.subn(
+        pattern, replacement.replace("{others}", others), source.read_text("utf-8")
+    )
+    assert count == 1
+    source.write_text(text, "utf-8")
+
+
+def add_snippets(folder, language, suffix):
+    """Each snippet of the manual that needs no phone, as a file of the app."""
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("porting.md", "app-code.md")]
+    snippets = re.findall(rf"^```{language}\n(.*?)^```", "".join(pages), re.DOTALL | re.MULTILINE)
+    portable = [snippet for snippet in snippets if not PHONE_SDK.search(snippet)]
+    assert portable
+    header = "package com.example.`in`\n" if language == "kotlin" else ""
+    for number, snippet in enumerate(portable):
+        (folder / f"Snippet{number}{suffix}").write_text(header + snippet, "utf-8")
+
+
+def read_failures(printed, class_count):
+    """From the report of JUnit or XCTest, which must have run every class."""
+    assert re.search(rf"(OK \(|Tests run: |Executed ){class_count}\b", printed), printed[-3000:]
+    found = re.findall(r"^\d+\) \w+\([\w.]+\.(\w+)Test\)\n(.*)", printed, re.MULTILINE)
+    found += re.findall(r"error: (\w+)Tests\.\w+ : (.*)", printed)
+    return {name: [text for other, text in found if other == name] for name, _ in found}
+
+
+@pytest.fixture(scope="module", params=LANGUAGES)
+def build(request, tmp_path_factory):
+    language = request.param
+    work, folder, dumps = (tmp_path_factory.mktemp(language) for _ in range(3))
+    toolchain = find_toolchain(language, work)
+    samples = built_samples(work) | corpus_samples(language)
+    samples |= {name: samples[wrong[0]] for name, wrong in WRONG_CONSTANTS.items()}
+    for name, sample in samples.items():
+        settings = {"task": sample.task, "inputs": sample.inputs}
+        lm.generate(sample.model, language, folder, name=name, package=PACKAGE, **settings)
+    for name, (_, pattern, replacement, _) in WRONG_CONSTANTS.items():
+        make_wrong(folder / f"{name}{toolchain.suffix}", pattern, replacement)
+
+    for harness in (HERE / "harness").glob(f"*{toolchain.suffix}"):
+        shutil.copy(harness, folder)
+    add_snippets(folder, language, toolchain.suffix)
+    saved(folder, identity("uint8", (1, 9, 8, 1), 0.02, 3), "Rescaled.tflite")
+    frames = write_frames(folder / "frames", language)
+
+    toolchain.build(folder)
+    printed = toolchain.test(folder, dumps, stdout=subprocess.PIPE).stdout
+    failures = read_failures(printed, len(samples) + 2)
+    return Build(language, folder, dumps, list(samples), failures, frames)
+
+
+def test_every_built_model_passes_its_test_and_verify(build):
+    assert build.failures.keys() - WRONG_CONSTANTS.keys() == set(), build.failures
+    for name in build.classes:
+        if name not in WRONG_CONSTANTS and name not in CORPUS_SAMPLES:
+            build.assert_passed(name)
+
+
+@pytest.mark.parametrize("name", CORPUS_SAMPLES)
+def test_a_real_model_passes_its_test_and_verify(build, corpus, name):
+    if build.language not in CORPUS_SAMPLES[name].languages:
+        pytest.skip("the binding has no int8")
+    build.assert_passed(name)
+
+
+@pytest.mark.parametrize("name", WRONG_CONSTANTS)
+def test_a_wrong_constant_fails_the_test_and_leaves_dumps(build, name):
+    assert WRONG_CONSTANTS[name][3] in build.failures[name][0]
+    assert (build.dumps / name / "case0_output0.bin").exists()
+
+
+def test_verify_finds_a_wrong_input_in_the_dumps(build):
+    report = lm.verify_golden(build.folder / "golden-WrongFilter", build.dumps / "WrongFilter")
+    assert "resampling" in [finding.cause for finding in report.findings]
+
+
+def test_random_frames_give_pythons_bytes_and_placement(build):
+    for number, (description, expected) in enumerate(build.frames):
+        dump = build.dumps / "frames" / f"{number}.bin"
+        assert dump.read_bytes() == expected.array.tobytes(), description
+        numbers = np.loadtxt(dump.with_suffix(".txt"))
+        assert tuple(numbers[6:]) == expected.array.shape, description
+        matrix = expected.placements[0].matrix.ravel()
+        np.testing.assert_allclose(numbers[:6], matrix, atol=1e-9, err_msg=description)
+
+
+def test_twenty_thousand_labels_come_back_unchanged(build):
+    assert build.usage("labels").split("\x1e") == MANY_LABELS
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("short_pixels", "data is too short: it holds 87, and 3 rows at a stride of 40 need 88"),
+        ("short_chroma", "v is too short: it holds 5, and 2 rows at a stride of 3 need 6"),
+        ("small_stride", "row stride of data is 7, but a row takes 8"),
+        ("rotation", "must be 0, 90, 180 or 270; got 45"),
+        ("empty_crop", "a positive size"),
+        ("other_shape", "input 0 is float32 [1, 32, 32, 3], not uint8 [1, 9, 8, 1]"),
+        ("other_count", "not the model that the code was generated for: it has 1 outputs, not 4"),
+        ("other_scale", "input 0 has scale 0.02 and zero point 3, not 0.01 and 3"),
+        ("few_values", "has the shape [1, 20000]; got 3 values"),
+        ("long_sound", "takes 300 frames, not 1000; use stream"),
+        ("closed", "has been closed"),
+    ],
+)
+def test_a_mistake_in_the_app_gets_a_clear_error(build, name, words):
+    assert re.match(f"error: .*{re.escape(words)}", build.usage(name), re.IGNORECASE)
+
+
+def test_a_stream_has_pythons_windows(build):
+    samples = (np.arange(2000, dtype=np.float32) / 2000).reshape(-1, 2)
+    results = lm.Task(stereo(), STEREO_TASK).stream(samples)
+    expected = [[result.start, *result.outputs[0].ravel()] for result in results]
+    assert len(expected) == 4
+    np.testing.assert_array_equal(np.loadtxt(build.dumps / "usage" / "stream"), expected)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_commands_of_the_manual_on_a_folder_with_only_the_files_it_needs(language, tmp_path):
+    find_toolchain(language, tmp_path)
+    photo().save(tmp_path / "photo.png")
+    model = saved(tmp_path, built_samples(tmp_path)["Detector"].model)
+    cli("generate", model, "photo.png", "--language", language, "-o", "app", cwd=tmp_path)
+    done = python(HERE / "run", language, "app", "dumps", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    cli("verify", "app/golden", "dumps", cwd=tmp_path)

@@ -1,0 +1,229 @@
+"""What generate writes and refuses. Nothing here needs a compiler."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import litemirror as lm
+import models
+from apps.samples import WORDS, built_samples, giving, uniform
+from litemirror.apps import generation
+from litemirror.apps.languages import LANGUAGES
+from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
+)
+each_language = pytest.mark.parametrize("language", LANGUAGES)
+
+PICTURE = models.identity("float32", (1, 8, 8, 3))
+TOKENS = models.identity("int32", (1, 8))
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def digits(folder, **settings):
+    return lm.generate(DIGITS, "kotlin", folder, **{"inputs": [SEVEN], **settings})
+
+
+def test_the_report_lists_all_that_is_written(tmp_path):
+    report = cli_json("generate", DIGITS, SEVEN, "--language", "kotlin", "-o", tmp_path)
+    listed = [*report["sources"], report["model"], *report["tests"], *report["test_resources"]]
+    written = {path.name for path in tmp_path.iterdir()}
+    assert written == {*listed, report["readme"], ".litemirror-app.json"}
+    assert (tmp_path / "Digits.tflite").read_bytes() == DIGITS.read_bytes()
+    tensor = (tmp_path / "golden/case0_input0.bin").read_bytes()
+    assert tensor == lm.load_input(SEVEN, DIGITS).tobytes()
+
+
+@each_language
+def test_only_the_support_files_that_the_task_needs(language, tmp_path):
+    report = lm.generate(models.add(), language, tmp_path, name="Adder")
+    assert [name.partition(".")[0] for name in report.sources] == ["Adder", "Graph", "Tensors"]
+    assert report.tests == report.test_resources == ()
+
+
+@each_language
+def test_support_files_are_the_same_for_every_model_and_import_no_phone(language, tmp_path):
+    lm.generate(models.detector(), language, tmp_path / "a", name="One", inputs=[photo()])
+    lm.generate(giving(uniform(1, 3)), language, tmp_path / "b", name="Two", inputs=[photo()])
+    first, second = contents(tmp_path / "a"), contents(tmp_path / "b")
+    shared = [name for name in first.keys() & second.keys() if name.endswith((".kt", ".swift"))]
+    assert len(shared) > 10
+    for name in shared:
+        assert first[name] == second[name]
+        assert not re.search(rb"import (android|UIKit|Core)", first[name])
+
+
+@each_language
+def test_no_folder_uses_a_support_file_that_it_lacks(language, tmp_path):
+    """The compiled tests build all samples in one folder, where nothing can be missing."""
+    suffix = LANGUAGES[language].suffix
+    declaration = r"^(?!private)(?:\w+ )*(?:class|struct|enum|protocol|interface|func?) (\w+)[ (:<]"
+    homes = {
+        name: path.name
+        for path in LANGUAGES[language].folder.glob(f"*{suffix}")
+        for name in re.findall(declaration, path.read_text("utf-8"), re.MULTILINE)
+    }
+    assert homes["sigmoidOf" if language == "swift" else "sigmoid"] == f"Scores{suffix}"
+    for name, sample in built_samples(tmp_path).items():
+        report = lm.generate(sample.model, language, tmp_path / name, task=sample.task)
+        code = "".join((tmp_path / name / file).read_text("utf-8") for file in report.sources)
+        used = set(re.findall(r"(?<![.\w])\w+", re.sub(r"(?m)^ *(//|/?\*).*", "", code)))
+        assert {homes[word] for word in used & homes.keys()} <= set(report.sources), name
+
+
+def test_the_folder_is_the_same_each_time(tmp_path):
+    for name in "ab":
+        cli("generate", DIGITS, SEVEN, "--language", "kotlin", "-o", tmp_path / name)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+@each_language
+def test_each_guess_is_warned_of_once_and_is_a_comment_at_its_constant(language, tmp_path):
+    content = giving(uniform(1, 56, 21))
+    for folder, inputs in (tmp_path / "bare", []), (tmp_path / "tested", [photo()]):
+        with pytest.warns(lm.AssumedInputWarning) as caught:
+            report = lm.generate(content, language, folder, name="Pose", inputs=inputs)
+        warned = [str(w.message) for w in caught if w.category is lm.AssumedInputWarning]
+        assert sorted(warned) == sorted(report.assumed)
+    code = (folder / report.sources[0]).read_text()
+    unwrapped = re.sub(r"\n *// ", " ", code)
+    assert all(guess in unwrapped for guess in report.assumed)
+    assert re.search(r"assumed the keypoints\..*\n +keypoints( =|:) 17", unwrapped)
+
+
+def test_a_tensors_name_cannot_leave_its_comment_or_its_string(tmp_path):
+    name = 'x */ "\nevil()'
+    content = models.one_operator(
+        models.CAST, [(name, "float32", (1, 8, 8, 3))], ("y", "int32", (1, 8, 8, 3))
+    )
+    lm.generate(content, "kotlin", tmp_path, name="Caster")
+    lines = [line.strip() for line in (tmp_path / "Caster.kt").read_text().splitlines()]
+    evil = [line for line in lines if "evil" in line]
+    assert len(evil) == 2
+    assert evil[0].startswith("// ")
+    assert r'"x */ \"\u000aevil()"' in evil[1]
+
+
+@pytest.mark.parametrize("edited", ["Digits.kt", "Frame.kt", "golden/manifest.json", "golden/mine"])
+def test_an_edited_file_is_replaced_only_when_asked(tmp_path, edited):
+    digits(tmp_path)
+    fresh = contents(tmp_path)
+    (tmp_path / edited).write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(lm.FileError, match=f"{edited.partition('/')[0]}.*edited.*overwrite"):
+        digits(tmp_path)
+    assert contents(tmp_path) == before
+    digits(tmp_path, overwrite=True)
+    assert contents(tmp_path) == fresh
+
+
+def test_generating_again_updates_its_own_files_and_keeps_the_users(tmp_path):
+    (tmp_path / "Main.kt").write_text("mine")
+    digits(tmp_path)
+    digits(tmp_path, inputs=[], task={"decoder": {"kind": "raw"}})
+    names = contents(tmp_path).keys()
+    assert "Main.kt" in names
+    assert not [name for name in names if re.search("golden|Test|Decoder|Cases", name)]
+
+
+def test_a_file_of_the_users_with_a_generated_name_is_kept(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    line = cli_error("generate", DIGITS, "--language", "kotlin", "-o", tmp_path)
+    assert re.search(r"README\.md.*\(--overwrite\)", line)
+    assert contents(tmp_path) == {"README.md": b"mine"}
+
+
+def test_a_second_class_leaves_the_first_whole(tmp_path):
+    digits(tmp_path)
+    first = contents(tmp_path)
+    second = digits(tmp_path, name="Second")
+    assert (second.readme, second.test_resources[0]) == ("README-Second.md", "golden-Second")
+    lm.generate(models.add(), "kotlin", tmp_path, name="Second")
+    del first[".litemirror-app.json"]
+    assert first.items() <= contents(tmp_path).items()
+    with pytest.raises(lm.FileError, match="another package"):
+        digits(tmp_path, name="Third", package="other")
+
+
+def test_a_failure_while_writing_leaves_nothing(tmp_path, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(generation, "readme", full_disk)
+    with pytest.raises(lm.FileError, match="No space"):
+        digits(tmp_path / "new" / "app")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("record", ["{", "[]", json.dumps({"format": "litemirror-app"})])
+def test_a_damaged_record_is_named(tmp_path, record):
+    (tmp_path / ".litemirror-app.json").write_text(record)
+    with pytest.raises(lm.FileError, match=r"\.litemirror-app\.json.*Delete it"):
+        digits(tmp_path)
+
+
+def text_task(**settings):
+    return {"task": {"inputs": [{"vocabulary": WORDS, **settings}]}}
+
+
+@pytest.mark.parametrize(
+    ("content", "language", "settings", "words"),
+    [
+        (DIGITS, "swift", {}, "'image', which is int8; export .* uint8"),
+        (models.identity("string", (1,)), "kotlin", {}, "which is string"),
+        (models.identity("float32", (2, 8, 8, 3)), "kotlin", {}, "batch size of 1"),
+        (PICTURE, "swift", {"task": {"inputs": [{"filter": "lanczos"}]}}, "bilinear or nearest"),
+        (
+            TOKENS,
+            "kotlin",
+            text_task(vocabulary=["[CLS]", "[SEP]", "[UNK]"]),
+            "tokenize in the app",
+        ),
+        (TOKENS, "kotlin", text_task(pattern="(?i)x"), "without them"),
+        (PICTURE, "kotlin", {"inputs": [photo(), uniform(1, 8, 8, 3)]}, "several kinds"),
+        (PICTURE, "kotlin", {"inputs": [photo()] * 101}, "at most 100"),
+        (PICTURE, "kotlin", {"inputs": ["missing.jpg"]}, "missing.jpg"),
+        (models.detector(), "swift", {"inputs": [np.zeros((1, 8, 8, 3), "u1")]}, "give a picture"),
+        (PICTURE, "java", {}, "kotlin or swift"),
+        (PICTURE, "kotlin", {"package": "com..app"}, "cannot be a package"),
+        (PICTURE, "swift", {"package": "class"}, "module"),
+        *(
+            (PICTURE, language, {"name": name}, "cannot name the class")
+            for language in LANGUAGES
+            for name in ("", "../X", "class", "My Model", "Box", "String", "GRAPH")
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_generated_is_refused_first(tmp_path, content, language, settings, words):
+    with pytest.raises(lm.LiteMirrorError, match=words):
+        lm.generate(content, language, tmp_path / "app", **settings)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_another_format_is_refused(corpus, tmp_path):
+    model = corpus / "other/onnx/mnist.onnx"
+    assert "export the model as .tflite" in cli_error(
+        "generate", model, "--language", "swift", "-o", tmp_path / "app"
+    )
+
+
+@each_language
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [("my-net_v2.tflite", "MyNetV2"), ("3d.tflite", "Model3d"), ("frame.tflite", "ModelFrame")],
+)
+def test_the_class_is_named_after_the_file(tmp_path, language, file, name):
+    assert lm.generate(saved(tmp_path, PICTURE, file), language, tmp_path / "app").name == name
+
+
+def test_arrays_as_inputs_make_the_class_take_arrays(tmp_path):
+    lm.generate(PICTURE, "kotlin", tmp_path, name="Plain", inputs=[uniform(1, 8, 8, 3)])
+    assert "fun run(values: FloatArray)" in (tmp_path / "Plain.kt").read_text()
