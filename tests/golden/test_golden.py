@@ -2,6 +2,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from PIL import Image
 import litemirror as lm
 import mistakes
 import models
+import text_models
+from dumping import causes, recorded, verify
 from support import (
     DIGITS,
     RUNTIMES,
@@ -27,25 +30,6 @@ from tflite_writer import Graph, model
 
 TWO = lm.example_path("add_and_multiply.tflite")
 RESOLVERS = ("AUTO", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN_REF")
-
-
-@pytest.fixture
-def golden(tmp_path):
-    return tmp_path / "golden"
-
-
-def verify(golden, **dumps):
-    """The report for an app that dumps the golden bytes, but for these files (None: no dump)."""
-    folder = shutil.copytree(golden, golden.with_name("dump"), dirs_exist_ok=True)
-    for name, data in dumps.items():
-        (folder / f"{name}.bin").unlink()
-        if data is not None:
-            (folder / f"{name}.bin").write_bytes(data.tobytes())
-    return lm.verify_golden(golden, folder)
-
-
-def causes(report):
-    return report.side, [finding.cause for finding in report.findings]
 
 
 def test_the_folder_has_the_exact_bytes_and_a_manifest(golden, runtime):
@@ -221,6 +205,10 @@ def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch
         ("case0_input0.bin", "../case0_input0.bin", "not a plain file name"),
         ("case0_input0.bin", "case0_output0.bin", "has changed"),
         ('"cases"', '"other"', "lacks 'cases'"),
+        ('"kind": "classes"', '"kind": "boxes"', "damaged"),
+        ('"output": 0', '"output": 4', "decoder does not fit"),
+        ('"class_score": ', '"class_score": -', "no tolerance"),
+        ('"judged_by": "', '"judged_by": "no', "damaged"),
         ("{", "", "cannot read"),
     ],
 )
@@ -242,11 +230,90 @@ def test_a_stored_folder_of_format_version_1_still_opens(golden):
     assert verify(golden).ok
 
 
+def test_a_stored_folder_of_format_version_2_still_opens(golden):
+    shutil.copytree(Path(__file__).with_name("golden_v2"), golden)
+    assert verify(golden, DIGITS).ok
+    assert lm.verify_golden(golden, model=DIGITS).ok
+    (finding,) = verify(golden, case0_output0=recorded(golden, 1)[0]).findings
+    assert "best class is two, not seven" in finding.message
+
+
+@pytest.mark.parametrize(("old", "new"), [(": 2.0", ": 300.0"), (": false", ": true")])
+def test_a_loose_output_in_version_1_is_inconclusive(golden, old, new):
+    shutil.copytree(Path(__file__).with_name("golden_v1"), golden)
+    path = golden / "manifest.json"
+    path.write_text(path.read_text().replace(old, new))
+    assert causes(verify(golden)) == ("output", ["inconclusive"])
+
+
+def test_a_missing_input_dump_is_no_verdict_on_the_app(golden):
+    lm.record_golden(DIGITS, SEVEN, golden)
+    report = verify(golden, case0_input0=None)
+    assert not report
+    assert str(report).startswith("some dumps are missing")
+
+
+def test_an_input_left_from_another_case(golden):
+    photos = [photo((400, 300), seed) for seed in range(3)]
+    lm.record_golden(mistakes.MODELS["float32"], photos, golden)
+    (first,) = verify(golden, case2_input0=recorded(golden, 0, "inputs")[0]).findings
+    noisy = mistakes.App(photos[1], "float32", "phone").right()
+    (second,) = verify(golden, case2_input0=noisy).findings
+    assert (first.cause, second.cause) == ("stale_input", "stale_input")
+    assert "of case 0" in first.message
+    assert "of case 1" in second.message
+
+
+def test_an_output_with_nan_is_warned_of_once(golden):
+    zeros = float32([0, 1]), float32([0, 1])
+    with pytest.warns(lm.SuspectOutputWarning, match="case 0, output 0 'c' holds NaN") as caught:
+        lm.record_golden(models.add(code=models.DIV), [zeros, zeros], golden)
+    assert len(caught) == 1
+
+
+def test_one_case_is_in_memory_at_a_time(golden):
+    def peak(count):
+        content = models.identity("float32", (1, 50_000))
+        random = np.random.default_rng(0)
+        cases = (random.random((1, 50_000), float32) for _ in range(count))
+        tracemalloc.start()
+        lm.record_golden(content, cases, golden, overwrite=True)
+        assert lm.verify_golden(golden, golden)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # Imports count too.
+    assert peak(40) < peak(5) + 5 * 200_000
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="there is no git")
+def test_git_leaves_the_bytes_alone_whatever_it_does_to_line_ends(golden, tmp_path):
+    lm.record_golden(models.identity("uint8", (4,)), np.frombuffer(b"ab\nc", np.uint8), golden)
+    for command in "init", "add golden", "checkout-index --all --prefix=copy/":
+        git = ["git", "-c", "core.autocrlf=true", *command.split()]
+        subprocess.run(git, cwd=tmp_path, check=True, capture_output=True)
+    assert b"\r\n" in (tmp_path / "copy/golden/manifest.json").read_bytes()
+    assert (tmp_path / "copy/golden/case0_input0.bin").read_bytes() == b"ab\nc"
+
+
+def test_texts_are_cases_and_the_vocabulary_is_not_repeated(golden):
+    content = text_models.bert("[PAD]\n[UNK]\n[CLS]\n[SEP]\ngood\nbad\nfilm")
+    manifest = lm.record_golden(content, ["good film", "bad"], golden)
+    assert [case["inputs"][1]["text"] for case in manifest["cases"]] == ["good film", "bad"]
+    assert recorded(golden, 0, "inputs")[1].tolist() == [[2, 4, 6, 3, 0, 0, 0, 0]]
+    assert "vocabulary" not in manifest["cases"][0]["inputs"][1]["recipe"]
+    report = verify(golden, case0_input1=np.int32([2, 4, 1, 3, 0, 0, 0, 0]))
+    assert causes(report) == ("input", ["tokens"])
+
+
 def test_the_commands_and_the_picture(golden, tmp_path):
     assert (
         "wrote 2 case(s)"
         in cli("golden", DIGITS, "example:digit_2.png", SEVEN, "-o", golden).stdout
     )
+    assert cli_json("verify", golden, "--model", "example:digits.tflite")["ok"]
+    assert "a model, or both" in cli_error("verify", golden)
     assert "exists" in cli_error("golden", DIGITS, SEVEN, "-o", golden)
     assert cli_json("verify", golden, golden) == {"ok": True, "side": None, "findings": []}
     assert "not a golden folder" in cli_error("verify", tmp_path, golden)

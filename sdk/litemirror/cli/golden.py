@@ -67,9 +67,10 @@ def command(
         platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
     )
     spec = lm.infer_task(loaded, task, options=options, **settings)
+    cases = _cases(Pipeline(loaded, spec), inputs, texts)
     lm.record_golden(
         loaded,
-        map(tuple, _cases(Pipeline(loaded, spec), inputs, texts)),
+        (tuple(map(str if texts else Path, case)) for case in cases),
         output,
         task=spec,
         sequence=sequence,

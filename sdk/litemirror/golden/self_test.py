@@ -13,7 +13,7 @@ from litemirror.golden.judging import Arrays, Judge
 from litemirror.golden.manifest import Case, Manifest
 from litemirror.golden.noise import is_wide
 from litemirror.golden.tensors import StoredTensor
-from litemirror.golden.tolerances import Rule, distance
+from litemirror.golden.tolerances import Limits, Rule, distance
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
