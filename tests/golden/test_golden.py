@@ -273,9 +273,9 @@ def test_an_output_with_nan_is_warned_of_once(golden):
 
 def test_one_case_is_in_memory_at_a_time(golden):
     def peak(count):
-        content = models.identity("float32", (1, 50_000))
+        content = models.identity("float32", (2, 5, 5000))
         random = np.random.default_rng(0)
-        cases = (random.random((1, 50_000), float32) for _ in range(count))
+        cases = (random.random((2, 5, 5000), float32) for _ in range(count))
         tracemalloc.start()
         lm.record_golden(content, cases, golden, overwrite=True)
         assert lm.verify_golden(golden, golden)

@@ -105,6 +105,18 @@ def test_keypoints_count_where_they_are_in_sight(golden):
     assert "Keypoint 6 is 16 pixels off" in str(verify(golden, case0_output0=seen))
 
 
+def test_a_row_that_was_only_guessed_to_be_classes_is_judged_in_parts_too(golden):
+    row = float32([[*range(500, 520), *np.linspace(0.1, 0.2, 20)]])
+    assert record(giving(row), photo(), golden)["task"]["decoder"]["kind"] == "classes"
+    assert not verify(golden, case0_output0=row * (row > 1))
+
+
+def test_an_output_that_the_decoder_does_not_read_is_judged_by_its_values(golden):
+    other = float32([[[1, 2], [3, 4]]])
+    record(giving([[0.1, 0.9]], other), photo(), golden, task={"decoder": {"kind": "classes"}})
+    assert not verify(golden, case0_output1=other * float32(1.01))
+
+
 @pytest.mark.parametrize("shape", [(1, 100, 6), (1, 6, 100), (600,)])
 def test_without_a_decoder_each_part_has_its_own_tolerance(golden, shape):
     values = np.random.default_rng(0).uniform(0.5, 1, shape).astype(float32)

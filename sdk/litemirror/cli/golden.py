@@ -9,10 +9,10 @@ import click
 
 import litemirror as lm
 from litemirror.cli import _arguments, _terminal
-from litemirror.cli.run import _cases
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.recording import PRECISIONS
 from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.runs import sources_of
 
 
 @_terminal.command
@@ -67,10 +67,10 @@ def command(
         platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
     )
     spec = lm.infer_task(loaded, task, options=options, **settings)
-    cases = _cases(Pipeline(loaded, spec), inputs, texts)
+    cases = _arguments.task_cases(Pipeline(loaded, spec), inputs, texts)
     lm.record_golden(
         loaded,
-        (tuple(map(str if texts else Path, case)) for case in cases),
+        map(sources_of, cases),
         output,
         task=spec,
         sequence=sequence,

@@ -45,12 +45,18 @@ class Reader:
     inputs: Arrays
 
     @property
+    def decoded(self) -> set[int]:
+        """The outputs that the decoder reads. Each is named by one of its settings."""
+        heads = (self.decoder, *getattr(self.decoder, "other_heads", ()))
+        settings = [item for head in heads for item in attrs.asdict(head, recurse=False).items()]
+        return {at for key, at in settings if key.endswith("output") and at is not None}
+
+    @property
     def listed(self) -> set[int]:
         """The outputs that list detections by score. Near ties reorder their rows."""
         decoder = self.decoder
         if isinstance(decoder, BoxesDecoder):
-            others = decoder.classes_output, decoder.scores_output, decoder.count_output
-            return {decoder.output, *others}
+            return self.decoded
         is_list = isinstance(decoder, YoloDecoder) and decoder.variant == "end_to_end"
         return {decoder.output} if is_list else set()
 

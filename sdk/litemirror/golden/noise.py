@@ -101,7 +101,8 @@ def _measure(
         for name, sample in samples.items()
     }
     tolerance = _answer_tolerance([gap for own in gaps.values() for gap in own], is_coarse)
-    limits = [attrs.evolve(own, judged_by=Rule.ANSWER) for own in limits]
+    for at in reader.decoded:
+        limits[at] = attrs.evolve(limits[at], judged_by=Rule.ANSWER)
     main = reader.decoder.output
     limits[main] = attrs.evolve(limits[main], answer_tolerance=tolerance)
     if reader.listed:

@@ -28,6 +28,7 @@ from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, infer_task
 from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
     FileError,
     InvalidInputCountError,
@@ -77,7 +78,7 @@ def record_golden(
     with replacing_folder(folder) as draft:
         recorder = _Recorder(pipeline, options, draft, bool(sequence), precision)
         manifest = recorder.record(given_cases(inputs, pipeline, sequence))
-        manifest = self_tested(manifest)
+        manifest = self_tested(manifest, _may_be_other_values(spec))
         if loaded.is_stateful:
             with contextlib.closing(Runner(pipeline.graph, options)) as runner:
                 manifest = with_wrong_states(manifest, runner)
@@ -185,6 +186,12 @@ def _stored_input(tensor: StoredTensor, given: GivenCase, position: int) -> Stor
         placement = attrs.evolve(prepared.placements[0], make_photo=None)
     source, text = given.file_name(position), given.text(position)
     return StoredInput(tensor, source, text, prepared.recipe, placement)
+
+
+def _may_be_other_values(spec: TaskSpec) -> bool:
+    """Any row of numbers fits a classifier or an embedding, so a guess of those says little."""
+    is_guessed = any("kind" in guess.arguments for guess in spec.assumptions)
+    return is_guessed and spec.decoder.kind in ("classes", "embedding")
 
 
 def _is_quantized(pipeline: Pipeline) -> bool:

@@ -15,7 +15,7 @@ from litemirror.golden.judging import Arrays, Judge
 from litemirror.golden.kernels import Runner, kernel_sets
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.output_causes import output_findings
-from litemirror.golden.tolerances import Limits
+from litemirror.golden.tolerances import Limits, Rule
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.agreement import Tolerance
@@ -69,7 +69,7 @@ def replay_findings(manifest: Manifest, model: Model) -> Iterator[Finding]:
     with contextlib.closing(recorded_runner(manifest, graph)) as runner:
         for number, case in enumerate(manifest.cases):
             judge = Judge.of(manifest, case)
-            if model.sha256 != manifest.model.sha256:
+            if judge.answer_tolerance and model.sha256 != manifest.model.sha256:
                 judge = attrs.evolve(judge, limits=list(map(_for_another_export, judge.limits)))
             stored = [entry.tensor.info for entry in case.inputs]
             inputs = list(map(converted, judge.reader.inputs, stored, graph.inputs))
@@ -101,6 +101,9 @@ def _output_findings(
 
 
 def _for_another_export(limits: Limits) -> Limits:
+    """The answer may move further, and what no decoder reads is judged only as a whole."""
+    if limits.judged_by is Rule.VALUES:
+        return attrs.evolve(limits, judged_by=Rule.ANSWER_AND_PARTS)
     if limits.answer_tolerance is None:
         return limits
     return attrs.evolve(limits, answer_tolerance=limits.answer_tolerance | _ANOTHER_EXPORT)

@@ -37,8 +37,11 @@ class Trial:
     position: int | None = None
 
 
-def self_tested(manifest: Manifest) -> Manifest:
-    """With stricter rules where the answer alone is too weak, and with what still passes."""
+def self_tested(manifest: Manifest, is_doubtful: bool = False) -> Manifest:
+    """With stricter rules where the answer alone is too weak, and with what still passes.
+
+    ``is_doubtful`` says that the decoder is a weak guess, so the answer alone is never enough.
+    """
     cases, caught = [], set()
     passed: dict[Trial, list[int]] = {}
     for number, case in enumerate(manifest.cases):
@@ -53,7 +56,7 @@ def self_tested(manifest: Manifest) -> Manifest:
                 caught.add(trial)
             elif trial.position not in judge.reader.listed:  # A list's outputs count together.
                 weak.append(trial)
-        if judge.answer_tolerance and is_wide(judge.answer_tolerance):
+        if is_doubtful or (judge.answer_tolerance and is_wide(judge.answer_tolerance)):
             judge = _stricter(judge, None)
         for trial in dict.fromkeys(weak):
             passed.setdefault(trial, []).append(number)

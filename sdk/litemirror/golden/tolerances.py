@@ -74,7 +74,7 @@ class Rule(enum.Enum):
     """What an output is judged by."""
 
     VALUES = "values"
-    """Each value, and each part as a whole. It is for a model without a decoder."""
+    """Each value, and each part as a whole. It is for an output that no decoder reads."""
     ANSWER = "answer"
     ANSWER_AND_PARTS = "answer_and_parts"
     """Also each part as a whole, where the answer alone would pass a wrong output."""

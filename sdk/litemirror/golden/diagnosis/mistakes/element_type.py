@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _TYPES = [np.dtype(name) for name in ("u1", "i1", "f2", "i2", "f4", "i4", "f8", "i8")]
+_USUAL_SOURCES = {Kind.SOUND: np.dtype(np.int16), Kind.TOKENS: np.dtype(np.int64)}
 _ADVICE = {
     "int64": "In Swift use Int32, not Int; in Java putInt, not putLong.",
     "float64": "Use Float, not Double.",
@@ -50,17 +51,14 @@ def read_as_other_types(target: Target, reading: Reading) -> Iterator[Reading]:
 
 @recognizes(When.FIRST)
 def buffer_filled_with_another_type(target: Target, data: bytes) -> Finding | None:
-    """As many values of another size as there is room for, such as PCM in a float buffer."""
-    if target.kind not in (Kind.SOUND, Kind.TOKENS) or len(data) != target.array.nbytes:
+    """As many values as there is room for: PCM in a float buffer, or 64-bit token ids."""
+    dtype = _USUAL_SOURCES.get(target.kind)
+    if dtype is None or dtype == target.array.dtype or len(data) % dtype.itemsize:
         return None
-    for dtype in _other_types(target):
-        if dtype.itemsize == target.array.itemsize or len(data) % dtype.itemsize:
-            continue
-        actual = as_reals(np.frombuffer(data, dtype))[: target.array.size]
-        expected = target.values.ravel()[: actual.size]
-        if len(np.unique(expected)) > 2 and _is_same(target, expected, actual):
-            return _finding(target, dtype)
-    return None
+    actual = as_reals(np.frombuffer(data, dtype))[: target.array.size]
+    expected = target.values.ravel()[: actual.size]
+    is_telling = len(np.unique(expected)) > 2
+    return _finding(target, dtype) if is_telling and _is_same(target, expected, actual) else None
 
 
 @recognizes(When.LAST)

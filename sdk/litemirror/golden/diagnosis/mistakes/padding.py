@@ -70,8 +70,9 @@ def _message(target: Target, place: str, color: NDArray[Any]) -> str:
         sentences.append(f"The photo lies {place}. Centre it, with equal padding on both sides.")
     theirs, ours = (target.to_pixels.apply(c).round() + 0 for c in (color, target.values[0, 0]))
     if np.abs(theirs - ours).max() >= _LEAST_DIFFERENCE:
+        wanted = target.recipe.pad_color if isinstance(target.recipe, ImageRecipe) else ours
         sentences.append(
             f"The padding has the colour {format_numbers(theirs.tolist())}. Fill it with "
-            f"{format_numbers(ours.tolist())}, before the pixels are normalized."
+            f"{format_numbers(list(wanted))}, before the pixels are normalized."
         )
     return " ".join(sentences)
