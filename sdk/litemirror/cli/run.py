@@ -106,6 +106,3 @@ def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> R
         if as_json:
             kept.append(report)
     return RunsReport(kept, failed, len(cases))
-
-
-_cases = _arguments.task_cases

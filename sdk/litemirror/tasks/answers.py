@@ -81,19 +81,22 @@ class Detection:
 
 
 class Ranking(Sequence[Category]):
-    """Categories, best first. Each is made when it is read, since few of a thousand ever are."""
+    """Categories, best first. Each is made when it is read, since few of a thousand ever are.
+
+    ``indices`` and ``scores`` have them all as arrays, in that order.
+    """
 
     def __init__(
         self, indices: NDArray[Any], scores: NDArray[Any], labels: Sequence[str], head: int = 0
     ) -> None:
         order = np.argsort(-scores, kind="stable")  # Ties go by index.
-        self._indices = indices[order]
-        self._scores = scores[order]
+        self.indices = indices[order]
+        self.scores = scores[order]
         self._labels = labels
         self._head = head
 
     def __len__(self) -> int:
-        return len(self._indices)
+        return len(self.indices)
 
     @overload
     def __getitem__(self, place: int) -> Category: ...
@@ -101,9 +104,9 @@ class Ranking(Sequence[Category]):
     def __getitem__(self, place: slice) -> tuple[Category, ...]: ...
     def __getitem__(self, place: int | slice) -> Category | tuple[Category, ...]:
         if isinstance(place, slice):
-            pairs = zip(self._indices[place].tolist(), self._scores[place].tolist(), strict=True)
+            pairs = zip(self.indices[place].tolist(), self.scores[place].tolist(), strict=True)
             return tuple(self._category(index, score) for index, score in pairs)
-        return self._category(int(self._indices[place]), float(self._scores[place]))
+        return self._category(int(self.indices[place]), float(self.scores[place]))
 
     def __iter__(self) -> Iterator[Category]:
         return iter(self[:])
