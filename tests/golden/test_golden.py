@@ -264,6 +264,12 @@ def test_an_input_left_from_another_case(golden):
     assert "of case 1" in second.message
 
 
+def test_an_empty_output_is_recorded(golden):
+    lm.record_golden(models.where(), [np.zeros(4, bool), np.ones(4, bool)], golden)
+    assert verify(golden).ok
+    assert not verify(golden, case0_output0=np.int64([2]))
+
+
 def test_an_output_with_nan_is_warned_of_once(golden):
     zeros = float32([0, 1]), float32([0, 1])
     with pytest.warns(lm.SuspectOutputWarning, match="case 0, output 0 'c' holds NaN") as caught:

@@ -54,6 +54,12 @@ def test_a_crop_fails_with_the_model_too(golden, app, width):
     assert "it crops" in report.findings[0].message
 
 
+def test_a_change_of_colour_or_place_is_no_resampling(golden, app):
+    grey = app.right(np.asarray(app.photo.resize(mistakes.SIZE).convert("L").convert("RGB")))
+    for wrong in grey, app.framed((40, 0, 400, 300)):
+        assert verify(golden, mistakes.MODELS["float32"], **dumps_of(wrong)).side == "input"
+
+
 def test_a_filter_that_changes_the_answer_fails(golden):
     exact, noisy = (mistakes.App(photo((400, 300), 1), "float32", n) for n in ("exact", "phone"))
     noise = (noisy.right() - exact.right()).ravel()

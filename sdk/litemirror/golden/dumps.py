@@ -13,10 +13,10 @@ from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike, left_from
 from litemirror.golden.diagnosis.target import Target
 from litemirror.golden.judging import Arrays, Judge, in_one_sentence
 from litemirror.golden.kernels import Runner
-from litemirror.golden.manifest import Manifest
+from litemirror.golden.manifest import Case, Manifest
 from litemirror.golden.output_causes import Dumps, output_findings
 from litemirror.golden.state import fed_back_finding
-from litemirror.golden.tensors import StoredTensor, checksum
+from litemirror.golden.tensors import StoredInput, StoredOutput, checksum
 from litemirror.tasks.agreement import Tolerance
 
 _ANOTHER_FILTER = Tolerance(lead=0.05, score=0.3, mask=0.35, image=0.1, embedding=0.2, values=0.3)
@@ -26,6 +26,15 @@ _NEEDS_MODEL = (
     "If the resampling is all that differs, verify with the model: it then checks the outputs for "
     "the app's own input, and passes if the answer is the same."
 )
+
+
+@attrs.frozen
+class _Inputs:
+    """One case's input dumps, and what is wrong with them."""
+
+    dumps: Dumps
+    findings: Sequence[Finding]
+    are_only_resampled: bool
 
 
 @attrs.define
@@ -40,46 +49,31 @@ class DumpCheck:
     _has_own_state: bool = False
     """An earlier input of the sequence was resampled, so the state is not the recorded one."""
     _has_wrong_state: bool = False
+    """An earlier case of the sequence went wrong, so later outputs would say nothing new."""
 
     def findings(self) -> Iterator[Finding]:
         for number in range(len(self.manifest.cases)):
-            if not self.manifest.sequence:
+            if not self._carries_state:
                 self._has_own_state = self._has_wrong_state = False
             yield from self._case_findings(number)
 
     def _case_findings(self, number: int) -> Iterator[Finding]:
         case = self.manifest.cases[number]
         judge = Judge.of(self.manifest, case)
-        tensors = [entry.tensor for entry in case.inputs]
-        sent = [tensor.read_dump(self.dumps) for tensor in tensors]
-        diagnoses = [
-            Diagnosis() if data is None else self._diagnose(number, at, judge.reader.inputs, data)
-            for at, data in enumerate(sent)
-        ]
-        found = [
-            t.finding(f) for t, own in zip(tensors, diagnoses, strict=True) for f in own.findings
-        ]
-        is_only_resampled = all(own.is_only_resampled for own in diagnoses if own.findings)
+        inputs = self._read_inputs(number, judge.reader.inputs)
         self._last_outputs = [entry.tensor.read_dump(self.dumps) for entry in case.outputs]
-        yield from _missing(tensors, sent)
+        yield from _missing(case.inputs, inputs.dumps)
 
-        can_run = self.runner is not None and all(f.cause == "resampling" for f in found)
-        if found and not can_run:
-            self._has_wrong_state = self._carries_state
-            if is_only_resampled and _NEEDS_MODEL not in self.notes:
-                self.notes.append(_NEEDS_MODEL)
-            yield from found
+        own = self._judge_for_own_inputs(judge, case, inputs)
+        yield from self._input_findings(inputs, judge, own)
+        if inputs.findings:
+            self._has_own_state = True
+            self._has_wrong_state |= own is None
+        if self._has_wrong_state:
             return
-        self._has_own_state |= bool(found) and self._carries_state
-        if self._has_wrong_state:  # Outputs that follow from an earlier mistake say nothing new.
-            yield from found
-            return
-        if self.runner and (found or self._carries_state):
-            own = self._judge_for(self.runner, judge, tensors, sent)
-            yield from self._resampling_findings(found, judge, own) if is_only_resampled else found
-            judge = own if found or self._has_own_state else judge
 
-        yield from _missing([entry.tensor for entry in case.outputs], self._last_outputs)
+        yield from _missing(case.outputs, self._last_outputs)
+        judge = own if own and self._has_own_state else judge
         for finding in output_findings(self.manifest, number, judge, self._last_outputs):
             self._has_wrong_state |= finding.cause == "state"
             yield finding
@@ -89,9 +83,22 @@ class DumpCheck:
         manifest = self.manifest
         return manifest.sequence and (manifest.is_stateful or bool(manifest.task.state))
 
-    def _diagnose(self, number: int, position: int, expected: Arrays, data: bytes) -> Diagnosis:
+    def _read_inputs(self, number: int, expected: Arrays) -> _Inputs:
+        tensors = [entry.tensor for entry in self.manifest.cases[number].inputs]
+        dumps = [tensor.read_dump(self.dumps) for tensor in tensors]
+        findings: list[Finding] = []
+        are_only_resampled = True
+        for position, data in enumerate(dumps):
+            diagnosis = self._diagnose(number, position, expected, data)
+            findings += map(tensors[position].finding, diagnosis.findings)
+            are_only_resampled &= diagnosis.is_only_resampled or not diagnosis.findings
+        return _Inputs(dumps, findings, are_only_resampled)
+
+    def _diagnose(
+        self, number: int, position: int, expected: Arrays, data: bytes | None
+    ) -> Diagnosis:
         entry = self.manifest.cases[number].inputs[position]
-        if checksum(data) == entry.tensor.sha256:
+        if data is None or checksum(data) == entry.tensor.sha256:
             return Diagnosis()
         is_fed_back = any(link.input == position for link in self.manifest.task.state)
         if is_fed_back and entry.tensor.fits(data):
@@ -114,38 +121,50 @@ class DumpCheck:
         for other in equal[:1] or range(number)[-1:]:
             yield left_from(other, tensors[other].read(self.manifest.folder))
 
-    def _judge_for(
-        self, runner: Runner, judge: Judge, tensors: Sequence[StoredTensor], sent: Dumps
-    ) -> Judge:
-        """One that expects what the model makes of the app's own inputs."""
-        inputs = [
-            array if data is None else tensor.unpack(data)
-            for tensor, data, array in zip(tensors, sent, judge.reader.inputs, strict=True)
+    def _judge_for_own_inputs(self, judge: Judge, case: Case, inputs: _Inputs) -> Judge | None:
+        """One that expects what the model makes of the app's inputs, where they are worth a run."""
+        is_needed = bool(inputs.findings) or self._carries_state
+        is_mistaken = any(finding.cause != "resampling" for finding in inputs.findings)
+        if self.runner is None or not is_needed or is_mistaken or self._has_wrong_state:
+            return None
+        arrays = [
+            array if data is None else entry.tensor.unpack(data)
+            for entry, data, array in zip(
+                case.inputs, inputs.dumps, judge.reader.inputs, strict=True
+            )
         ]
         if not self.manifest.sequence:
-            runner.reset()
-        outputs = runner.run(inputs)[: len(judge.expected)]
-        return Judge(attrs.evolve(judge.reader, inputs=inputs), judge.limits, outputs)
+            self.runner.reset()
+        outputs = self.runner.run(arrays)
+        if [array.shape for array in outputs] != [array.shape for array in judge.expected]:
+            return None
+        return Judge(attrs.evolve(judge.reader, inputs=arrays), judge.limits, outputs)
 
-    def _resampling_findings(
-        self, found: Sequence[Finding], recorded: Judge, own: Judge
-    ) -> Iterator[Finding]:
-        """None but a note, if the app's input gives the recorded answer."""
+    def _input_findings(
+        self, inputs: _Inputs, recorded: Judge, own: Judge | None
+    ) -> Sequence[Finding]:
+        """Resampling is no finding but a note, if it gives the recorded answer."""
+        if not inputs.findings or not inputs.are_only_resampled:
+            return inputs.findings
+        if own is None:
+            if self.runner is None and _NEEDS_MODEL not in self.notes:
+                self.notes.append(_NEEDS_MODEL)
+            return inputs.findings
         tolerance = _ANOTHER_FILTER | (recorded.answer_tolerance or _ANOTHER_FILTER)
         decoder = recorded.reader.decoder
         agreement = decoder.agreement(recorded.expected_answer, own.expected_answer, tolerance)
-        for finding in found:
-            if agreement:
-                self.notes.append(
-                    f"{finding.file} differs by resampling only, with the same answer."
-                )
-            else:
-                words = f"That changes the answer. {in_one_sentence(agreement.differences)}."
-                yield attrs.evolve(finding, message=f"{finding.message} {words}")
+        if agreement:
+            files = " and ".join(str(finding.file) for finding in inputs.findings)
+            self.notes.append(f"{files} differs by resampling only, with the same answer.")
+            return []
+        words = f"That changes the answer. {in_one_sentence(agreement.differences)}."
+        return [
+            attrs.evolve(found, message=f"{found.message} {words}") for found in inputs.findings
+        ]
 
 
-def _missing(tensors: Sequence[StoredTensor], dumps: Dumps) -> Iterator[Finding]:
-    for tensor, data in zip(tensors, dumps, strict=True):
+def _missing(entries: Sequence[StoredInput | StoredOutput], dumps: Dumps) -> Iterator[Finding]:
+    for entry, data in zip(entries, dumps, strict=True):
         if data is None:
-            message = f"There is no dump. Have the app write {tensor.file}."
-            yield tensor.finding(Finding("missing_file", message))
+            message = f"There is no dump. Have the app write {entry.tensor.file}."
+            yield entry.tensor.finding(Finding("missing_file", message))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _MAX_MANIFEST_BYTES = 64 << 20
 _SHOWN_CASES = 10
+_TENSOR_FILE = re.compile(r"case\d+_(input|output)\d+\.bin")
 
 
 @attrs.frozen
@@ -42,7 +44,7 @@ class RecordedModel:
 class Measurement:
     """The kernel sets that ran, and those ``skipped`` with the reason."""
 
-    expected_from: str
+    expected_from: str = attrs.field(converter=str)
     kernel_sets: Sequence[str]
     skipped: Mapping[str, str]
     runtime_versions: Mapping[str, str]
@@ -171,12 +173,6 @@ class Manifest(Report):
         (self.folder / MANIFEST).write_text(text, encoding="utf-8")
         (self.folder / GIT_ATTRIBUTES).write_bytes(b"*.bin binary\n")
 
-    @property
-    def files(self) -> set[str]:
-        """The names of all that belongs in the folder."""
-        entries = (entry for case in self.cases for entry in case.entries)
-        return {MANIFEST, GIT_ATTRIBUTES, *(entry.tensor.file for entry in entries)}
-
     def to_dict(self) -> dict[str, Any]:
         names = [name for name in attrs.fields_dict(Manifest) if name not in ("folder", "version")]
         header = {"format": FORMAT, "version": self.version, "byte_order": "little"}
@@ -198,6 +194,19 @@ class Manifest(Report):
             )
         yield from (f"note: {note}" for note in self.notes)
         yield from (f"inconclusive: {reason}" for reason in self.inconclusive)
+
+
+def foreign_files(folder: Path) -> list[str]:
+    """What is in a folder and is no part of a golden folder, even of a damaged one."""
+    if not folder.is_dir():
+        return [folder.name]
+    names = sorted(path.name for path in folder.iterdir() if path.name != ".DS_Store")
+    try:
+        _read_json(folder)
+    except FileError:
+        return names
+    ours = (MANIFEST, GIT_ATTRIBUTES)
+    return [name for name in names if name not in ours and not _TENSOR_FILE.fullmatch(name)]
 
 
 def _row(entry: StoredInput | StoredOutput) -> list[str]:

@@ -19,7 +19,14 @@ from litemirror.golden import noise
 from litemirror.golden.cases import GivenCase, given_cases
 from litemirror.golden.judging import Reader, in_one_sentence
 from litemirror.golden.kernels import FLOAT16, KernelSets, Run, Runner
-from litemirror.golden.manifest import Case, Manifest, Measurement, RecordedModel, RecordedTask
+from litemirror.golden.manifest import (
+    Case,
+    Manifest,
+    Measurement,
+    RecordedModel,
+    RecordedTask,
+    foreign_files,
+)
 from litemirror.golden.self_test import self_tested
 from litemirror.golden.state import with_wrong_states
 from litemirror.golden.tensors import StoredInput, StoredOutput, StoredTensor
@@ -215,10 +222,6 @@ def _check_target(folder: Path, overwrite: bool) -> None:
     if not overwrite:
         message = f"{where!r} exists; choose another, or pass overwrite"
         raise FileError(message, path=where, arguments=("overwrite",))
-    ours = {".DS_Store"}
-    with contextlib.suppress(FileError):
-        ours |= Manifest.read(folder).files
-    names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
-    if foreign := sorted(names - ours):
+    if foreign := foreign_files(folder):
         message = f"will not overwrite {where!r}: {foreign[0]!r} is not a golden file"
         raise FileError(message, path=where)

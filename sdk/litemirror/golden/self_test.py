@@ -106,7 +106,8 @@ def _with_fault(fault: Fault, tensor: StoredTensor, array: NDArray[Any]) -> NDAr
     if fault is Fault.BLANK:
         return np.full(array.shape, b"" if array.dtype == object else 0, array.dtype)
     if fault is Fault.SHUFFLED:
-        shuffled = np.random.default_rng(0).permutation(array.ravel()).reshape(array.shape)
+        order = np.random.default_rng(0).permutation(array.size)
+        shuffled = array.ravel()[order].reshape(array.shape)
         return shuffled if distance(array, shuffled).any() else np.roll(array, 1)
     if array.dtype.kind in "Ob":
         return array

@@ -106,13 +106,14 @@ def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
     if is_plain_cast and quantization.is_biased(target, actual):
         findings.append(quantization.FINDING)
     expected = fit.imitation.values if fit.imitation else target.values
-    errors = np.abs((fit.line or SAME).undo(actual) - expected)
+    differences = (fit.line or SAME).undo(actual) - expected
+    errors = np.abs(differences)
     is_wrong = errors > _rounding(target, fit)
     if findings:
         noise = [resampling.noise(target, errors)] if is_wrong.any() else []
         return Diagnosis(findings + noise)
     are_few_and_far = is_wrong.mean() < _FEW and errors.max() > 0.05 * target.span
-    if are_few_and_far or target.kind is Kind.TOKENS:
+    if are_few_and_far or not resampling.could_explain(target, differences):
         return None
     return Diagnosis([resampling.noise(target, errors)], target.kind is not Kind.NUMBERS)
 

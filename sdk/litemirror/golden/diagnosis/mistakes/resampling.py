@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from litemirror._core.findings import Finding
+from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.framing import Zoom
 from litemirror.golden.diagnosis.target import Kind, Target
 
@@ -16,6 +19,21 @@ _CAUSES = {
     Kind.SOUND: "another decoder or resampler. Give the app a sound at the model's own rate",
 }
 _OTHER_CAUSE = "other arithmetic where they are computed. Compare that code step by step"
+
+_AREAS = 6
+_LARGEST_DRIFT = 0.015
+"""Of the span. A filter may shift the picture by part of a pixel, which moves an area's mean."""
+
+
+def could_explain(target: Target, differences: NDArray[Any]) -> bool:
+    """A filter changes a photo's details, and leaves the mean colour of each larger area alone."""
+    if not target.layout:
+        return target.kind is not Kind.TOKENS
+    side = min(_AREAS, *differences.shape[:2])
+    values_in_area = differences[..., 0].size / side**2
+    by_chance = 2 * differences.std() / np.sqrt(values_in_area)
+    drift = np.sqrt(np.mean(grids.shrink(differences, side) ** 2))
+    return bool(drift < _LARGEST_DRIFT * target.span + by_chance)
 
 
 def noise(target: Target, errors: NDArray[Any]) -> Finding:
