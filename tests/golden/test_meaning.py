@@ -49,6 +49,15 @@ def test_detections_are_matched_as_sets(golden, found, words):
     assert all(words in finding.message for finding in report.findings)
 
 
+def test_a_detection_whose_classes_tie_may_have_either(golden):
+    table = yolo_table(PEOPLE)
+    table[0, 4:, 0] = 0.601, 0.6
+    record(giving(table), photo((64, 64)), golden, task={"decoder": {"kind": "yolo"}})
+    for scores, is_right in ((0.6, 0.601), True), ((0.6, 0.9), False):
+        table[0, 4:, 0] = scores
+        assert verify(golden, case0_output0=table).ok == is_right
+
+
 def test_where_nothing_is_detected_the_tensor_is_judged_too(golden):
     assert record_yolo(golden, [])["inconclusive"] == []
     table = yolo_table([])

@@ -7,7 +7,7 @@ from numpy import float32
 
 import litemirror as lm
 import models
-from dumping import causes, recorded, verify
+from dumping import causes, record, recorded, verify
 from task_models import accumulator
 
 STEPS = float32([[1, 5], [2, 7], [4, 11]])
@@ -69,7 +69,7 @@ def test_a_sound_gives_a_case_for_each_window(golden, tmp_path):
     samples = np.random.default_rng(0).uniform(-0.5, 0.5, 1000).astype(float32)
     soundfile.write(tmp_path / "noise.wav", samples, 16000, "FLOAT")
     content = models.described("float32", (1, 400), audio=(16000, 1))
-    manifest = lm.record_golden(content, tmp_path / "noise.wav", golden, sequence=True)
+    manifest = record(content, tmp_path / "noise.wav", golden, sequence=True)
     windows = np.concatenate([recorded(golden, n)[0].ravel() for n in range(3)])
     assert [case["inputs"][0]["source"] for case in manifest["cases"]] == ["noise.wav"] * 3
     assert windows.tolist() == [*samples.tolist(), *[0] * 200]

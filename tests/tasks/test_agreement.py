@@ -30,6 +30,12 @@ def test_a_model_whose_scores_all_tie_agrees_with_no_other():
     assert not agreement([[[0.2, 0.7, 0.1]]], [[[0.3, 0.3, 0.3]]], kind="classes")
 
 
+def test_each_head_has_its_own_best_class():
+    decoder = {"kind": "classes", "other_heads": [{"output": 1, "labels": ["day", "night"]}]}
+    found = agreement([[[0.9, 0.1]], [[0.6, 0.4]]], [[[0.9, 0.1]], [[0.4, 0.6]]], **decoder)
+    assert found.differences == ("the best class is night, not day",)
+
+
 def test_every_row_of_a_batch_counts():
     found = agreement([[[0.9, 0.1], [0.8, 0.2]]], [[[0.9, 0.1], [0.2, 0.8]]], kind="classes")
     assert found.differences == ("in row 1, the best class is class 1, not class 0",)

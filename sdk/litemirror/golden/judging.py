@@ -16,7 +16,7 @@ from litemirror.golden.tensors import damaged
 from litemirror.golden.tolerances import Limits, Part, Rule, distance
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import layout_of
-from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks.agreement import Agreement, Tolerance, find_gaps
 from litemirror.tasks.agreement.arrays import root_mean_square
 from litemirror.tasks.agreement.detections import unmatched_share
 from litemirror.tasks.decoders import Decoder
@@ -141,8 +141,14 @@ class Judge:
     def _answer_mismatch(self, actual: Arrays) -> str | None:
         if self.answer_tolerance is None:
             return None
-        decoder, answer = self.reader.decoder, self.reader.answer(actual)
-        agreement = decoder.agreement(self.expected_answer, answer, self.answer_tolerance)
+        decoder, tolerance = self.reader.decoder, self.answer_tolerance
+        answer = self.reader.answer(actual)
+        gaps = find_gaps(decoder, self.expected_answer, answer)
+        agreement = Agreement.of(gaps, tolerance)
+        may_be_ties = all(gap.is_other_class for gap in gaps if gap.exceeds(tolerance))
+        if not agreement and may_be_ties and not self.reader.listed:
+            nudged = self.reader.answer(self._nudged_towards(actual, tolerance.score / 2))
+            agreement = decoder.agreement(nudged, answer, tolerance) or agreement
         if not agreement:
             return in_one_sentence(agreement.differences)
         main = self.limits[decoder.output]
@@ -151,6 +157,15 @@ class Judge:
             if not share <= main.rows_tolerance:
                 return f"Of all the detections, weak ones included, {share:.0%} differ"
         return None
+
+    def _nudged_towards(self, actual: Arrays, amount: float) -> Arrays:
+        """The expected outputs, moved by no more than noise. That turns only what all but ties."""
+        main = self.reader.decoder.output
+        parameters = self.reader.tensors[main].spec.quantization_parameters
+        most = amount / np.max(parameters.scale) if parameters else amount
+        expected = self.expected[main].astype(float)
+        nudged = actual[main].clip(expected - most, expected + most)
+        return replaced(self.expected, main, nudged.astype(actual[main].dtype))
 
     def _value_mismatch(self, at: int, actual: Arrays, errors: NDArray[Any]) -> str | None:
         limits = self.limits[at]
@@ -174,6 +189,10 @@ class Judge:
                     f"{part.rms_tolerance:.3g} off"
                 )
         return None
+
+
+def replaced(arrays: Arrays, position: int, array: NDArray[Any]) -> Arrays:
+    return [*arrays[:position], array, *arrays[position + 1 :]]
 
 
 def in_one_sentence(differences: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import diagnose
 from litemirror.golden.diagnosis.target import as_reals
-from litemirror.golden.judging import Arrays, Judge, Mismatch
+from litemirror.golden.judging import Arrays, Judge, Mismatch, replaced
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.state import variables_finding
 from litemirror.golden.tensors import StoredTensor
@@ -58,9 +58,8 @@ def output_findings(
         yield from in_float16
     elif mismatches := [*misfits, *judge.mismatches(actual)]:
         advice = f"{advice} {_STATE_ADVICE}" if manifest.is_stateful else advice
-        yield from _swaps(tensors, judge, dumps) or _causes(
-            tensors, judge, dumps, mismatches, advice
-        )
+        swaps = _swaps(tensors, judge, dumps)
+        yield from swaps or _causes(tensors, judge, dumps, mismatches, advice)
 
 
 def _unpack(
@@ -98,8 +97,10 @@ def _fits_float16(array: NDArray[Any]) -> bool:
 
 def _swaps(tensors: Sequence[StoredTensor], judge: Judge, dumps: Dumps) -> list[Finding]:
     """If each dump is put in the place of the output that it is most like, and all is then well."""
+    if len(tensors) == 1:
+        return []
     arrays, findings = list(judge.expected), []
-    for tensor, data in zip(tensors, dumps, strict=True) if len(tensors) > 1 else ():
+    for tensor, data in zip(tensors, dumps, strict=True):
         if data is None:
             continue
         places = [at for at, other in enumerate(tensors) if other.fits(data)]
@@ -149,11 +150,8 @@ def _causes(
 
 def _to_blame(judge: Judge, actual: Arrays) -> list[int]:
     """The outputs that alone make the answer wrong, or else the decoder's main one."""
-    expected = judge.expected
     places = range(len(actual)) if len(actual) > 1 else ()
-    wrong = [
-        at for at in places if not judge.passes([*expected[:at], actual[at], *expected[at + 1 :]])
-    ]
+    wrong = [at for at in places if not judge.passes(replaced(judge.expected, at, actual[at]))]
     return wrong or [judge.reader.decoder.output]
 
 

@@ -10,16 +10,15 @@ import attrs
 
 from litemirror._core.findings import Finding
 from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.values import from_floats
-from litemirror.golden.judging import Arrays, Judge
+from litemirror.golden.judging import Judge
 from litemirror.golden.kernels import Runner, kernel_sets
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.output_causes import output_findings
+from litemirror.golden.tensors import converted, is_real
 from litemirror.golden.tolerances import Limits, Rule
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.agreement import Tolerance
-from litemirror.tasks.summary import real_values
 from litemirror_signatures.packing import pack
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def recorded_runner(manifest: Manifest, graph: GraphInfo) -> Runner:
     return Runner(graph, sets.get(manifest.measurement.expected_from, default))
 
 
-def interface_findings(manifest: Manifest, graph: GraphInfo) -> Iterator[Finding]:
+def _interface_findings(manifest: Manifest, graph: GraphInfo) -> Iterator[Finding]:
     """Where a model cannot take the folder's inputs, or has another number of outputs."""
     advice = "See what changed with diff, and whether the answers agree with compare."
     for case in manifest.cases:
@@ -62,7 +61,7 @@ def replay_findings(manifest: Manifest, model: Model) -> Iterator[Finding]:
     Values go through their real numbers where the model's types or scales are other ones.
     """
     graph = GraphInfo(model, manifest.signature)
-    if misfits := list(interface_findings(manifest, graph)):
+    if misfits := list(_interface_findings(manifest, graph)):
         yield from misfits
         return
     state: dict[int, NDArray[Any]] = {}
@@ -79,25 +78,8 @@ def replay_findings(manifest: Manifest, model: Model) -> Iterator[Finding]:
             for link in manifest.task.state if manifest.sequence else ():
                 ends = graph.outputs[link.output], graph.inputs[link.input]
                 state[link.input] = converted(outputs[link.output], *ends)
-            yield from _output_findings(manifest, number, judge, graph.outputs, outputs)
-
-
-def converted(array: NDArray[Any], source: TensorInfo, target: TensorInfo) -> NDArray[Any]:
-    """The same real numbers in another tensor's type and scale. Other values stay as they are."""
-    is_same = (source.data_type, source.spec.quantization_parameters) == (
-        target.data_type,
-        target.spec.quantization_parameters,
-    )
-    if is_same or not (_is_real(source) and _is_real(target)):
-        return array
-    return from_floats(real_values(source, array), target.spec, target.label)
-
-
-def _output_findings(
-    manifest: Manifest, number: int, judge: Judge, tensors: Sequence[TensorInfo], outputs: Arrays
-) -> Iterator[Finding]:
-    arrays = list(map(converted, outputs, tensors, judge.reader.tensors))
-    return output_findings(manifest, number, judge, list(map(pack, arrays)), _ADVICE)
+            arrays = map(converted, outputs, graph.outputs, judge.reader.tensors)
+            yield from output_findings(manifest, number, judge, list(map(pack, arrays)), _ADVICE)
 
 
 def _for_another_export(limits: Limits) -> Limits:
@@ -109,12 +91,8 @@ def _for_another_export(limits: Limits) -> Limits:
     return attrs.evolve(limits, answer_tolerance=limits.answer_tolerance | _ANOTHER_EXPORT)
 
 
-def _is_real(tensor: TensorInfo) -> bool:
-    return tensor.data_type.is_float or tensor.spec.quantization_parameters is not None
-
-
 def _is_convertible(source: TensorInfo, target: TensorInfo) -> bool:
-    return source.data_type is target.data_type or (_is_real(source) and _is_real(target))
+    return source.data_type is target.data_type or (is_real(source) and is_real(target))
 
 
 def _takes_shape(tensor: TensorInfo, shape: Sequence[int]) -> bool:

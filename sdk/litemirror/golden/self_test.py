@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from litemirror.golden.judging import Arrays, Judge
+from litemirror.golden.judging import Arrays, Judge, replaced
 from litemirror.golden.manifest import Case, Manifest
 from litemirror.golden.noise import is_wide
 from litemirror.golden.tensors import StoredTensor
@@ -96,7 +96,7 @@ def _wrong_outputs(
         if changed or fault is Fault.BLANK:
             yield Trial(fault), wrong
         for at in changed if len(expected) > 1 else ():
-            yield Trial(fault, at), [*expected[:at], wrong[at], *expected[at + 1 :]]
+            yield Trial(fault, at), replaced(expected, at, wrong[at])
     for other in _other_cases(manifest, number):
         outputs = [entry.tensor.read(manifest.folder) for entry in other.outputs]
         yield Trial(Fault.OTHER_CASE), outputs

@@ -13,11 +13,11 @@ import attrs
 import numpy as np
 
 from litemirror._core.findings import Finding
-from litemirror._core.values import from_floats
-from litemirror.golden.judging import Arrays, Judge
+from litemirror.golden.diagnosis.target import as_reals
+from litemirror.golden.judging import Arrays, Judge, replaced
 from litemirror.golden.kernels import Runner
 from litemirror.golden.manifest import Case, Manifest
-from litemirror.golden.tensors import Sample, StoredTensor
+from litemirror.golden.tensors import Sample, StoredTensor, converted
 from litemirror.golden.tolerances import distance
 from litemirror.tasks.summary import real_values
 
@@ -35,10 +35,9 @@ _NOT_RESET = "The state was not reset before this case"
 def with_wrong_states(manifest: Manifest, runner: Runner) -> Manifest:
     """With the outputs of an app that resets where it should carry on, and the reverse."""
     cases = list(manifest.cases)
-    inputs = (_read_inputs(manifest, case) for case in cases)
     if manifest.sequence:  # The first case is run after the last, as when a test runs twice.
-        for arrays in inputs:
-            runner.run(arrays)
+        for case in cases:
+            runner.run(_read_inputs(manifest, case))
     for number, case in enumerate(cases):
         if manifest.sequence and number:
             runner.reset()
@@ -85,8 +84,7 @@ def fed_back_finding(
     if _is_last_output(source, last_dumps[output], tensor, actual):
         return None
     last = Judge.of(manifest, last_case)
-    outputs = list(last.expected)
-    outputs[output] = _on_scale_of(source, tensor, actual)
+    outputs = replaced(last.expected, output, converted(actual, tensor.info, source.info))
     was_reset = not real_values(tensor.info, actual).any()
     if not was_reset and outputs[output].shape == source.shape and last.passes(outputs):
         return None
@@ -98,13 +96,7 @@ def _is_last_output(
 ) -> bool:
     if dump is None or len(dump) != source.num_bytes or source.shape != target.shape:
         return False
-    return not distance(_on_scale_of(target, source, source.unpack(dump)), actual).any()
-
-
-def _on_scale_of(wanted: StoredTensor, given: StoredTensor, array: NDArray[Any]) -> NDArray[Any]:
-    if wanted.quantization_parameters == given.quantization_parameters:
-        return array
-    return from_floats(real_values(given.info, array), wanted.info.spec, wanted.label)
+    return not distance(converted(source.unpack(dump), source.info, target.info), actual).any()
 
 
 def _read_inputs(manifest: Manifest, case: Case) -> Arrays:
@@ -130,7 +122,7 @@ def _with_samples(manifest: Manifest, case: Case, wrong: Arrays) -> Case:
 
 def _is_like(sample: Sample, expected: NDArray[Any], actual: NDArray[Any]) -> bool:
     right, got = (
-        np.linalg.norm(array.ravel()[list(sample.positions)].astype(float) - sample.values)
+        np.abs(as_reals(array.ravel()[list(sample.positions)]) - sample.values).sum()
         for array in (expected, actual)
     )
     return bool(_NEARER * got < right)

@@ -14,11 +14,13 @@ import numpy as np
 from litemirror._core.findings import Finding
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.reports import json_data, json_fields
+from litemirror._core.values import from_floats
 from litemirror.golden.tolerances import Limits
 from litemirror.inputs.folders import read_file
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.summary import real_values
 from litemirror.tensor import TensorKind, tensor_label
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import FileError, InvalidInputByteSizeError
@@ -38,6 +40,19 @@ _LAYOUTS = ("NHWC", "NCHW", "HWC", "CHW", "NHW", "HW")
 
 def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def is_real(tensor: TensorInfo) -> bool:
+    return tensor.data_type.is_float or tensor.spec.quantization_parameters is not None
+
+
+def converted(array: NDArray[Any], source: TensorInfo, target: TensorInfo) -> NDArray[Any]:
+    """The same real numbers in another tensor's type and scale. Other values stay as they are."""
+    has_same_scale = source.spec.quantization_parameters == target.spec.quantization_parameters
+    is_same = has_same_scale and source.data_type is target.data_type
+    if is_same or not is_real(source) or not is_real(target):
+        return array
+    return from_floats(real_values(source, array), target.spec, target.label)
 
 
 def damaged(folder: Path, cause: object) -> FileError:

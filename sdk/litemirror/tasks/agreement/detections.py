@@ -54,7 +54,7 @@ def detection_gaps(decoder: Decoder, expected: Detections, actual: Detections) -
             extra.remove(renamed[0])
             words = f"{_describe(expected, place)} has become {name_of(theirs)}"
             size = max(ours.score, theirs.score) - threshold
-        yield Gap("score", size, words)
+        yield Gap("score", size, words, is_other_class=bool(renamed))
     for theirs in (actual[place] for place in extra):
         words = f"there is an extra {_noun(theirs)} (it scores {theirs.score:.2f})"
         yield Gap("score", theirs.score - threshold, words)

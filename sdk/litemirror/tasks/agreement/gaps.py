@@ -55,13 +55,14 @@ class Gap:
     """One difference, on a ``measure`` that is a field of ``Tolerance``.
 
     ``margin`` is how far the score of what differs lies over its threshold. A detection that may
-    come and go may also move.
+    come and go may also move. ``is_other_class`` marks a detection that has only changed its class.
     """
 
     measure: str
     size: float = attrs.field(converter=_infinite_if_nan)
     words: str
     margin: float = math.inf
+    is_other_class: bool = False
 
     def counts(self, tolerance: Tolerance) -> bool:
         return self.margin > tolerance.score

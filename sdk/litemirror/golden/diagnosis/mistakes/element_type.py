@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _TYPES = [np.dtype(name) for name in ("u1", "i1", "f2", "i2", "f4", "i4", "f8", "i8")]
-_USUAL_SOURCES = {Kind.SOUND: np.dtype(np.int16), Kind.TOKENS: np.dtype(np.int64)}
+_USUAL_SOURCES = {Kind.SOUND: "int16", Kind.TOKENS: "int64"}
 _ADVICE = {
     "int64": "In Swift use Int32, not Int; in Java putInt, not putLong.",
     "float64": "Use Float, not Double.",
@@ -52,8 +52,8 @@ def read_as_other_types(target: Target, reading: Reading) -> Iterator[Reading]:
 @recognizes(When.FIRST)
 def buffer_filled_with_another_type(target: Target, data: bytes) -> Finding | None:
     """As many values as there is room for: PCM in a float buffer, or 64-bit token ids."""
-    dtype = _USUAL_SOURCES.get(target.kind)
-    if dtype is None or dtype == target.array.dtype or len(data) % dtype.itemsize:
+    dtype = np.dtype(_USUAL_SOURCES.get(target.kind, target.array.dtype))
+    if dtype == target.array.dtype or len(data) % dtype.itemsize:
         return None
     actual = as_reals(np.frombuffer(data, dtype))[: target.array.size]
     expected = target.values.ravel()[: actual.size]
