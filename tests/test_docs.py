@@ -15,6 +15,7 @@ from support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 CODE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 
 
@@ -60,8 +61,8 @@ def test_the_reference_has_every_public_name_and_member():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
-        path = page.parent / target
+    for target, heading in LINK.findall(page.read_text("utf-8")):
+        path = page.parent / target if target else page
         assert path.exists()
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)

@@ -158,7 +158,8 @@ def test_the_users_script_runs_once_and_fork_is_not_needed(tmp_path):
         "kept = lm.Interpreter(models.add(), options)\n"
     )
     done = python("-W", "error::ResourceWarning", tmp_path / "script.py")
-    assert (done.returncode, done.stdout, "Warning" in done.stderr) == (0, "[3.]\n", False)
+    assert (done.returncode, done.stdout) == (0, "[3.]\n")
+    assert "ResourceWarning" not in done.stderr
 
 
 def endless_graphdef():

@@ -47,8 +47,8 @@ class Recipe:
         """The recipe that ``to_dict`` gave this for."""
         fields = dict(data)
         kind = _KINDS[fields.pop("kind")]
-        parameters = fields["quantization_parameters"]
-        fields["quantization_parameters"] = parameters and QuantizationParameters(**parameters)
+        if (parameters := fields["quantization_parameters"]) is not None:
+            fields["quantization_parameters"] = QuantizationParameters(**parameters)
         fields["data_type"] = DataType(fields["data_type"])
         return kind(**fields)
 

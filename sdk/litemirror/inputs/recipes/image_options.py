@@ -28,7 +28,8 @@ def _numbers(value: object) -> NDArray[Any]:
         numbers = np.ravel(np.asarray(value))
     except ValueError:
         return np.empty(0)
-    return numbers if numbers.dtype.kind in "iuf" and np.isfinite(numbers).all() else np.empty(0)
+    is_real = numbers.dtype.kind in "iuf"
+    return numbers if is_real and (abs(numbers) <= np.finfo(np.float32).max).all() else np.empty(0)
 
 
 def _mean(value: Any) -> Numbers | None:
