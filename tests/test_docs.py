@@ -22,12 +22,14 @@ CODE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 @pytest.mark.parametrize("page", CODE_PAGES, ids=lambda page: page.name)
 def test_the_code_of_a_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    names = {}  # A reader keeps one Python session open through a page.
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(text, {})
         elif language == "pycon":
-            test = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
-            assert doctest.DocTestRunner().run(test).failed == 0
+            test = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
+            assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0
+            names = test.globs
         else:
             for session in text.split("$ ")[1:]:
                 command, _, shown = session.partition("\n")

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+import soundfile
 from PIL import Image
 
 import litemirror as lm
@@ -201,6 +202,13 @@ def test_a_sound_is_answered_over_time_and_a_text_as_it_is(corpus):
     model = folder / "sentiment_regex_tokenizer_metadata.tflite"
     best = cli_json("run", model, "--text", "What a waste of my time.")["classes"][0]
     assert (best["label"], round(best["score"], 4)) == ("Negative", 0.8131)
+
+
+def test_a_bare_models_sound_recipe_has_the_files_rate(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(50), 8000)
+    result = cli_json("run", saved(tmp_path, models.identity("float32", (-1,))), tmp_path / "a.wav")
+    recipe = result["inputs"][0]["recipe"]
+    assert (recipe["sample_rate"], recipe["frames"]) == (8000, 50)
 
 
 def test_an_rgb_output_is_not_drawn_as_a_mask(tmp_path):

@@ -77,7 +77,8 @@ def test_bad_sounds_are_named(tmp_path):
 
 def windows(source, model, **keywords):
     graph = GraphInfo(lm.Model.load(model))
-    return sound_windows(source, plan("sound", graph, graph.inputs[0], keywords), graph.inputs[0])
+    recipe = plan("sound", graph, graph.inputs[0], keywords)
+    return ((start, array) for start, array, _ in sound_windows(source, recipe, graph.inputs[0]))
 
 
 def encoded(samples, rate=16000, subtype="FLOAT", format="WAV"):

@@ -51,8 +51,8 @@ def load_sound(
 
 def sound_windows(
     source: SoundSource, recipe: SoundRecipe, tensor: TensorInfo, hop: float | None = None
-) -> Iterator[tuple[float, NDArray[Any]]]:
-    """Each window's start in seconds and its tensor, in constant memory.
+) -> Iterator[tuple[float, NDArray[Any], SoundRecipe]]:
+    """Each window's start in seconds, its tensor and the filled-in recipe, in constant memory.
 
     A window begins every ``hop`` seconds, which defaults to the recipe's and then to the window's
     length. The last is the first to reach the sound's end, and is filled with silence. An input
@@ -62,8 +62,9 @@ def sound_windows(
     with open_sound(source, recipe.sample_rate) as sound:
         rate, frames = _rate_and_frames(sound, recipe, hop)
         step = _hop_frames(hop, rate) if hop else frames
+        applied = attrs.evolve(recipe, sample_rate=rate, frames=frames, hop=hop)
         for start, window in _windows(sound, tensor, rate, frames, step):
-            yield start / rate, window
+            yield start / rate, window, applied
 
 
 def _rate_and_frames(sound: Sound, recipe: SoundRecipe, hop: float | None) -> tuple[int, int]:

@@ -98,8 +98,8 @@ class Pipeline:
             assert isinstance(recipe, SoundRecipe)
             for assumption in recipe.assumptions:
                 assumption.warn()
-        for start, array in sound_windows(sound, recipe, tensor, hop):
-            yield Feed({position: PreparedInput(array, recipe)}, start)
+        for start, array, applied in sound_windows(sound, recipe, tensor, hop):
+            yield Feed({position: PreparedInput(array, applied)}, start)
 
     def first_state(self) -> State:
         """Zeros, which in a quantized tensor are its zero point."""
