@@ -11,6 +11,8 @@ import models
 SIZE = (112, 96)
 SHAPE = (1, 96, 112, 3)
 SCALE = 0.0079
+NORMALIZATION = {"mean": 127.5, "std": 127.5}
+"""Metadata never changes a uint8 image, so its model needs these as keywords."""
 MODELS = {
     "float32": models.described("float32", SHAPE, mean=[127.5], std=[127.5]),
     "uint8": models.described("uint8", SHAPE, 0.011, 120, mean=[127.5], std=[127.5]),

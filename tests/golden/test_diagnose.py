@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import litemirror as lm
-from mistakes import MISTAKES, MODELS, NOISES, App
+from mistakes import MISTAKES, MODELS, NOISES, NORMALIZATION, App
 from support import photo
 
 PUBLIC = ["burger.jpg", "cat.bmp", "bird.bmp", "cats_and_dogs.jpg"]
@@ -26,7 +26,8 @@ def causes(expected, actual, **context):
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("dtype", MODELS)
 def test_each_mistake_is_named_first_and_nothing_else_but_noise(picture, dtype, noise):
-    expected, app, wrong = lm.load_input(picture, MODELS[dtype]), App(picture, dtype, noise), {}
+    expected = lm.load_input(picture, MODELS[dtype], **NORMALIZATION)
+    app, wrong = App(picture, dtype, noise), {}
     for name, (leading, dtypes, make) in MISTAKES.items():
         if dtype in dtypes:
             found = causes(expected, make(app))

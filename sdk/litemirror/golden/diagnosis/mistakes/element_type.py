@@ -69,6 +69,8 @@ def bytes_as_samples(target: Target, data: bytes) -> Finding | None:
     samples = target.values.ravel() * (1 if target.is_integer else 32768)
     pcm = samples.round().clip(-32768, 32767).astype("<i2")
     sent = np.frombuffer(data, target.data_type.numpy_dtype)
+    if len(np.unique(sent)) > 256:
+        return None
     actual = as_reals(sent[1::2])[: pcm.size]
     for byte in np.int8, np.uint8:
         high_bytes = pcm.view(byte)[1::2][: actual.size].astype(float)

@@ -69,7 +69,8 @@ def sheared_frame(target: Target, data: bytes) -> Finding | None:
     for spare in {*_USUAL_SPARE_PIXELS, *(-width % size for size in _ALIGNMENTS)} - {0}:
         buffer = np.pad(frame, ((0, 0), (0, spare))).ravel()
         sheared = buffer[: frame.size].reshape(frame.shape)
-        if _is_alike(_resize(sheared, actual.shape[::-1]), actual):
+        size = actual.shape[::-1]
+        if any(_is_alike(resize(sheared, size), actual) for resize in (_resize, _sample)):
             return Finding("row_stride", _ADVICE)
     return None
 
@@ -94,6 +95,13 @@ def _grey(target: Target, values: NDArray[Any]) -> NDArray[Any]:
 def _resize(grey: NDArray[Any], size: tuple[int, ...]) -> NDArray[Any]:
     picture = Image.fromarray(grey.astype(np.float32))
     return np.asarray(picture.resize(list(size), Image.Resampling.BILINEAR))
+
+
+def _sample(grey: NDArray[Any], size: tuple[int, ...]) -> NDArray[Any]:
+    """A resize that blends only the four nearest pixels."""
+    picture, (width, height) = Image.fromarray(grey.astype(np.float32)), size
+    area, bilinear = (0, 0, *picture.size), Image.Resampling.BILINEAR
+    return np.asarray(picture.transform((width, height), Image.Transform.EXTENT, area, bilinear))
 
 
 def _is_alike(imitated: NDArray[Any], actual: NDArray[Any]) -> bool:
