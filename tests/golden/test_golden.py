@@ -14,7 +14,7 @@ import litemirror as lm
 import mistakes
 import models
 import text_models
-from dumping import causes, recorded, verify
+from dumping import causes, record, recorded, verify
 from support import (
     DIGITS,
     RUNTIMES,
@@ -217,6 +217,16 @@ def test_a_damaged_folder_is_named(golden, old, new, cause):
     path = golden / "manifest.json"
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(lm.FileError, match=cause):
+        lm.verify_golden(golden, golden)
+
+
+@pytest.mark.parametrize("damage", [{"sample_rate": [0]}, {"channels": None}, {"kind": "x"}])
+def test_a_damaged_recipe_is_named(golden, damage):
+    content = models.described("float32", (1, 400), audio=(16000, 1))
+    manifest = record(content, np.sin(np.arange(400) / 5), golden)
+    manifest["cases"][0]["inputs"][0]["recipe"] |= damage
+    (golden / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(lm.FileError, match="damaged"):
         lm.verify_golden(golden, golden)
 
 

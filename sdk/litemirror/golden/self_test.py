@@ -153,7 +153,7 @@ def _reasons(manifest: Manifest, trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def _notes(passed: dict[Trial, list[int]]) -> Iterator[str]:
-    numbers = sorted({n for t in passed if t.fault is not Fault.OTHER_CASE for n in passed[t]})
+    numbers = sorted({number for cases in passed.values() for number in cases})
     if numbers:
         shown = ", ".join(map(str, numbers[:_SHOWN_CASES]))
         more = ", ..." if numbers[_SHOWN_CASES:] else ""

@@ -18,7 +18,8 @@ from litemirror._core.values import from_floats
 from litemirror.golden.tolerances import Limits
 from litemirror.inputs.folders import read_file
 from litemirror.inputs.placement import Placement
-from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe
+from litemirror.inputs.recipes.sound import RATES
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.summary import real_values
 from litemirror.tensor import TensorKind, tensor_label
@@ -185,7 +186,7 @@ class StoredInput:
     def from_dict(cls, entry: Json) -> StoredInput:
         tensor = StoredTensor.from_dict(TensorKind.INPUT, entry)
         recipe = Recipe.from_dict(entry["recipe"]) if entry.get("recipe") else None
-        if isinstance(recipe, ImageRecipe) and not _fits(recipe, tensor.shape):
+        if recipe and not _fits(recipe, tensor.shape):
             raise ValueError(f"the recipe of {tensor.file} does not fit its shape")
         placement = Placement.from_dict(entry["placement"]) if entry.get("placement") else None
         if placement and min(*placement.photo_size, *placement.tensor_size) < 1:
@@ -199,7 +200,12 @@ class StoredInput:
         return {**fields.pop("tensor"), **fields}
 
 
-def _fits(recipe: ImageRecipe, shape: Shape) -> bool:
+def _fits(recipe: Recipe, shape: Shape) -> bool:
+    if isinstance(recipe, SoundRecipe):
+        has_rate = recipe.sample_rate is None or recipe.sample_rate in RATES
+        return has_rate and recipe.channels >= 1 and math.prod(shape) % recipe.channels == 0
+    if not isinstance(recipe, ImageRecipe):
+        return True
     if recipe.layout not in _LAYOUTS or len(recipe.layout) != len(shape):
         return False
     channels = shape[recipe.layout.index("C")] if "C" in recipe.layout else 1
