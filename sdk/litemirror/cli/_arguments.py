@@ -111,7 +111,7 @@ preparation = _together(
     click.option(
         "--resize",
         metavar="MODE",
-        help="How a photo is fitted: stretch, crop or pad.",
+        help="How a photo gets the input's size: stretch, crop or pad.",
     ),
     click.option(
         "--filter",

@@ -68,7 +68,7 @@ class TaskFile:
 
 def read_task_file(path: str, model: Model) -> TaskFile:
     """The paths in it are relative to its own folder."""
-    data = _parse_json(read_file(path, MAX_TASK_BYTES), repr(path))
+    data = _parse_json(read_file(path, MAX_TASK_BYTES), "the task")
     return parse_task(data, model, Path(path).parent)
 
 

@@ -1,4 +1,4 @@
-"""What every decoder is: a frozen value with all its constants, fitted to a model once."""
+"""What every decoder is: a frozen value with all its constants, set up for a model once."""
 
 from __future__ import annotations
 
