@@ -91,7 +91,8 @@ class MNNEngine(FunctionEngine):
             )
             raise InvokeError(
                 f"MNN gave no result for {given}: a shape or an index does not fit the model, or "
-                "MNN lacks an operator. It prints its reason (on the command line: --verbose)."
+                "MNN lacks an operator. It prints its reason to standard output.",
+                arguments=("verbose",),
             )
         return [
             array.reshape(()) if spec.shape == () else array
