@@ -183,6 +183,11 @@ def built_samples(folder):
         ),
         "Signed": _second_signature(),
         "Positions": _raw(models.where(), np.array([1, 0, 1, 1], bool), np.eye(4, dtype=bool)[2]),
+        "Undeclared": _raw(
+            models.one_operator(models.WHERE, [("mask", "bool", (4,))], ("at", "int64", (1, 1))),
+            np.array([1, 0, 1, 1], bool),
+            np.ones(4, bool),
+        ),
         "Resized": _raw(models.add(), (uniform(3), uniform(3)), (uniform(5), uniform(5))),
         "Summing": _quantized_sum(),
         "Echo": _raw(

@@ -64,7 +64,7 @@ def test_support_files_are_the_same_for_every_model_and_import_no_phone(language
 def test_no_folder_uses_a_support_file_that_it_lacks(language, tmp_path):
     """The compiled tests build all samples in one folder, where nothing can be missing."""
     suffix = LANGUAGES[language].suffix
-    declaration = r"^(?!private)(?:\w+ )*(?:class|struct|enum|protocol|interface|func?) (\w+)[ (:<]"
+    declaration = r"^(?!private)(?:\w+ )*(?:class|struct|enum|protocol|interface|func?) (\w+)[ (:]"
     homes = {
         name: path.name
         for path in LANGUAGES[language].folder.glob(f"*{suffix}")
@@ -121,6 +121,15 @@ def test_an_edited_file_is_replaced_only_when_asked(tmp_path, edited):
         digits(tmp_path)
     assert contents(tmp_path) == before
     digits(tmp_path, overwrite=True)
+    assert contents(tmp_path) == fresh
+
+
+def test_a_checkout_with_windows_line_ends_is_not_edited(tmp_path):
+    digits(tmp_path)
+    fresh = contents(tmp_path)
+    for name in "Digits.kt", "golden/manifest.json":
+        (tmp_path / name).write_bytes(fresh[name].replace(b"\n", b"\r\n"))
+    digits(tmp_path)
     assert contents(tmp_path) == fresh
 
 

@@ -82,7 +82,7 @@ class Kotlin(Toolchain):
         options = ["-Werror", "-include-runtime", "-classpath", classpath]
         self._compile(self.kotlinc, *options, "-d", "app.jar", *sources)
         texts = [source.read_text("utf-8") for source in sources]
-        self.classes = [_kotlin_class(text) for text in texts if _first(r"^ +(@Test)$", text)]
+        self.classes = [_kotlin_class(text) for text in texts if _first(r"^ +(@Test)\b", text)]
 
     def _test_command(self, resources):
         classpath = os.pathsep.join(["app.jar", "binding", str(JUNIT), str(resources)])
@@ -102,11 +102,11 @@ class Swift(Toolchain):
         sources = sorted(Path(folder).resolve().glob("*.swift"))
         texts = {source: source.read_text("utf-8") for source in sources}
         tests = {path: text for path, text in texts.items() if _first(r"^import (XCTest)$", text)}
-        app = _first(r"^@testable import (\w+)", "".join(tests.values())) or "App"
+        app = _first(r"^@testable import (\w+)$", "".join(tests.values())) or "App"
         cases = {
-            name: re.findall(r"^  func (test\w+)\(", text, re.MULTILINE)
+            name: re.findall(r"^ +func (test\w+)\(", text, re.MULTILINE)
             for text in tests.values()
-            if (name := _first(r"^final class (\w+): XCTestCase", text))
+            if (name := _first(r"^(?:final )?class (\w+): XCTestCase", text))
         }
         self.classes = list(cases)
         (self.work / "main.swift").write_text(_swift_main(cases), "utf-8")

@@ -133,7 +133,7 @@ def plan_parameters(
 ) -> tuple[Parameter, ...]:
     """A parameter for each input but the state. ``recipes`` are by position."""
     tensors = pipeline.given_inputs
-    names = parameter_names(tensors, language)
+    names = parameter_names(pipeline.graph, tensors, language)
     if len(tensors) == 1:
         recipe = recipes[tensors[0].position]
         names = [_LONE_PARAMETERS[recipe.kind] if recipe else "values"]

@@ -84,8 +84,9 @@ class AppFolder:
 
 
 def _digest(path: Path) -> str:
+    """Line ends do not count, since git changes them on Windows."""
     if not path.is_dir():
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     entries = [entry for entry in sorted(path.iterdir()) if entry.name != ".DS_Store"]
     listing = "".join(f"{_digest(entry)} {entry.name}\n" for entry in entries)
     return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()

@@ -31,8 +31,8 @@ class Language:
     """How deep in the class the graph is made."""
     keywords: ClassVar[Collection[str]]
     default_package: ClassVar[str]
-    package_line: ClassVar[str]
-    """The line of a support file that names the package."""
+    package_statement: ClassVar[str]
+    """How the lines of a support file begin that name the package."""
     arrays: ClassVar[Mapping[DataType, str]]
     """The typed array for each type of tensor that generated code can use."""
     words: ClassVar[Mapping[str, str]]
@@ -61,8 +61,8 @@ class Language:
 
     def support_file(self, name: str, package: str) -> str:
         text = (self.folder / f"{name}{self.suffix}").read_text("utf-8")
-        own_line = self.package_line.format(self.default_package)
-        return text.replace(own_line, self.package_line.format(package), 1)
+        naming = rf"(?m)^({self.package_statement} (?:struct )?){self.default_package}\b"
+        return re.sub(naming, lambda found: found[1] + package, text)
 
     def fill(self, template: str, sections: Collection[str] = (), **values: object) -> str:
         """A template with its ``$values``. Of the ``#if`` parts, only the ``sections`` stay."""
@@ -139,7 +139,7 @@ class Kotlin(Language):
         "return super this throw true try typealias typeof val var when while"
     ).split()
     default_package = "litemirror"
-    package_line = "package {}\n"
+    package_statement = "package"
     arrays: ClassVar = {
         DataType.FLOAT32: "FloatArray",
         DataType.INT64: "LongArray",
@@ -212,7 +212,7 @@ class Swift(Language):
         "throw throws true try typealias var where while"
     ).split()
     default_package = "App"
-    package_line = "@testable import {}\n"
+    package_statement = "@testable import"
     arrays: ClassVar = {
         DataType.FLOAT32: "[Float]",
         DataType.INT64: "[Int64]",

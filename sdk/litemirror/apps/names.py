@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.expressions import camel_case, pascal_case
 from litemirror.apps.languages import Language
 from litemirror_signatures.errors import InvalidOptionError
@@ -32,9 +32,20 @@ def class_name(given: str | None, model_file: str | None, language: Language) ->
     return given
 
 
-def parameter_names(tensors: Sequence[TensorInfo], language: Language) -> list[str]:
+def parameter_names(
+    graph: GraphInfo, tensors: Sequence[TensorInfo], language: Language
+) -> list[str]:
     """The tensors' own names, unless any of them would make a poor name in code."""
-    names = [camel_case(tensor.metadata.name or tensor.name) for tensor in tensors]
+    in_signatures = {
+        position: name
+        for signature in graph.model.signatures.values()
+        if signature.graph_index == graph.graph_index
+        for name, position in signature.input_positions.items()
+    }
+    names = [
+        camel_case(tensor.metadata.name or in_signatures.get(tensor.position, tensor.name))
+        for tensor in tensors
+    ]
     taken = [*language.keywords, *_MEMBERS]
     taken += [f"{name}{ending}" for name in names for ending in ("Input", "Shape")]
     are_usable = len(set(names)) == len(names) and all(

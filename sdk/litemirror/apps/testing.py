@@ -14,7 +14,12 @@ from litemirror.golden import manifest
 from litemirror.golden.recording import record_golden
 from litemirror.inputs.recipes import ImageRecipe, TextRecipe
 from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.decoders.anchors import AnchorsDecoder
+from litemirror.tasks.decoders.boxes import BoxesDecoder
+from litemirror.tasks.decoders.yolo import YoloDecoder
 from litemirror.tasks.pipeline import Feed
+from litemirror.tasks.result import Result
 from litemirror_signatures.data_type import DataType
 
 
@@ -33,9 +38,10 @@ def write_test(app: App, cases: Sequence[Case], folder: Path) -> dict[str, str]:
     methods = []
     runs = manifest.Manifest.read(golden).cases
     for number, (case, run) in enumerate(zip(cases, runs, strict=True)):
-        for name, data in _recorded_files(app, case, run, golden).items():
+        result = _decoded(app, case, run, golden)
+        for name, data in _recorded_files(app, case, result).items():
             (recorded / f"case{number}_{name}").write_bytes(data)
-        methods.append(_case_method(app, number, case, run))
+        methods.append(_case_method(app, number, case, run, result))
 
     support = ["GoldenCase", *(["GoldenAnswers"] if app.spec.decoder.kind != "raw" else [])]
     return {app.test_name: _test_class(app, methods)} | {
@@ -43,16 +49,18 @@ def write_test(app: App, cases: Sequence[Case], folder: Path) -> dict[str, str]:
     }
 
 
-def _recorded_files(app: App, case: Case, run: manifest.Case, golden: Path) -> dict[str, bytes]:
-    """The case's sources, and what Python decodes from the golden outputs."""
-    files = {f"source{position}.bin": source.data for position, source in case.items()}
-    if app.spec.decoder.kind == "raw":
-        return files
+def _decoded(app: App, case: Case, run: manifest.Case, golden: Path) -> Result:
+    """What Python makes of the golden outputs."""
     inputs = [entry.tensor.read(golden) for entry in run.inputs]
     outputs = [entry.tensor.read(golden) for entry in run.outputs]
     feed = Feed({position: source.prepared for position, source in case.items()})
-    result = app.pipeline.decode(inputs, outputs, feed.placements)
-    files["answer.txt"] = answer_text(result).encode()
+    return app.pipeline.decode(inputs, outputs, feed.placements)
+
+
+def _recorded_files(app: App, case: Case, result: Result) -> dict[str, bytes]:
+    files = {f"source{position}.bin": source.data for position, source in case.items()}
+    if app.spec.decoder.kind != "raw":
+        files["answer.txt"] = answer_text(result).encode()
     if runs := pixel_runs(result):
         files["pixels.bin"] = runs
     return files
@@ -75,7 +83,7 @@ def _test_class(app: App, methods: Sequence[str]) -> str:
     )
 
 
-def _case_method(app: App, number: int, case: Case, run: manifest.Case) -> str:
+def _case_method(app: App, number: int, case: Case, run: manifest.Case, result: Result) -> str:
     language, kind = app.language, app.spec.decoder.kind
     arguments: dict[str, Expression] = {}
     for parameter in app.parameters:
@@ -95,15 +103,22 @@ def _case_method(app: App, number: int, case: Case, run: manifest.Case) -> str:
         run=language.statement(language.words["try"], run_call(app, arguments), 3),
         positions=language.statement("", list(case), 0),
         tolerances=language.statement("", tolerances, 0),
-        confident_score=_confident_score(app, run),
+        confident_score=_confident_score(app.spec.decoder, run, result),
     )
 
 
-def _confident_score(app: App, run: manifest.Case) -> float:
-    """Over this score, no kernel set's rounding takes a detection under the least."""
-    decoder = app.spec.decoder
+def _confident_score(decoder: Decoder, run: manifest.Case, result: Result) -> float:
+    """Over this score, rounding neither takes a detection under the least nor off a full list."""
+    if not isinstance(decoder, BoxesDecoder | YoloDecoder | AnchorsDecoder):
+        return 0
+    if isinstance(decoder, BoxesDecoder):
+        room = result.outputs[decoder.output].size // 4
+    else:
+        room = decoder.max_results
+    found = result.detections or ()
+    least = found[-1].score if found and len(found) == room else decoder.min_score
     drift = (run.limits[decoder.output].answer_tolerance or Tolerance()).score
-    return round((getattr(decoder, "min_score", None) or 0) + drift, 6)
+    return round(float(least + drift), 6)
 
 
 def _argument(app: App, parameter: Parameter, source: Source) -> Call:

@@ -94,10 +94,7 @@ internal class GoldenCase(
     }
 
     fun goldenOutputs(): List<TensorData> = graph.outputs.mapIndexed { at, output ->
-        val bytes = golden("output", at)
-        val count = bytes.remaining() / output.spec.elementBytes
-        val shape = if (count == output.size) output.shape else output.spec.shapeFor(count)
-        TensorData(output.spec).apply { put(bytes, shape) }
+        TensorData(output.spec).apply { putOutput(golden("output", at), output.shape) }
     }
 
     fun fail(difference: String) {

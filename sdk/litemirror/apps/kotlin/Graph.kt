@@ -127,19 +127,17 @@ internal class Graph(
         if (output.spec.scale == input.spec.scale &&
             output.spec.zeroPoint == input.spec.zeroPoint
         ) {
-            input.put(output.bytes(), output.shape)
+            input.putOutput(output.bytes(), output.shape)
         } else {
             val reals = output.sharedFloats()
             input.store(FloatArray(reals.size) { input.spec.quantize(reals[it]) }, output.shape)
         }
     }
 
-    /** The binding keeps the old shape of an output whose size depends on the input's values. */
+    /** An empty tensor has no buffer to read. */
     private fun read(tensor: Tensor, output: TensorData) {
-        val count = tensor.numBytes() / output.spec.elementBytes
-        val shape = tensor.shape().toList().takeIf { it.product() == count }
-        val bytes = if (count == 0) ByteBuffer.allocate(0) else tensor.asReadOnlyBuffer()
-        output.put(bytes, shape ?: output.spec.shapeFor(count))
+        val data = if (tensor.numBytes() == 0) ByteBuffer.allocate(0) else tensor.asReadOnlyBuffer()
+        output.putOutput(data, tensor.shape().toList())
     }
 
     private fun Interpreter.input(at: Int): Tensor =

@@ -100,8 +100,14 @@ class TensorData internal constructor(val spec: TensorSpec) {
         put(ByteArray(values.size) { if (values[it]) 1 else 0 }, sizes)
     }
 
-    internal fun put(data: ByteBuffer, sizes: List<Int>) {
-        resize(sizes, data.remaining() / spec.elementBytes).put(data)
+    /**
+     * Copies what a run gave. The binding keeps an output's old shape if its size depends on the
+     * input's values, and some files do not mark such an axis as dynamic.
+     */
+    internal fun putOutput(data: ByteBuffer, reported: List<Int>) {
+        val count = data.remaining() / spec.elementBytes
+        val shapes = listOf(reported, spec.shapeFor(count), listOf(count))
+        reshape(shapes.first { it.product() == count }).put(data)
     }
 
     /** Stores [numbers] in the tensor's own type, for which they are already quantized. */
@@ -116,7 +122,7 @@ class TensorData internal constructor(val spec: TensorSpec) {
         }
     }
 
-    internal fun copy(): TensorData = TensorData(spec).also { it.put(bytes(), shape) }
+    internal fun copy(): TensorData = TensorData(spec).also { it.putOutput(bytes(), shape) }
 
     private fun integerAt(at: Int): Long = when (spec.dataType) {
         DataType.INT64 -> buffer.getLong(8 * at)
@@ -131,8 +137,12 @@ class TensorData internal constructor(val spec: TensorSpec) {
         require(spec.accepts(sizes) && sizes.product() == count) {
             "Tensor '${spec.name}' has the shape ${spec.shape}; got $count values for $sizes"
         }
+        return reshape(sizes)
+    }
+
+    private fun reshape(sizes: List<Int>): ByteBuffer {
         shape = sizes
-        if (buffer.capacity() != count * spec.elementBytes) buffer = allocate()
+        if (buffer.capacity() != size * spec.elementBytes) buffer = allocate()
         return bytes()
     }
 

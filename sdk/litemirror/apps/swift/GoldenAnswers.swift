@@ -2,6 +2,8 @@ import Foundation
 import XCTest
 
 @testable import App
+// Objective-C's runtime has a Category too.
+@testable import struct App.Category
 
 extension GoldenCase {
   /// A decoded answer must be Python's, but for float rounding.

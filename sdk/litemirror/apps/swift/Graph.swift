@@ -57,7 +57,7 @@ final class Graph {
     if let runner { try invoke(runner) } else { try invoke(interpreter) }
     outputs = try outputs.indices.map { at in
       let tensor = try output(at, of: interpreter)
-      try check(tensor, "output \(at)", against: outputs[at].spec)
+      try checkType(of: tensor, "output \(at)", against: outputs[at].spec)
       return TensorData(outputs[at].spec, shape: tensor.shape.dimensions, data: tensor.data)
     }
     hasRun = true
@@ -95,7 +95,7 @@ final class Graph {
       return tensor.shape.dimensions
     }
     for at in outputs.indices {
-      // A dynamic output cannot be read before the first run, which then checks it.
+      // A dynamic output cannot be read before the first run, which then checks its type.
       guard let tensor = try? output(at, of: opened) else { continue }
       try check(tensor, "output \(at)", against: outputs[at].spec)
     }
@@ -108,9 +108,16 @@ final class Graph {
 
   private func check(_ tensor: Tensor, _ label: String, against spec: TensorSpec) throws {
     let shape = tensor.shape.dimensions
-    guard tensor.dataType == spec.dataType, spec.accepts(shape) else {
+    guard spec.accepts(shape) else {
       throw wrongModel(
         "\(label) is \(tensor.dataType) \(shape), not \(spec.dataType) \(spec.shape)")
+    }
+    try checkType(of: tensor, label, against: spec)
+  }
+
+  private func checkType(of tensor: Tensor, _ label: String, against spec: TensorSpec) throws {
+    guard tensor.dataType == spec.dataType else {
+      throw wrongModel("\(label) is \(tensor.dataType), not \(spec.dataType)")
     }
     let scale = tensor.quantizationParameters?.scale ?? 0
     let zeroPoint = tensor.quantizationParameters?.zeroPoint ?? 0
