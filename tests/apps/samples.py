@@ -186,7 +186,7 @@ def built_samples(folder):
         "Undeclared": _raw(
             models.one_operator(models.WHERE, [("mask", "bool", (4,))], ("at", "int64", (1, 1))),
             np.array([1, 0, 1, 1], bool),
-            np.ones(4, bool),
+            np.zeros(4, bool),
         ),
         "Resized": _raw(models.add(), (uniform(3), uniform(3)), (uniform(5), uniform(5))),
         "Summing": _quantized_sum(),

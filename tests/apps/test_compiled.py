@@ -23,7 +23,6 @@ from support import ROOT, cli, photo, python, saved
 HERE = Path(__file__).parent
 PACKAGE = "com.example.in"
 LANGUAGES = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in TOOLCHAINS]
-PHONE_SDK = re.compile(r"^import (android|UIKit|AVFoundation)", re.MULTILINE)
 
 WRONG_CONSTANTS = {
     # The sample, the constant's pattern, what replaces it, and the step that must notice.
@@ -96,13 +95,12 @@ def make_wrong(source, pattern, replacement):
 
 
 def add_snippets(folder, language, suffix):
-    """Each snippet of the manual that needs no phone, as a file of the app."""
+    """Each snippet of the manual, as a file of the app."""
     pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("porting.md", "app-code.md")]
     snippets = re.findall(rf"^```{language}\n(.*?)^```", "".join(pages), re.DOTALL | re.MULTILINE)
-    portable = [snippet for snippet in snippets if not PHONE_SDK.search(snippet)]
-    assert portable
+    assert snippets
     header = "package com.example.`in`\n" if language == "kotlin" else ""
-    for number, snippet in enumerate(portable):
+    for number, snippet in enumerate(snippets):
         (folder / f"Snippet{number}{suffix}").write_text(header + snippet, "utf-8")
 
 

@@ -236,3 +236,10 @@ def test_the_class_is_named_after_the_file(tmp_path, language, file, name):
 def test_arrays_as_inputs_make_the_class_take_arrays(tmp_path):
     lm.generate(PICTURE, "kotlin", tmp_path, name="Plain", inputs=[uniform(1, 8, 8, 3)])
     assert "fun run(values: FloatArray)" in (tmp_path / "Plain.kt").read_text()
+
+
+def test_ids_as_inputs_are_the_way_out_for_another_tokenizer(tmp_path):
+    np.save(tmp_path / "ids.npy", np.ones((1, 8), np.int32))
+    settings = text_task(vocabulary=["[CLS]", "[SEP]", "[UNK]"]) | {"name": "Bert"}
+    lm.generate(TOKENS, "swift", tmp_path, inputs=[tmp_path / "ids.npy"], **settings)
+    assert "func run(_ values: [Int32])" in (tmp_path / "Bert.swift").read_text()

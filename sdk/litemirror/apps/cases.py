@@ -127,6 +127,7 @@ def _crops(source: object) -> tuple[Crop, ...]:
 
 def _samples(window: NDArray[Any], tensor: TensorInfo) -> NDArray[np.float32]:
     """The interleaved samples that give this tensor."""
+    samples: NDArray[np.float32]
     if tensor.data_type is DataType.INT16 and not tensor.spec.quantization_parameters:
         samples = (window / 32768).astype(np.float32)
     else:
