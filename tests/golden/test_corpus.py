@@ -161,7 +161,8 @@ def test_arm_kernels_pass_for_a_picture(on_arm, golden, tmp_path):
 
 
 @pytest.mark.skipif("litert" not in RUNTIMES, reason="tflite-runtime's kernel sets are too alike")
-def test_an_export_whose_kernel_sets_disagree_is_inconclusive(corpus, golden):
+@pytest.mark.parametrize("name", ["tflite/inputs/cats_and_dogs.jpg", "tasks/inputs/squat.bmp"])
+def test_an_export_whose_kernel_sets_disagree_is_inconclusive(corpus, golden, name):
     with pytest.warns(lm.SuspectOutputWarning, match="kernel sets disagree.*export the model"):
-        record(corpus / BAD_EXPORT, corpus / "tflite/inputs/cats_and_dogs.jpg", golden)
+        record(corpus / BAD_EXPORT, corpus / name, golden)
     assert {finding.cause for finding in verify(golden).findings} == {"inconclusive"}

@@ -117,6 +117,7 @@ class KernelSets:
         self.skipped: dict[str, str] = {}
         self._runners = {self.first: Runner(graph, options)}
         self._states: dict[str, State] = {}
+        self._has_run = False
         for name, other in others:
             with self._skipping(name):
                 self._runners[name] = Runner(graph, other)
@@ -137,6 +138,9 @@ class KernelSets:
             self._runners[DITHERED] = DitheredRunner(self._pipeline.graph, self._options)
             with self._skipping(DITHERED):
                 _, samples[DITHERED] = self._run(DITHERED, feed)
+        if not self._has_run:
+            self._has_run = True
+            samples |= self._reloaded(inputs)
         return Run(inputs, outputs, samples)
 
     def reset(self) -> None:
@@ -153,6 +157,13 @@ class KernelSets:
         outputs = self._runners[name].run(inputs, expected)
         self._states[name] = self._pipeline.next_state(outputs)
         return inputs, outputs
+
+    def _reloaded(self, inputs: Arrays) -> Iterator[tuple[str, Arrays]]:
+        """New interpreters get memory that has been used. A broken model's answer depends on it."""
+        for load in "second", "third":
+            with contextlib.closing(Runner(self._pipeline.graph, self._options)) as runner:
+                outputs = runner.run(inputs)
+            yield f"{self.first}, loaded a {load} time,", outputs
 
     @contextlib.contextmanager
     def _skipping(self, name: str) -> Iterator[None]:

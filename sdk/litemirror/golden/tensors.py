@@ -203,7 +203,8 @@ class StoredInput:
 def _fits(recipe: Recipe, shape: Shape) -> bool:
     if isinstance(recipe, SoundRecipe):
         has_rate = recipe.sample_rate is None or recipe.sample_rate in RATES
-        return has_rate and recipe.channels >= 1 and math.prod(shape) % recipe.channels == 0
+        has_channels = type(recipe.channels) is int and recipe.channels >= 1
+        return has_rate and has_channels and math.prod(shape) % recipe.channels == 0
     if not isinstance(recipe, ImageRecipe):
         return True
     if recipe.layout not in _LAYOUTS or len(recipe.layout) != len(shape):
