@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 import litemirror as lm
-from support import ROOT, corpus_names, python
+from support import ROOT, RUNTIMES, corpus_names, python
 from task_models import corners, overlap
 
-pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning"),
+    pytest.mark.skipif("litert" not in RUNTIMES, reason="older kernels round in another way"),
+]
 
 FOUR_PIXELS = {"inputs": [{"antialias": False}]}
 KINDS = {
