@@ -314,6 +314,7 @@ def test_git_leaves_the_bytes_alone_whatever_it_does_to_line_ends(golden, tmp_pa
 
 
 def test_texts_are_cases_and_the_vocabulary_is_not_repeated(golden):
+    pytest.importorskip("tokenizers")
     content = text_models.bert("[PAD]\n[UNK]\n[CLS]\n[SEP]\ngood\nbad\nfilm")
     manifest = lm.record_golden(content, ["good film", "bad"], golden)
     assert [case["inputs"][1]["text"] for case in manifest["cases"]] == ["good film", "bad"]
