@@ -6,7 +6,6 @@ imported on first use, so a program starts only the parts that it needs.
 
 import importlib as _importlib
 import os as _os
-import re as _re
 
 __version__ = "0.2.0"
 
@@ -14,8 +13,9 @@ __version__ = "0.2.0"
 def _public_names() -> dict[str, str]:
     """The module of each name that the stub file exports."""
     with open(_os.path.join(__path__[0], "__init__.pyi"), encoding="utf-8") as stub:
-        exports = _re.findall(r"from (\S+) import [(\s]*(\w+) as", stub.read())
-    return {name: module for module, name in exports}
+        words = stub.read().replace("(", " ").split()
+    # Each export reads "from MODULE import NAME as NAME".
+    return {words[at + 1]: words[at - 1] for at, word in enumerate(words) if word == "import"}
 
 
 _MODULES = _public_names()

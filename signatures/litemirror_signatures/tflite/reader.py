@@ -11,7 +11,6 @@ from litemirror_signatures.errors import ModelLoadError
 from litemirror_signatures.flatbuffer import Tables, checked_index
 from litemirror_signatures.specs import Operator, Signature, TensorSpec
 from litemirror_signatures.tflite import schema
-from litemirror_signatures.tflite.operators import builtin_name
 from litemirror_signatures.tflite.tensors import tensor_spec
 
 if TYPE_CHECKING:
@@ -33,6 +32,9 @@ class _OperatorCode(NamedTuple):
     version: int
 
     def operator(self) -> Operator:
+        # A plain run needs no names, and start-up is spared the tables of releases.
+        from litemirror_signatures.tflite.operators import builtin_name
+
         if self.code != schema.CUSTOM_OPERATOR:
             return Operator(builtin_name(self.code), self.version)
         is_flex = self.custom_name.startswith("Flex")

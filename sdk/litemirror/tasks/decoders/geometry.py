@@ -17,6 +17,8 @@ from litemirror.tasks.answers import Box, Keypoint
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_SPARE_CANDIDATES = 3
+"""For each box that is wanted. Suppression tries that many of the best before it takes all."""
 _CORNERS = np.array([[0, 1], [2, 1], [0, 3], [2, 3]])
 """Where the x and the y of each of its four corners stand in a box."""
 
@@ -60,6 +62,11 @@ def suppress(
     boxes: NDArray[Any], classes: NDArray[Any], max_overlap: float, most: int
 ) -> list[int]:
     """Which of the boxes, given best first, overlap no better one of their class that is kept."""
+    enough = _SPARE_CANDIDATES * most
+    if len(boxes) > enough:  # Worse boxes cannot change what is kept of the best ones.
+        among_best = suppress(boxes[:enough], classes[:enough], max_overlap, most)
+        if len(among_best) == most:
+            return among_best
     sides = np.ascontiguousarray(boxes.T)
     is_open = np.ones(len(boxes), bool)
     kept: list[int] = []
