@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +18,6 @@ from litemirror.tasks.answers import Box, Keypoint
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_SPARE_CANDIDATES = 3
-"""For each box that is wanted. Suppression tries that many of the best before it takes all."""
 _CORNERS = np.array([[0, 1], [2, 1], [0, 3], [2, 3]])
 """Where the x and the y of each of its four corners stand in a box."""
 
@@ -38,7 +37,7 @@ def overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     return overlap(first.T[:, :, None], second.T)
 
 
-def overlap(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+def overlap(first: Iterable[Any], second: NDArray[Any]) -> NDArray[Any]:
     """For pairs of boxes, whose four sides lie along the first axis."""
     left, top, right, bottom = first
     other_left, other_top, other_right, other_bottom = second
@@ -62,11 +61,6 @@ def suppress(
     boxes: NDArray[Any], classes: NDArray[Any], max_overlap: float, most: int
 ) -> list[int]:
     """Which of the boxes, given best first, overlap no better one of their class that is kept."""
-    enough = _SPARE_CANDIDATES * most
-    if len(boxes) > enough:  # Worse boxes cannot change what is kept of the best ones.
-        among_best = suppress(boxes[:enough], classes[:enough], max_overlap, most)
-        if len(among_best) == most:
-            return among_best
     sides = np.ascontiguousarray(boxes.T)
     is_open = np.ones(len(boxes), bool)
     kept: list[int] = []
@@ -75,10 +69,10 @@ def suppress(
         kept.append(best)
         is_open[best] = False
         # Few boxes touch it at all, and finding those is far cheaper than measuring all overlaps.
-        left, top, right, bottom = sides[:, best]
+        box = left, top, right, bottom = boxes[best].tolist()
         touches = (sides[0] < right) & (sides[1] < bottom) & (sides[2] > left) & (sides[3] > top)
-        rivals = np.flatnonzero(is_open & touches & (classes == classes[best]))
-        is_open[rivals] = overlap(sides[:, best], sides.take(rivals, axis=1)) <= max_overlap
+        (rivals,) = (is_open & touches & (classes == classes[best])).nonzero()
+        is_open[rivals] = overlap(box, sides.take(rivals, axis=1)) <= max_overlap
     return kept
 
 
