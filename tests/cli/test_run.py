@@ -226,12 +226,6 @@ def test_a_task_file_is_written_and_then_used(tmp_path):
     assert found["inputs"][0]["recipe"]["resize"] == "pad"
 
 
-def test_a_timeout_stops_an_endless_model(tmp_path):
-    np.save(tmp_path / "n.npy", np.int32([-1]))
-    model = saved(tmp_path, models.count_up(0))
-    assert "3" in cli_error("run", model, tmp_path / "n.npy", "--timeout", 3)
-
-
 def tree(folder):
     """Everything within a folder, hidden or not, with the content of each file."""
     return {

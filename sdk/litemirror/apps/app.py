@@ -97,9 +97,10 @@ class App:
         return "README.md" if self.is_first else f"README-{self.name}.md"
 
 
-def engine_options(language: Language) -> InterpreterOptions:
+def engine_options(language: Language, options: InterpreterOptions | None) -> InterpreterOptions:
     """The generated class's defaults, which turn XNNPACK on in both languages."""
-    return InterpreterOptions(platform=language.platform, use_xnnpack=True)
+    given = options or InterpreterOptions()
+    return attrs.evolve(given, platform=language.platform, use_xnnpack=True)
 
 
 def check_format(model: Model) -> None:
@@ -153,9 +154,9 @@ def plan_parameters(
     return parameters
 
 
-def output_shapes(graph: GraphInfo, language: Language) -> tuple[Shape, ...]:
+def output_shapes(graph: GraphInfo, options: InterpreterOptions) -> tuple[Shape, ...]:
     """The shapes after allocation, as some files declare none, with -1 on the dynamic axes."""
-    with Interpreter(graph.model, engine_options(language)) as interpreter:
+    with Interpreter(graph.model, options) as interpreter:
         interpreter.allocate_tensors()
         if graph.signature is None:
             allocated = [interpreter.output_tensor(t.position).shape for t in graph.outputs]

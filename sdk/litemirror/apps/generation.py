@@ -10,7 +10,14 @@ from typing import Any
 import attrs
 
 from litemirror._core.reports import Report, table
-from litemirror.apps.app import App, check_format, check_tensors, output_shapes, plan_parameters
+from litemirror.apps.app import (
+    App,
+    check_format,
+    check_tensors,
+    engine_options,
+    output_shapes,
+    plan_parameters,
+)
 from litemirror.apps.cases import read_cases, recipes_for
 from litemirror.apps.folders import AppFolder
 from litemirror.apps.languages import LANGUAGES
@@ -18,6 +25,7 @@ from litemirror.apps.names import class_name
 from litemirror.apps.sources import app_sources, readme
 from litemirror.apps.testing import write_test
 from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, infer_task
 from litemirror.tasks.pipeline import Pipeline
 from litemirror_signatures.errors import InvalidOptionError
@@ -60,6 +68,7 @@ def generate(
     package: str | None = None,
     inputs: Any = (),
     overwrite: bool = False,
+    options: InterpreterOptions | None = None,
 ) -> GeneratedCode:
     """Write a "kotlin" or "swift" class that repeats the task, with the files that it needs.
 
@@ -68,7 +77,8 @@ def generate(
     model with several inputs; with any, the folder also gets a test and its golden folder.
 
     The folder is written whole or not at all. It may hold other classes and other files. One that
-    has been edited is replaced only with ``overwrite``.
+    has been edited is replaced only with ``overwrite``. ``options``, such as isolation, are for
+    the runs that generating takes, and not for the app.
     """
     if language not in tuple(LANGUAGES):
         message = f"language must be {' or '.join(LANGUAGES)}; got {language!r}"
@@ -79,11 +89,12 @@ def generate(
     package = target.package(target.default_package if package is None else package)
     destination = AppFolder.read(Path(folder))
 
-    pipeline = Pipeline(loaded, infer_task(loaded, task))
+    pipeline = Pipeline(loaded, infer_task(loaded, task, options=options))
     check_tensors(pipeline.graph, target)
     cases = read_cases(pipeline, inputs)
     parameters = plan_parameters(pipeline, recipes_for(pipeline, cases), target)
-    shapes = output_shapes(pipeline.graph, target)
+    options = engine_options(target, options)
+    shapes = output_shapes(pipeline.graph, options)
     app = App(target, name, package, pipeline, parameters, shapes, destination.is_first(name))
     code = app_sources(app)
     for assumption in () if cases else app.spec.assumptions:  # Recording warns of them too.
@@ -92,7 +103,8 @@ def generate(
     with destination.updating(name, overwrite) as draft:
         (draft / app.model_file).write_bytes(loaded.declaration.content)
         sources = _write_code(draft, code, target.suffix)
-        tests = _write_code(draft, write_test(app, cases, draft) if cases else {}, target.suffix)
+        test_code = write_test(app, cases, draft, options) if cases else {}
+        tests = _write_code(draft, test_code, target.suffix)
         (draft / app.readme_file).write_bytes(readme(app, sources, tests).encode())
     return GeneratedCode(
         folder=os.fspath(folder),

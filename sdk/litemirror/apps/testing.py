@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from litemirror.apps.answers import answer_text, pixel_runs
-from litemirror.apps.app import App, Parameter, engine_options
+from litemirror.apps.app import App, Parameter
 from litemirror.apps.cases import Case, Source
 from litemirror.apps.expressions import Call, Expression, camel_case
 from litemirror.apps.sources import DETECTORS, run_call
 from litemirror.golden import manifest
 from litemirror.golden.recording import record_golden
 from litemirror.inputs.recipes import ImageRecipe, TextRecipe
+from litemirror.options import InterpreterOptions
 from litemirror.tasks.agreement import Tolerance
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.decoders.anchors import AnchorsDecoder
@@ -23,7 +24,9 @@ from litemirror.tasks.result import Result
 from litemirror_signatures.data_type import DataType
 
 
-def write_test(app: App, cases: Sequence[Case], folder: Path) -> dict[str, str]:
+def write_test(
+    app: App, cases: Sequence[Case], folder: Path, options: InterpreterOptions
+) -> dict[str, str]:
     """Record the test's resources in ``folder``. Returns its code, by file names without suffix."""
     golden, recorded = folder / app.golden_folder, folder / app.cases_folder
     record_golden(
@@ -32,7 +35,7 @@ def write_test(app: App, cases: Sequence[Case], folder: Path) -> dict[str, str]:
         golden,
         task=app.spec,
         sequence=app.has_state,
-        options=engine_options(app.language),
+        options=options,
     )
     recorded.mkdir()
     methods = []

@@ -33,6 +33,7 @@ from litemirror.tasks.runs import sources_of
 @_arguments.signature
 @_arguments.labels
 @_arguments.preparation
+@_arguments.isolation
 def command(
     model: str,
     format: str | None,
@@ -44,6 +45,8 @@ def command(
     texts: tuple[str, ...],
     overwrite: bool,
     task: str | None,
+    isolated: bool,
+    timeout: float | None,
     as_json: bool,
     **settings: Any,
 ) -> int:
@@ -57,7 +60,8 @@ def command(
       litemirror generate yolov8n.tflite street.jpg --language kotlin --name Detector -o app
     """
     loaded = lm.Model.load(model, format)
-    pipeline = Pipeline(loaded, lm.infer_task(loaded, task, **settings))
+    options = lm.InterpreterOptions(isolated=isolated, timeout=timeout)
+    pipeline = Pipeline(loaded, lm.infer_task(loaded, task, options=options, **settings))
     cases = _arguments.task_cases(pipeline, inputs, texts) if inputs or texts else []
     generated = lm.generate(
         loaded,
@@ -68,5 +72,6 @@ def command(
         package=package,
         inputs=list(map(sources_of, cases)),
         overwrite=overwrite,
+        options=options,
     )
     return _terminal.show(generated, as_json)

@@ -13,8 +13,15 @@ from litemirror.cli import _arguments, _terminal
 @click.argument("dump_folder", required=False)
 @click.option("--model", metavar="MODEL", help="Run the app's own inputs, or replay the folder.")
 @click.option("--picture", metavar="FILE", help="Show an image input, its dump and the difference.")
+@_arguments.isolation
 def command(
-    folder: str, dump_folder: str | None, model: str | None, picture: str | None, as_json: bool
+    folder: str,
+    dump_folder: str | None,
+    model: str | None,
+    picture: str | None,
+    isolated: bool,
+    timeout: float | None,
+    as_json: bool,
 ) -> int:
     """Compare an app's dumps with a golden FOLDER.
 
@@ -29,6 +36,6 @@ def command(
       litemirror verify golden --model new_export.tflite
     """
     path = model and _arguments.resolve(model)
-    return _terminal.show(
-        lm.verify_golden(folder, dump_folder, model=path, picture=picture), as_json
-    )
+    options = lm.InterpreterOptions(isolated=isolated, timeout=timeout)
+    report = lm.verify_golden(folder, dump_folder, model=path, picture=picture, options=options)
+    return _terminal.show(report, as_json)

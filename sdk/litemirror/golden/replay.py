@@ -28,11 +28,10 @@ _ANOTHER_EXPORT = Tolerance(lead=0.05, class_score=0.25)
 _ADVICE = "If this change is meant, record the folder again."
 
 
-def recorded_runner(manifest: Manifest, graph: GraphInfo) -> Runner:
+def recorded_runner(manifest: Manifest, graph: GraphInfo, options: InterpreterOptions) -> Runner:
     """With the kernel set that gave the expected outputs, if that is installed."""
-    default = InterpreterOptions()
-    sets = kernel_sets(graph.model, default)
-    return Runner(graph, sets.get(manifest.measurement.expected_from, default))
+    sets = kernel_sets(graph.model, options)
+    return Runner(graph, sets.get(manifest.measurement.expected_from, options))
 
 
 def _interface_findings(manifest: Manifest, graph: GraphInfo) -> Iterator[Finding]:
@@ -55,7 +54,9 @@ def _interface_findings(manifest: Manifest, graph: GraphInfo) -> Iterator[Findin
                 return
 
 
-def replay_findings(manifest: Manifest, model: Model) -> Iterator[Finding]:
+def replay_findings(
+    manifest: Manifest, model: Model, options: InterpreterOptions
+) -> Iterator[Finding]:
     """What ``verify`` would find in a right app that has this model in place of the recorded one.
 
     Values go through their real numbers where the model's types or scales are other ones.
@@ -65,7 +66,7 @@ def replay_findings(manifest: Manifest, model: Model) -> Iterator[Finding]:
         yield from misfits
         return
     state: dict[int, NDArray[Any]] = {}
-    with contextlib.closing(recorded_runner(manifest, graph)) as runner:
+    with contextlib.closing(recorded_runner(manifest, graph, options)) as runner:
         for number, case in enumerate(manifest.cases):
             judge = Judge.of(manifest, case)
             if judge.answer_tolerance and model.sha256 != manifest.model.sha256:

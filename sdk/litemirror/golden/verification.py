@@ -19,6 +19,7 @@ from litemirror.golden.manifest import Manifest
 from litemirror.golden.replay import recorded_runner, replay_findings
 from litemirror.golden.self_test import self_tested
 from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 _VERDICTS = {
@@ -72,6 +73,7 @@ def verify_golden(
     *,
     model: ModelSource | None = None,
     picture: str | os.PathLike[str] | None = None,
+    options: InterpreterOptions | None = None,
 ) -> VerifyReport:
     """Compare an app's dumps, named as the golden files are, with those files.
 
@@ -79,28 +81,33 @@ def verify_golden(
     by their meaning. With ``model``, an input that was resampled differently is run here, and
     passes if the answer is the same. With ``model`` and no dumps, the folder is replayed on it.
     ``picture`` is a file in which to show an image input as expected, as dumped, and their
-    difference.
+    difference. The model runs with ``options``, such as isolation, on the recorded kernel set.
     """
     if dump_folder is None and (model is None or picture is not None):
         need = "a folder of dumps, a model, or both" if picture is None else "dumps for a picture"
         raise InvalidOptionError(f"verify needs {need}", arguments=("model",) * (model is None))
     manifest = Manifest.read(Path(folder))
     loaded = None if model is None else Model.load(model)
+    options = options or InterpreterOptions()
     notes = list(manifest.notes)
     if dump_folder is None:
         assert loaded is not None
-        findings = list(replay_findings(manifest, loaded))
+        findings = list(replay_findings(manifest, loaded, options))
         if loaded.sha256 != manifest.model.sha256:
             notes.append("The model is not the recorded file. See what else changed with diff.")
     else:
-        findings = _dump_findings(manifest, Path(dump_folder), loaded, notes)
+        findings = _dump_findings(manifest, Path(dump_folder), loaded, options, notes)
         if picture is not None:
             save_comparison(manifest, Path(dump_folder), findings, os.fspath(picture))
     return _report([*_inconclusive(manifest), *findings], notes)
 
 
 def _dump_findings(
-    manifest: Manifest, dumps: Path, model: Model | None, notes: list[str]
+    manifest: Manifest,
+    dumps: Path,
+    model: Model | None,
+    options: InterpreterOptions,
+    notes: list[str],
 ) -> list[Finding]:
     if not dumps.is_dir():
         message = f"{str(dumps)!r} is not a folder; name the one with the app's dumps"
@@ -113,7 +120,7 @@ def _dump_findings(
             "export, verify the folder with the model and no dumps"
         )
     graph = GraphInfo(model, manifest.signature)
-    with contextlib.closing(recorded_runner(manifest, graph)) as runner:
+    with contextlib.closing(recorded_runner(manifest, graph, options)) as runner:
         return list(DumpCheck(manifest, dumps, runner, notes).findings())
 
 
