@@ -33,7 +33,7 @@ class Evidence:
     """What the file declares and, where that is not enough, what one trial run shows.
 
     Outputs go by their place in ``graph.outputs``. Those that are fed back are no part of the
-    answer, so ``answers`` lists the others. ``has_labels`` is true if the user gave labels.
+    answer, so ``answers`` lists the others. ``label_count`` is of the user's labels, or 0.
     """
 
     def __init__(
@@ -41,13 +41,14 @@ class Evidence:
         graph: GraphInfo,
         recipes: Sequence[Recipe | None],
         fed_back: Sequence[int],
-        has_labels: bool,
+        label_count: int,
         options: InterpreterOptions | None,
     ) -> None:
         self.graph = graph
         self.recipes = recipes
         self.answers = [output for output in range(len(graph.outputs)) if output not in fed_back]
-        self.has_labels = has_labels
+        self.label_count = label_count
+        self.has_labels = label_count > 0
         self.image = next((recipe for recipe in recipes if isinstance(recipe, ImageRecipe)), None)
         self._options = options
 

@@ -98,8 +98,8 @@ def _complete(
         None if position in fed_back else plan_input(graph, tensor, keywords[position], preparation)
         for position, tensor in enumerate(graph.inputs)
     ]
-    has_labels = bool(given.decoder.get("labels"))
-    evidence = Evidence(graph, recipes, [link.output for link in state], has_labels, options)
+    label_count = len(given.decoder.get("labels", ()))
+    evidence = Evidence(graph, recipes, [link.output for link in state], label_count, options)
     decoder, decoder_guesses = fit_decoder(evidence, given.decoder)
 
     family = decoder.family(evidence)

@@ -157,6 +157,8 @@ def _with_labels(decoder: Keywords, folder: Path | None) -> Keywords:
     settings = {key: value for key, value in decoder.items() if (key, value) != ("labels", None)}
     if isinstance(settings.get("labels"), str | os.PathLike):
         settings["labels"] = read_labels(_path(settings["labels"], folder, "labels"))
+    if not isinstance(settings.get("labels", ()), list | tuple):
+        raise InvalidOptionError("labels must be a list of texts, or the path of a label file")
     return settings
 
 

@@ -77,6 +77,12 @@ def test_nan_is_warned_of_and_not_ranked():
     assert [item.index for item in result.classes] == [2, 1]
 
 
+def test_the_users_labels_go_to_the_output_that_they_fit():
+    model = giving(np.ones((1, 8, 8, 4), float32), [[1, 2]], [[3, 5, 4]])
+    assert task(model, labels=list("abc")).run(WIDE).classes[0].label == "b"
+    assert task(model, labels=list("abcd")).run(WIDE).coverage[0].label == "a"
+
+
 def test_the_users_labels_replace_a_packed_file_that_is_missing():
     model = giving([[1, 2]], metadata=with_outputs(labelled("gone")))
     with pytest.raises(lm.LiteMirrorError, match="gone"):

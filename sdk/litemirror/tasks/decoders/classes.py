@@ -112,7 +112,9 @@ def _rows(model: Evidence) -> list[int]:
 
 def _is_declared(model: Evidence, output: int) -> bool:
     """Whether labels, or an operator that gives probabilities, show a row to be class scores."""
-    if model.packed_labels(output) or (model.has_labels and len(_rows(model)) == 1):
+    if model.packed_labels(output) or model.label_count == model.row_size(output):
+        return True
+    if model.has_labels and len(_rows(model)) == 1:
         return True
     is_plain_row = len(model.shapes[output]) <= 2 or model.image is not None
     return is_plain_row and model.last_operator(output) in PROBABILITY_OPERATORS

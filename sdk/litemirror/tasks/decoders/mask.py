@@ -41,7 +41,8 @@ class MaskDecoder(Decoder):
     @classmethod
     def recognizes(cls, model: Evidence) -> bool:
         if any(model.has_labels or model.packed_labels(output) for output in _grids(model)):
-            return not any(map(model.row_size, model.answers))  # Or the labels are a row's.
+            rows = [model.row_size(output) for output in model.answers]
+            return not model.has_labels or model.label_count not in rows  # Or they are a row's.
         grids = [output for output in _grids(model) if _covers_photo(model, output)]
         if len(grids) != 1 or len(model.answers) != 1:
             return False
