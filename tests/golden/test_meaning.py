@@ -70,6 +70,7 @@ def test_where_nothing_is_detected_the_tensor_is_judged_too(golden):
 def test_the_rows_of_a_list_may_change_places_and_its_outputs_may_not(golden):
     record(models.detector(), photo(), golden)
     scores, boxes, count, classes = recorded(golden)
+    assert (scores[0, 2], classes[0, 2], boxes[0, 2].any()) == (0, 0, False)  # Beyond the count.
     swap = [1, 0, 2]
     assert verify(golden, **named([scores[:, swap], boxes[:, swap], count, classes[:, swap]])).ok
     (finding,) = verify(golden, case0_output1=boxes * 0).findings

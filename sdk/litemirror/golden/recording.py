@@ -135,7 +135,10 @@ class _Recorder:
 
     def _add(self, given: GivenCase, run: Run) -> None:
         graph, number = self.pipeline.graph, len(self._cases)
-        reader = Reader(self.pipeline.spec.decoder, graph.outputs, run.inputs)
+        decoder = self.pipeline.spec.decoder
+        samples = {name: decoder.cleared(outputs) for name, outputs in run.samples.items()}
+        run = Run(run.inputs, decoder.cleared(run.outputs), samples)
+        reader = Reader(decoder, graph.outputs, run.inputs)
         self._warn_of_outputs(reader, run)
         measured = noise.measure(reader, run.outputs, run.samples, _is_quantized(self.pipeline))
         if measured.disagreement:

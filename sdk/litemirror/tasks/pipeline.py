@@ -137,7 +137,8 @@ class Pipeline:
         start: float | None = None,
     ) -> Result:
         """The result of one run. Without placements, coordinates are in the input's pixels."""
-        for tensor, values in zip(self.graph.outputs, self.spec.decoder.used(outputs), strict=True):
+        written = self.spec.decoder.cleared(outputs)
+        for tensor, values in zip(self.graph.outputs, written, strict=True):
             if values.dtype.kind == "f" and values.size and np.isnan(values.max()):
                 warn(SuspectOutputWarning(f"{tensor.label} holds NaN, so its answer means nothing"))
         placements = placements or [self._own_placement(inputs)]

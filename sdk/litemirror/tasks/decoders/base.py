@@ -134,8 +134,8 @@ class Decoder:
         main = outputs[self.output]
         return len(main) if main.ndim > 1 else None
 
-    def used(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
-        """The part of each of a run's outputs that the model has written."""
+    def cleared(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+        """A run's outputs, with zeros wherever the model has written nothing."""
         return outputs
 
     def to_dict(self) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from litemirror.tasks.decoders.geometry import best_first, photo_boxes, pixels_p
 from litemirror.tasks.decoders.scores import Calibration, as_calibration, declared_calibration
 from litemirror.tasks.evidence import Evidence
 from litemirror.tasks.settings import (
-    MAX_COUNT,
     choice,
     count,
     is_count,
@@ -103,13 +102,17 @@ class BoxesDecoder(Decoder):
     def family(self, model: Evidence) -> Family | None:
         return _OBJECT_DETECTION_API
 
-    def used(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+    def cleared(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
         """The post-process leaves whatever was in memory in the rows beyond its count."""
-        found = int(
-            np.nan_to_num(outputs[self.count_output].astype(float)).min().clip(0, MAX_COUNT)
-        )
-        tables = self.output, self.classes_output, self.scores_output
-        return [array[:, :found] if at in tables else array for at, array in enumerate(outputs)]
+        counts = outputs[self.count_output].reshape(-1, 1)
+        if counts.dtype.kind != "f":  # Quantized, so another operator has written every row.
+            return outputs
+        arrays = list(outputs)
+        for position in self.output, self.classes_output, self.scores_output:
+            is_unwritten = np.arange(arrays[position].shape[1]) >= counts
+            arrays[position] = arrays[position].copy()
+            arrays[position][is_unwritten] = 0
+        return arrays
 
     def decode(self, item: Item) -> Answer:
         claimed = np.nan_to_num(item.outputs[self.count_output].max(initial=0))
