@@ -11,7 +11,7 @@ import pytest
 
 import litemirror as lm
 import litemirror_signatures
-from support import ROOT, python
+from support import ROOT, RUNTIMES, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -21,6 +21,8 @@ CODE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 
 @pytest.mark.parametrize("page", CODE_PAGES, ids=lambda page: page.name)
 def test_the_code_of_a_page(page, tmp_path, monkeypatch):
+    if page.name == "measuring.md" and "litert" not in RUNTIMES:
+        pytest.skip("profile needs ai-edge-litert")
     monkeypatch.chdir(tmp_path)
     names = {}  # A reader keeps one Python session open through a page.
     for language, text in BLOCK.findall(page.read_text("utf-8")):
@@ -39,6 +41,7 @@ def test_the_code_of_a_page(page, tmp_path, monkeypatch):
                 )
 
 
+@pytest.mark.skipif("litert" not in RUNTIMES, reason="profile needs ai-edge-litert")
 def test_the_examples_in_docstrings():
     modules = [
         importlib.import_module(found.name)
