@@ -1,4 +1,4 @@
-"""Decoding a detector's candidates at the least score that measuring mAP needs."""
+"""Decoding a detector's candidates at the score threshold that measuring mAP needs."""
 
 import timeit
 
@@ -13,7 +13,7 @@ CANDIDATES = 8400
 
 
 def tables():
-    """YOLOv8's output at 640 pixels, in which every candidate is over the least score."""
+    """YOLOv8's output at 640 pixels, in which every candidate is over the score threshold."""
     random = np.random.default_rng(0)
     scattered = random.uniform(0.002, 1, (84, CANDIDATES)).astype(np.float32)
     scattered[2:4] *= 0.3
@@ -30,7 +30,9 @@ def tables():
 
 def main(corpus):
     decoder = YoloDecoder(min_score=0.001)
-    print("| 8,400 candidates at a least score of 0.001 | Median time | Target |\n|---|---|---|")
+    print(
+        "| 8,400 candidates at a score threshold of 0.001 | Median time | Target |\n|---|---|---|"
+    )
     for name, table in tables():
         item = Item([table], [], lm.Placement.identity((640, 640)))
         times = timeit.repeat(lambda item=item: decoder.decode(item), number=1, repeat=21)

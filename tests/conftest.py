@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Each worker has one core, on which NumPy's own threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import litemirror as lm
 from support import RUNTIMES
 

@@ -175,22 +175,38 @@ class InterpreterPool:
     def _in_order(
         self, function: Callable[[_Item], _Result], items: Iterator[_Item]
     ) -> Iterator[_Result]:
-        pending: collections.deque[Future[_Result]] = collections.deque()
-        threads = ThreadPoolExecutor(self.size, "litemirror")
+        def call(numbered: tuple[int, _Item]) -> _Result:
+            index, item = numbered
+            try:
+                return function(item)
+            except LiteMirrorError as error:
+                error.args = (f"item {index}: {error}",)
+                error.item = index
+                raise
+
         try:
-            for future in _submitted(threads, function, items):
-                pending.append(future)
-                if len(pending) >= self.size * _ITEMS_PER_WORKER:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from in_order(call, enumerate(items), self.size)
         except KeyboardInterrupt:
             if self._isolated:
-                threads.shutdown(wait=False, cancel_futures=True)
                 self.cancel()
             raise
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+
+
+def in_order(
+    function: Callable[[_Item], _Result], items: Iterator[_Item], workers: int
+) -> Iterator[_Result]:
+    """``function(item)`` on so many threads, lazily and in order."""
+    pending: collections.deque[Future[_Result]] = collections.deque()
+    threads = ThreadPoolExecutor(workers, "litemirror")
+    try:
+        for future in _submitted(threads, function, items):
+            pending.append(future)
+            if len(pending) >= workers * _ITEMS_PER_WORKER:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _arguments(item: Any) -> tuple[Any, ...]:
@@ -211,18 +227,9 @@ def _submitted(
     threads: ThreadPoolExecutor, function: Callable[[_Item], _Result], items: Iterator[_Item]
 ) -> Iterator[Future[_Result]]:
     """A future for each item. If the items end in an error, a last future holds that error."""
-
-    def call(index: int, item: _Item) -> _Result:
-        try:
-            return function(item)
-        except LiteMirrorError as error:
-            error.args = (f"item {index}: {error}",)
-            error.item = index
-            raise
-
     try:
-        for index, item in enumerate(items):
-            yield threads.submit(call, index, item)
+        for item in items:
+            yield threads.submit(function, item)
     except Exception as error:
         failed: Future[_Result] = Future()
         failed.set_exception(error)

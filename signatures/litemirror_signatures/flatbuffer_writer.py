@@ -7,14 +7,7 @@ from typing import Any, NamedTuple
 import flatbuffers
 import numpy as np
 
-from litemirror_signatures.flatbuffer import (
-    Choice,
-    Field,
-    Numbers,
-    Scalar,
-    Table,
-    Union,
-)
+from litemirror_signatures.flatbuffer import Choice, Field, Numbers, Scalar, Table, Union
 
 ALIGNMENT = 64
 """What is written is a multiple of this long, so bytes that follow it stay aligned for kernels."""

@@ -114,7 +114,7 @@ class ScoreCalibration:
         if len(values) not in (3, 4) or not all(map(math.isfinite, values[:3])):
             raise ModelLoadError(
                 f"line {number} of the score calibration {self.file!r} is not a scale, a slope, "
-                "an offset and perhaps a least score"
+                "an offset and perhaps a score threshold"
             )
         return CalibrationRow(*values)
 

@@ -106,6 +106,18 @@ def _second_signature():
     return _raw(content, *cases, signature=HOSTILE[2])
 
 
+def _partial_signature():
+    """A signature of the primary graph that leaves out its first input and its first output."""
+    graph = Graph()
+    unused, x, doubled = (
+        graph.tensor(name, "float32", (2,)) for name in ("unused", "x", "doubled")
+    )
+    graph.operator(models.ADD, [x, x], [doubled])
+    graph.inputs, graph.outputs = [unused, x], [x, doubled]
+    content = model([graph], {"some": (0, {"x": x}, {"y": doubled})})
+    return _raw(content, float32([1, 2]), float32([5, -3]), signature="some")
+
+
 def _quantized_sum():
     """Its state starts at a zero point, and comes back on another scale."""
     inputs = [("x", "uint8", (4,), 0.1, 10), ("total", "uint8", (4,), 0.2, 100)]
@@ -182,6 +194,7 @@ def built_samples(folder):
             "float32", (-1,), pattern=r"[\s,]+|\bx\b|\d{2}$|\p{So}|_.", lowercase=True, max_tokens=9
         ),
         "Signed": _second_signature(),
+        "Partial": _partial_signature(),
         "Positions": _raw(models.where(), np.array([1, 0, 1, 1], bool), np.eye(4, dtype=bool)[2]),
         "Undeclared": _raw(
             models.one_operator(models.WHERE, [("mask", "bool", (4,))], ("at", "int64", (1, 1))),

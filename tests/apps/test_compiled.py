@@ -36,9 +36,12 @@ WRONG_CONSTANTS = {
     "WrongState": ("Summing", r"(StateLink\(.*)1\)", r"\g<1>0)", "output 0 is off"),
 }
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings(
+        "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
+    ),
+]
 
 
 @attrs.frozen

@@ -19,6 +19,7 @@ from support import cli_error, saved
     ],
     ids=lambda arguments: arguments.split()[0],
 )
+@pytest.mark.slow
 def test_a_timeout_stops_an_endless_model(arguments, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("n.npy", np.int32([-1]))

@@ -178,6 +178,7 @@ def test_a_converter_that_hangs_or_crashes_is_an_error(graph, monkeypatch):
 @pytest.mark.parametrize(
     "name", corpus_names("other/tensorarray/*.pb") + corpus_names("other/tensorarray/*.mnn")
 )
+@pytest.mark.slow
 def test_the_corpus(corpus, tmp_path, name):
     path = corpus / name
     x = np.load(path.with_name("x.npy"))

@@ -139,6 +139,7 @@ def test_what_could_only_be_guessed_is_refused():
 @pytest.mark.parametrize(
     "name", ["mnist", "tinyyolo", "humanseg", "ocrdet", "v2_plain", "v2_fused"]
 )
+@pytest.mark.slow
 def test_the_public_models_and_their_saved_onnx(corpus, tmp_path, name):
     folder = corpus / "other/paddlejs" / name
     cli("convert", folder, tmp_path / "model.onnx")

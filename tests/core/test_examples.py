@@ -21,6 +21,7 @@ def test_an_example_prints_its_answer(name, tmp_path):
     assert [line for line in EXPECTED[name] if line not in done.stdout] == []
 
 
+@pytest.mark.slow
 def test_the_embedded_model_and_a_retrained_one_read_held_out_digits(tmp_path):
     pytest.importorskip("sklearn")
     import train_digits

@@ -200,6 +200,7 @@ class Machine(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("xnnpack", [True, False])
+@pytest.mark.slow
 def test_any_sequence_of_calls_follows_the_rules(runtime, xnnpack):
     options = lm.InterpreterOptions(use_xnnpack=xnnpack, runtime=runtime)
     seeded = settings(

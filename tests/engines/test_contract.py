@@ -224,6 +224,7 @@ def test_tflites_options_are_refused_elsewhere(plain_case, option):
             lm.Interpreter(model, options)
 
 
+@pytest.mark.slow
 def test_the_commands(plain_case, tmp_path):
     np.save(tmp_path / "a.npy", A)
     np.save(tmp_path / "b.npy", B)

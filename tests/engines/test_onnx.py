@@ -148,6 +148,7 @@ def test_external_data_stays_inside_the_folder(tmp_path, location):
         lm.Model.load(with_external_data(tmp_path / "model", location.format(tmp_path)))
 
 
+@pytest.mark.slow
 def test_convert_writes_whole_or_not_at_all(tmp_path):
     source, target = saved(tmp_path, identity(1, [1]), "a.onnx"), tmp_path / "a.ort"
     cli("convert", source, target)

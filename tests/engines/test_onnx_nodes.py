@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx.backend.test.case.node import collect_testcases
 
 import litemirror as lm
@@ -46,6 +47,7 @@ def passes_on_plain_onnxruntime(case):
     return True
 
 
+@pytest.mark.slow
 def test_every_node_case_that_onnxruntime_passes():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Their reference code divides by zero on purpose.

@@ -36,6 +36,8 @@ RESOLVERS = {
 ON_ARM = "224_uint8 ssd_mobilenet yolov5n short_range movenet selfie embedder dtln".split()
 """A model of each decoder but ``image``, whose one public model takes a minute."""
 
+pytestmark = pytest.mark.slow
+
 
 def two_cases(corpus, name, model):
     """The case to record, and another with another answer."""

@@ -25,6 +25,7 @@ def causes(expected, actual, **context):
 
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("dtype", MODELS)
+@pytest.mark.slow
 def test_each_mistake_is_named_first_and_nothing_else_but_noise(picture, dtype, noise):
     expected = lm.load_input(picture, MODELS[dtype], **NORMALIZATION)
     app, wrong = App(picture, dtype, noise), {}
@@ -38,6 +39,7 @@ def test_each_mistake_is_named_first_and_nothing_else_but_noise(picture, dtype, 
 
 
 @pytest.mark.parametrize("dtype", MODELS)
+@pytest.mark.slow
 def test_unrelated_bytes_are_unknown(picture, dtype):
     expected = lm.load_input(picture, MODELS[dtype])
     random = np.random.default_rng(0)
@@ -50,6 +52,7 @@ def test_unrelated_bytes_are_unknown(picture, dtype):
     assert [causes(expected, other) for other in others] == [["unknown"]] * len(others)
 
 
+@pytest.mark.slow
 def test_one_public_photo_is_not_taken_for_another(corpus):
     arrays = [lm.load_input(corpus / "tflite/inputs" / name, MODELS["float32"]) for name in PUBLIC]
     assert {causes(a, b)[0] for a in arrays for b in arrays if a is not b} == {"unknown"}

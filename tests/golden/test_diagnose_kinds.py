@@ -90,6 +90,7 @@ def test_a_row_stride_in_a_frame_of_the_tensors_size(picture, spare, is_cut):
 
 @pytest.mark.parametrize("stride", [404, 416, 448, 512])
 @pytest.mark.parametrize("antialias", [True, False])
+@pytest.mark.slow
 def test_a_row_stride_in_a_frame_that_was_then_resized(picture, golden, stride, antialias):
     record(MODELS["float32"], picture, golden, antialias=antialias)
     rows = np.pad(np.asarray(picture.convert("RGBA")), ((0, 0), (0, stride - 400), (0, 0)))

@@ -147,6 +147,7 @@ def test_exact_types_get_no_tolerance(golden, dtype, right, wrong):
 
 
 @pytest.mark.parametrize("dtype", mistakes.MODELS)
+@pytest.mark.slow
 def test_every_input_mistake_fails_on_the_input_side(golden, dtype):
     app = mistakes.App(photo((400, 300), 1), dtype)
     lm.record_golden(mistakes.MODELS[dtype], app.photo, golden, **mistakes.NORMALIZATION)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import litemirror as lm
-from litemirror.inputs.labels import MAX_LABEL_BYTES, fit_labels, read_labels
+from litemirror.inputs.labels import MAX_LABEL_BYTES, labels_for_classes, read_labels
 
 ANIMALS = ("cat", "dog", "tench, Tinca tinca")
 FORMS = [
@@ -117,7 +117,7 @@ def test_a_missing_or_huge_file_is_refused(read, tmp_path):
     ],
 )
 def test_fitting_says_what_it_assumed(read, text, count, detector, expected, word):
-    labels, assumed = fit_labels(read(text), count, skips_background=detector)
+    labels, assumed = labels_for_classes(read(text), count, skips_background=detector)
     assert labels == expected
     assert [word in str(assumption) for assumption in assumed] == ([True] if word else [])
 
@@ -128,7 +128,7 @@ def test_fitting_says_what_it_assumed(read, text, count, detector, expected, wor
 )
 def test_a_list_of_the_wrong_length_gives_both_counts(read, text, detector, count):
     with pytest.raises(lm.InvalidOptionError, match=f"{count} labels, but the output has 2 class"):
-        fit_labels(read(text), 2, skips_background=detector)
+        labels_for_classes(read(text), 2, skips_background=detector)
 
 
 def test_damaged_files_give_labels_or_our_error(read):

@@ -15,8 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import litemirror as lm
 import models
 from litemirror._core.graph_info import GraphInfo
-from litemirror.inputs.loading import plan
-from litemirror.inputs.sounds import sound_windows
+from litemirror.tasks.inference.inputs import plan
 
 pytestmark = pytest.mark.filterwarnings("error::litemirror.AssumedInputWarning")
 
@@ -77,8 +76,8 @@ def test_bad_sounds_are_named(tmp_path):
 
 def windows(source, model, **keywords):
     graph = GraphInfo(lm.Model.load(model))
-    recipe = plan("sound", graph, graph.inputs[0], keywords)
-    return ((start, array) for start, array, _ in sound_windows(source, recipe, graph.inputs[0]))
+    recipe, _ = plan(lm.SoundRecipe, graph, graph.inputs[0], keywords)
+    return ((start, window.array) for start, window in recipe.windows(source, graph.inputs[0]))
 
 
 def encoded(samples, rate=16000, subtype="FLOAT", format="WAV"):

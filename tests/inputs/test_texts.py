@@ -13,7 +13,7 @@ import litemirror as lm
 import models
 import text_models
 from litemirror._core.graph_info import GraphInfo
-from litemirror.inputs.recipes import share_text_keywords
+from litemirror.tasks.inference.texts import share_text_keywords
 from support import saved
 
 pytestmark = pytest.mark.filterwarnings("error::litemirror.AssumedInputWarning")

@@ -61,6 +61,7 @@ def with_another_value(data, chance):
 
 
 @pytest.mark.parametrize("reader", READERS)
+@pytest.mark.slow
 def test_only_our_errors_come_out(reader, tmp_path):
     if reader not in ("tflite", "manifest"):
         pytest.importorskip("onnxruntime")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy import float32
 
-from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks import result
+from litemirror.tasks.answers.gaps import Tolerance
 from support import photo
 from task_models import giving, task
 
@@ -12,7 +13,7 @@ from task_models import giving, task
 def agreement(first, second, tolerance=None, **decoder):
     """Of two models that give these outputs."""
     ours, theirs = (task(giving(*outputs), **decoder) for outputs in (first, second))
-    return ours.spec.decoder.agreement(ours.run(photo()), theirs.run(photo()), tolerance)
+    return result.agreement(ours.spec.decoder, ours.run(photo()), theirs.run(photo()), tolerance)
 
 
 def test_classifiers_agree_by_their_best_class():

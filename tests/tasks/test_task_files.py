@@ -11,7 +11,7 @@ import pytest
 
 import litemirror as lm
 import models
-from litemirror.tasks.decoders import DECODERS, decoder_from_dict
+from litemirror.tasks.decoders.base import DECODERS, stored_decoder
 from support import DIGITS, SEVEN, saved
 from task_models import WIDE, accumulator, giving
 
@@ -49,7 +49,7 @@ def test_version_1_as_saved_keeps_opening_whole(kind):
     assert stored["assumed"] == loaded["assumed"]
 
 
-@pytest.mark.parametrize("kind", [decoder.kind for decoder in DECODERS])
+@pytest.mark.parametrize("kind", sorted(DECODERS))
 def test_a_saved_spec_is_complete(kind, tmp_path):
     spec = lm.infer_task(MODELS[kind])
     assert spec.decoder.kind == kind
@@ -57,7 +57,7 @@ def test_a_saved_spec_is_complete(kind, tmp_path):
     loaded = lm.TaskSpec.load(tmp_path / "task.json", MODELS[kind])
     assert loaded == spec == pickle.loads(pickle.dumps(spec))
     assert (hash(loaded), str(loaded)) == (hash(spec), str(spec))
-    assert decoder_from_dict(spec.decoder.to_dict()) == spec.decoder
+    assert stored_decoder(spec.decoder.to_dict()) == spec.decoder
     keywords = spec.to_dict()["inputs"][0]
     assert lm.prepare_input(WIDE, MODELS[kind], **keywords).recipe == spec.inputs[0]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
+from collections.abc import Iterable
 
 import attrs
 
@@ -23,6 +24,11 @@ class Assumption:
     def warn(self) -> None:
         """Raise an ``AssumedInputWarning``."""
         warn(AssumedInputWarning(self.message, arguments=self.arguments))
+
+
+def warn_of(guesses: Iterable[Assumption]) -> None:
+    for guess in guesses:
+        guess.warn()
 
 
 def warn(warning: Warning) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
+from numpy.typing import NDArray
 
+from litemirror._core.values import from_floats, to_floats
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model
 from litemirror.tensor import TensorKind, tensor_label
@@ -14,9 +16,6 @@ from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidTensorIndexError, UnknownTensorError
 from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.specs import Shape, TensorSpec, format_tensor
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 @attrs.frozen
@@ -46,6 +45,25 @@ class TensorInfo:
     def type_and_shape(self) -> str:
         """Such as ``float32 ?x224x224x3``."""
         return format_tensor(self.spec.data_type, self.spec.shape_signature)
+
+    @property
+    def is_real(self) -> bool:
+        """Whether it holds real numbers, and not indices, counts or text."""
+        return self.data_type.is_float or self.spec.quantization_parameters is not None
+
+    def real_values(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Quantized values and small floats as float32. Indices, bools and text stay."""
+        if self.spec.quantization_parameters or array.dtype.kind not in "iubOc":
+            return to_floats(array, self.spec, self.label)
+        return array
+
+    def converted(self, array: NDArray[Any], source: TensorInfo) -> NDArray[Any]:
+        """Another tensor's real numbers in this one's type and scale. Other values stay."""
+        has_scale = source.spec.quantization_parameters == self.spec.quantization_parameters
+        is_same = has_scale and source.data_type is self.data_type
+        if is_same or not source.is_real or not self.is_real:
+            return array
+        return from_floats(source.real_values(array), self.spec, self.label)
 
 
 class GraphInfo:

@@ -1,8 +1,7 @@
 """What is to be generated, and the refusal of what cannot be."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 
@@ -14,13 +13,13 @@ from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextReci
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.answers.base import Answer
+from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
 from litemirror_signatures.specs import Shape
 
 _LONE_PARAMETERS = {"image": "frame", "sound": "samples", "text": "text"}
-_NEED_NO_PHOTO = ("classes", "embedding", "image", "raw")
 
 
 @attrs.frozen
@@ -28,6 +27,8 @@ class Parameter:
     """A parameter of the generated ``run``. Without a recipe it takes the tensor's own values."""
 
     name: str
+    position: int
+    """Among the inputs of the graph or its signature."""
     tensor: TensorInfo
     recipe: Recipe | None
 
@@ -44,23 +45,31 @@ class App:
     language: Language
     name: str
     package: str
-    pipeline: Pipeline
+    graph: GraphInfo
+    spec: TaskSpec
     parameters: tuple[Parameter, ...]
     output_shapes: tuple[Shape, ...]
     is_first: bool
     """Whether the plain names in the folder are its own, and not an earlier class's."""
 
     @property
-    def spec(self) -> TaskSpec:
-        return self.pipeline.spec
+    def answer(self) -> type[Answer[Any]]:
+        return self.spec.decoder.answer
 
     @property
-    def graph(self) -> GraphInfo:
-        return self.pipeline.graph
+    def decodes(self) -> bool:
+        return bool(self.spec.decoder.outputs_read)
+
+    @property
+    def has_all_tensors(self) -> bool:
+        """False for a signature that names only some of its graph's inputs and outputs."""
+        whole = self.graph.model.declaration.graph(self.graph.graph_index)
+        sides = (self.graph.inputs, whole.inputs), (self.graph.outputs, whole.outputs)
+        return all(len(named) == len(every) for named, every in sides)
 
     @property
     def has_state(self) -> bool:
-        return has_state(self.pipeline)
+        return has_state(self.graph, self.spec)
 
     @property
     def frame(self) -> Parameter | None:
@@ -78,7 +87,7 @@ class App:
 
     @property
     def test_name(self) -> str:
-        return self.name + self.language.words["test_suffix"]
+        return self.name + self.language.test_suffix
 
     @property
     def cases_folder(self) -> str:
@@ -130,39 +139,37 @@ def check_tensors(graph: GraphInfo, language: Language) -> None:
 
 
 def plan_parameters(
-    pipeline: Pipeline, recipes: Mapping[int, Recipe | None], language: Language
+    session: Session, recipes: Mapping[int, Recipe | None], language: Language
 ) -> tuple[Parameter, ...]:
     """A parameter for each input but the state. ``recipes`` are by position."""
-    tensors = pipeline.given_inputs
-    names = parameter_names(pipeline.graph, tensors, language)
-    if len(tensors) == 1:
-        recipe = recipes[tensors[0].position]
+    tensors, decoder = session.cases.tensors, session.spec.decoder
+    names = parameter_names(session.graph, list(tensors.values()), language)
+    if len(recipes) == 1:
+        (recipe,) = recipes.values()
         names = [_LONE_PARAMETERS[recipe.kind] if recipe else "values"]
-    parameters = tuple(
-        Parameter(name, tensor, recipes[tensor.position])
-        for name, tensor in zip(names, tensors, strict=True)
-    )
-    for parameter in parameters:
-        _check_recipe(parameter.recipe, parameter.tensor)
-    kind = pipeline.spec.decoder.kind
-    if kind not in _NEED_NO_PHOTO and not any(isinstance(r, ImageRecipe) for r in recipes.values()):
+    for position, tensor in tensors.items():
+        _check_recipe(recipes[position], tensor)
+    has_photo = any(isinstance(recipe, ImageRecipe) for recipe in recipes.values())
+    if decoder.answer.needs_photo and not has_photo:
         raise InvalidOptionError(
-            f"the {kind} decoder answers in a photo's pixels; give a picture as the input, or set "
-            'the decoder\'s kind to "raw"',
-            arguments=("task",),
+            f"the {decoder.kind} decoder answers in a photo's pixels; give a picture as the input, "
+            'or set the decoder\'s kind to "raw"',
+            arguments=("decoder", "task"),
         )
-    return parameters
+    return tuple(
+        Parameter(name, at, tensors[at], recipes[at])
+        for name, at in zip(names, tensors, strict=True)
+    )
 
 
-def output_shapes(graph: GraphInfo, options: InterpreterOptions) -> tuple[Shape, ...]:
+def output_shapes(graph: GraphInfo, interpreter: Interpreter) -> tuple[Shape, ...]:
     """The shapes after allocation, as some files declare none, with -1 on the dynamic axes."""
-    with Interpreter(graph.model, options) as interpreter:
-        interpreter.allocate_tensors()
-        if graph.signature is None:
-            allocated = [interpreter.output_tensor(t.position).shape for t in graph.outputs]
-        else:
-            runner = interpreter.signature_runner(graph.signature)
-            allocated = [runner.output_tensor(tensor.name).shape for tensor in graph.outputs]
+    interpreter.allocate_tensors()
+    if graph.signature is None:
+        allocated = [interpreter.output_tensor(t.position).shape for t in graph.outputs]
+    else:
+        runner = interpreter.signature_runner(graph.signature)
+        allocated = [runner.output_tensor(tensor.name).shape for tensor in graph.outputs]
     follows_inputs = any(-1 in tensor.shape for tensor in graph.inputs)
     return tuple(
         _with_dynamic_axes(shape, tensor.shape, follows_inputs)

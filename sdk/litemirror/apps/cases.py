@@ -1,29 +1,24 @@
 """The cases of a generated test: the user's inputs, in the forms in which the app has them."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.values import to_floats
-from litemirror.golden.cases import GivenCase, given_cases
 from litemirror.inputs.crops import Crop
-from litemirror.inputs.loading import PreparedInput, prepare
-from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
-from litemirror.inputs.recipes.sound import waveform_layout
+from litemirror.inputs.layouts import waveform_layout
+from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe, TextRecipe
 from litemirror.inputs.texts import read_text
-from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.session import Session
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidInputCountError, InvalidInputTypeError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 MAX_CASES = 100
 MAX_WINDOWS = 8
@@ -44,31 +39,25 @@ class Source:
     crops: tuple[Crop, ...] = ()
 
 
-Case = Mapping[int, Source]
-"""By the inputs' positions."""
+Sources = Mapping[int, Source]
+"""Those of one case, by the inputs' positions."""
 
 
-def has_state(pipeline: Pipeline) -> bool:
-    return bool(pipeline.spec.state) or pipeline.graph.model.is_stateful
+def has_state(graph: GraphInfo, spec: TaskSpec) -> bool:
+    return bool(spec.state) or graph.model.is_stateful
 
 
-def read_cases(pipeline: Pipeline, inputs: Any) -> list[Case]:
-    """``inputs`` are as for ``record_golden``, or a tuple of cases, or empty."""
-    if isinstance(inputs, list | tuple):
-        if not inputs:
-            return []
-        inputs = list(inputs)
-    given = _first_windows(given_cases(inputs, pipeline, has_state(pipeline)))
-    cases: list[Case] = [
-        {position: _source(pipeline, case, position) for position in case.sources}
-        for case in itertools.islice(given, MAX_CASES + 1)
-    ]
+def read_sources(session: Session, inputs: Any) -> list[Sources]:
+    """``inputs`` are as for ``record_golden``, or empty."""
+    if isinstance(inputs, list | tuple) and not inputs:
+        return []
+    cases = list(itertools.islice(_all_sources(session, inputs), MAX_CASES + 1))
     if len(cases) > MAX_CASES:
         raise InvalidInputCountError(
             f"a generated test takes at most {MAX_CASES} cases; give a few typical inputs"
         )
-    for tensor in pipeline.given_inputs:
-        if len({type(case[tensor.position].prepared.recipe) for case in cases}) > 1:
+    for position, tensor in session.cases.tensors.items():
+        if len({type(case[position].prepared.recipe) for case in cases}) > 1:
             raise InvalidInputTypeError(
                 f"the sources for {tensor.label} are of several kinds, but the class can take only "
                 "one; give only pictures, only sounds, only texts or only arrays"
@@ -76,13 +65,13 @@ def read_cases(pipeline: Pipeline, inputs: Any) -> list[Case]:
     return cases
 
 
-def recipes_for(pipeline: Pipeline, cases: Sequence[Case]) -> dict[int, Recipe | None]:
+def recipes_for(session: Session, cases: Sequence[Sources]) -> dict[int, Recipe | None]:
     """The spec's recipes, unless the cases show that an input takes another kind of source."""
     recipes = {}
-    for tensor in pipeline.given_inputs:
-        planned = _with_rate(pipeline.spec.inputs[tensor.position])
-        used = _with_rate(cases[0][tensor.position].prepared.recipe) if cases else planned
-        recipes[tensor.position] = planned if type(used) is type(planned) else used
+    for position in session.cases.tensors:
+        planned = _with_rate(session.spec.inputs[position])
+        used = _with_rate(cases[0][position].prepared.recipe) if cases else planned
+        recipes[position] = planned if type(used) is type(planned) else used
     return recipes
 
 
@@ -91,18 +80,18 @@ def _with_rate(recipe: Recipe | None) -> Recipe | None:
     return None if isinstance(recipe, SoundRecipe) and not recipe.sample_rate else recipe
 
 
-def _first_windows(cases: Iterator[GivenCase]) -> Iterator[GivenCase]:
-    window = 0
-    for case in cases:
-        window = window + 1 if case.feed.start else 0
-        if window < MAX_WINDOWS:
-            yield case
+def _all_sources(session: Session, inputs: Any) -> Iterator[Sources]:
+    is_sequence = has_state(session.graph, session.spec)
+    for case in session.cases.many(inputs):
+        feeds = session.feeds(case) if is_sequence else [session.prepare(case)]
+        for feed in itertools.islice(feeds, MAX_WINDOWS):
+            yield {
+                at: _source(case[at], feed.prepared[at], session.graph.inputs[at]) for at in case
+            }
 
 
-def _source(pipeline: Pipeline, case: GivenCase, position: int) -> Source:
+def _source(given: Any, prepared: PreparedInput, tensor: TensorInfo) -> Source:
     """A path or a text is its own origin, so that the manifest can name it."""
-    given, prepared = case.sources[position], case.feed.prepared[position]
-    tensor = pipeline.graph.inputs[position]
     origin = given if isinstance(given, str | os.PathLike) else prepared
     match prepared.recipe:
         case ImageRecipe(color=color):
@@ -111,7 +100,7 @@ def _source(pipeline: Pipeline, case: GivenCase, position: int) -> Source:
                 opaque: Any = photo
                 for crop in crops:
                     opaque = attrs.evolve(crop, source=opaque)
-                origin = prepared = prepare(opaque, pipeline.graph, tensor, prepared.recipe)
+                origin = prepared = prepared.recipe.apply(opaque, tensor)
             return Source(photo.convert("RGBA").tobytes(), prepared, origin, crops)
         case TextRecipe():
             return Source(read_text(given).encode(), prepared, origin)

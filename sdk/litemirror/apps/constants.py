@@ -1,8 +1,6 @@
 """A task spec as the constants of the generated class. Each guess is a comment at its constant."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -10,16 +8,16 @@ import numpy as np
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
+from litemirror._core.settings import Values, settings_of
 from litemirror.apps.app import App, Parameter
 from litemirror.apps.expressions import Call, Code, Expression, Float32, Member, pascal_case
 from litemirror.apps.patterns import portable_pattern
+from litemirror.inputs.layouts import waveform_layout
 from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
-from litemirror.inputs.recipes.sound import waveform_layout
-from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.decoders.base import LABELS, Decoder
 from litemirror.tasks.decoders.scores import Calibration
 from litemirror_signatures.specs import Shape
 
-_SHARED_ENUMS = {"units": "Units", "keypoint_units": "Units", "activation": "Activation"}
 _LOWERCASE = {False: "none", "ascii": "ascii", True: "all"}
 
 
@@ -39,25 +37,25 @@ class Constants:
         self._app = app
         self.tables: dict[str, Sequence[str]] = {}
         self.properties = [self._input(p) for p in app.parameters if p.recipe]
-        if app.spec.decoder.kind != "raw":
+        if app.decodes:
             call = self._decoder(app.spec.decoder)
             self.properties.append(Constant("decoder", *_commented(call, self._guesses(None))))
 
-    def graph(self) -> Call:
-        """The call that makes the ``Graph``. A signature of the primary graph is not needed."""
+    def graph(self, arguments: str) -> Call:
+        """The call that makes the ``Graph``. The whole primary graph needs no signature."""
         app, graph = self._app, self._app.graph
         named: dict[str, Expression] = {
             "inputs": [self._tensor(tensor, tensor.shape) for tensor in graph.inputs],
             "outputs": list(map(self._tensor, graph.outputs, app.output_shapes)),
         }
-        if graph.graph_index != 0:
+        if graph.graph_index != 0 or not app.has_all_tensors:
             named["signature"] = graph.signature
         if app.spec.state:
             named["state"] = [Call("StateLink", attrs.asdict(link)) for link in app.spec.state]
         if graph.model.is_stateful:
             named["has_variables"] = True
-        guesses = self._guesses(None) if app.spec.decoder.kind == "raw" else []
-        call = Call("Graph", named, [Code(app.language.words["graph_arguments"])])
+        guesses = [] if app.decodes else self._guesses(None)
+        call = Call("Graph", named, [Code(arguments)])
         return attrs.evolve(call, comments={"outputs": list(map(_comment, guesses))})
 
     def _tensor(self, tensor: TensorInfo, shape: Shape) -> Call:
@@ -74,7 +72,7 @@ class Constants:
     def _input(self, parameter: Parameter) -> Constant:
         recipe = parameter.recipe
         assert recipe is not None
-        guesses = [*self._guesses(parameter.tensor.position), *recipe.assumptions]
+        guesses = [*self._guesses(parameter.position), *recipe.assumptions]
         if isinstance(recipe, ImageRecipe):
             call, comments = _commented(_image(recipe), guesses)
             call = Call("ImageInput", positional=[call])
@@ -101,28 +99,27 @@ class Constants:
 
     def _decoder(self, decoder: Decoder) -> Call:
         """A decoder's class has the same name and the same settings in every language."""
-        settings = attrs.asdict(decoder, recurse=False)
-        unused = set(_unused_settings(settings))
-        named = {
-            field.name: self._setting(type(decoder).__name__, field, settings[field.name])
-            for field in attrs.fields(type(decoder))
-            if field.name not in unused
-        }
-        return Call(type(decoder).__name__, named)
+        owner, unused = type(decoder).__name__, set(decoder.unused_settings())
+        named = {}
+        for name, setting in settings_of(type(decoder)).items():
+            value = getattr(decoder, name)
+            if name in unused or value is None or value == ():
+                continue
+            if setting.values.choices:
+                value = Member(setting.values.enum or f"{owner}.{pascal_case(name)}", value)
+            named[name] = self._setting(name, setting.values, value)
+        return Call(owner, named)
 
-    def _setting(self, owner: str, field: attrs.Attribute[Any], value: Any) -> Expression:
-        name = field.name
-        if name == "labels":
+    def _setting(self, name: str, values: Values, value: Any) -> Expression:
+        if values is LABELS:
             return self._table(name, value)
-        if name == "other_heads":
-            return list(map(self._decoder, value))
-        if name in ("mean", "std"):
+        if values.is_per_channel:
             return _floats(value)
         if isinstance(value, Calibration):
             return self._calibration(value)
-        if isinstance(value, str) and name != "order":
-            return Member(_SHARED_ENUMS.get(name, f"{owner}.{pascal_case(name)}"), value)
-        plain: Expression = float(value) if name in ("min_score", "max_overlap") else value
+        if isinstance(value, tuple) and isinstance(value[0], Decoder):
+            return list(map(self._decoder, value))
+        plain: Expression = value
         return plain
 
     def _calibration(self, calibration: Calibration) -> Call:
@@ -177,19 +174,6 @@ def _sound(recipe: SoundRecipe, tensor: TensorInfo) -> Call:
 
 def _floats(numbers: float | Sequence[float]) -> list[Float32]:
     return [Float32(number) for number in np.ravel(numbers).tolist()]
-
-
-def _unused_settings(settings: dict[str, Any]) -> Iterator[str]:
-    """Those that are not set, or that have no effect beside the others."""
-    yield from (name for name, value in settings.items() if value is None or value == ())
-    if not settings.get("keypoints"):
-        yield from ("keypoints", "keypoint_size", "keypoint_units")
-    if settings.get("prototypes_output") is None:
-        yield "prototypes_first"
-    if settings.get("variant") == "end_to_end":
-        yield "max_overlap"
-    if settings.get("values") in ("scores", "indices"):
-        yield "min_score"
 
 
 def _commented(call: Call, guesses: Iterable[Assumption]) -> tuple[Call, list[str]]:

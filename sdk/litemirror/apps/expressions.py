@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
+from urllib.parse import quote
 
 import attrs
 
@@ -61,3 +62,16 @@ def pascal_case(name: str) -> str:
 def camel_case(name: str) -> str:
     joined = pascal_case(name)
     return joined[:1].lower() + joined[1:]
+
+
+def percent_encoded(text: str) -> str:
+    """A line that a raw string literal of either language holds unchanged."""
+    edges = (0, len(text) - 1)
+    return "".join(
+        quote(character, safe="", errors="replace")
+        if character in '%+"$\\'
+        or not character.isprintable()
+        or (character == " " and at in edges)
+        else character
+        for at, character in enumerate(text)
+    )

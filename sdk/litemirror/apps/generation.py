@@ -1,7 +1,5 @@
 """Generating a task's code for an app."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,6 +7,8 @@ from typing import Any
 
 import attrs
 
+from litemirror._core.assumptions import warn_of
+from litemirror._core.graph_info import GraphInfo
 from litemirror._core.reports import Report, table
 from litemirror.apps.app import (
     App,
@@ -18,7 +18,7 @@ from litemirror.apps.app import (
     output_shapes,
     plan_parameters,
 )
-from litemirror.apps.cases import read_cases, recipes_for
+from litemirror.apps.cases import read_sources, recipes_for
 from litemirror.apps.folders import AppFolder
 from litemirror.apps.languages import LANGUAGES
 from litemirror.apps.names import class_name
@@ -27,7 +27,7 @@ from litemirror.apps.testing import write_test
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, infer_task
-from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.session import Session
 from litemirror_signatures.errors import InvalidOptionError
 
 
@@ -73,8 +73,8 @@ def generate(
     """Write a "kotlin" or "swift" class that repeats the task, with the files that it needs.
 
     ``name`` is the class's, and defaults to the model file's. ``package`` is Kotlin's package, or
-    the name of the Swift app's module. ``inputs`` is a list of sources, or of tuples of them for a
-    model with several inputs; with any, the folder also gets a test and its golden folder.
+    the name of the Swift app's module. ``inputs`` are the cases for a test, as
+    ``record_golden`` takes them. With any, the folder also gets a test and its golden folder.
 
     The folder is written whole or not at all. It may hold other classes and other files. One that
     has been edited is replaced only with ``overwrite``. ``options``, such as isolation, are for
@@ -89,16 +89,17 @@ def generate(
     package = target.package(target.default_package if package is None else package)
     destination = AppFolder.read(Path(folder))
 
-    pipeline = Pipeline(loaded, infer_task(loaded, task, options=options))
-    check_tensors(pipeline.graph, target)
-    cases = read_cases(pipeline, inputs)
-    parameters = plan_parameters(pipeline, recipes_for(pipeline, cases), target)
-    options = engine_options(target, options)
-    shapes = output_shapes(pipeline.graph, options)
-    app = App(target, name, package, pipeline, parameters, shapes, destination.is_first(name))
+    spec = infer_task(loaded, task, options=options)
+    graph, options = GraphInfo(loaded, spec.signature), engine_options(target, options)
+    check_tensors(graph, target)
+    with Session(loaded, spec, options) as session:
+        cases = read_sources(session, inputs)
+        parameters = plan_parameters(session, recipes_for(session, cases), target)
+        shapes = output_shapes(graph, session.interpreter)
+    app = App(target, name, package, graph, spec, parameters, shapes, destination.is_first(name))
     code = app_sources(app)
-    for assumption in () if cases else app.spec.assumptions:  # Recording warns of them too.
-        assumption.warn()
+    if not cases:  # Else recording warns of them.
+        warn_of(spec.assumptions)
 
     with destination.updating(name, overwrite) as draft:
         (draft / app.model_file).write_bytes(loaded.declaration.content)

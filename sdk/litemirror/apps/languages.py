@@ -1,23 +1,29 @@
 """What differs between Kotlin and Swift: their types, their literals and their files."""
 
-from __future__ import annotations
-
+import functools
 import re
-import string
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+import jinja2
 import numpy as np
 
 from litemirror._core.reports import printable
-from litemirror.apps.expressions import Call, Code, Expression, Float32, Member, camel_case
+from litemirror.apps.expressions import (
+    Call,
+    Code,
+    Expression,
+    Float32,
+    Member,
+    camel_case,
+    percent_encoded,
+)
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
 _WIDTH = 100
-_SECTION = re.compile(r"^#if (\w+)\n(.*?)^#end\n", re.DOTALL | re.MULTILINE)
 
 
 class Language:
@@ -27,16 +33,20 @@ class Language:
     platform: ClassVar[str]
     suffix: ClassVar[str]
     indent: ClassVar[str]
-    graph_depth: ClassVar[int]
-    """How deep in the class the graph is made."""
     keywords: ClassVar[Collection[str]]
     default_package: ClassVar[str]
     package_statement: ClassVar[str]
     """How the lines of a support file begin that name the package."""
     arrays: ClassVar[Mapping[DataType, str]]
     """The typed array for each type of tensor that generated code can use."""
-    words: ClassVar[Mapping[str, str]]
-    """Names and short phrases, by what they mean."""
+    frame_type: ClassVar[str]
+    test_suffix: ClassVar[str]
+    null: ClassVar[str]
+    float_suffix: ClassVar[str]
+    list_brackets: ClassVar[tuple[str, str]]
+    after_label: ClassVar[str]
+    """What stands between an argument's name and its value."""
+    last_comma: ClassVar[str]
 
     @property
     def folder(self) -> Path:
@@ -56,19 +66,36 @@ class Language:
         """A character as it must be written in a string literal."""
         raise NotImplementedError
 
-    def phrase(self, meaning: str, *arguments: object) -> str:
-        return self.words[meaning].format(*arguments)
+    def list_type(self, item: str) -> str:
+        raise NotImplementedError
+
+    def recorded_array(self, data_type: DataType) -> str:
+        """The method of a test's ``GoldenCase`` that reads such values."""
+        raise NotImplementedError
+
+    def has_file(self, name: str) -> bool:
+        return (self.folder / f"{name}{self.suffix}").is_file()
 
     def support_file(self, name: str, package: str) -> str:
         text = (self.folder / f"{name}{self.suffix}").read_text("utf-8")
         naming = rf"(?m)^({self.package_statement} (?:struct )?){self.default_package}\b"
         return re.sub(naming, lambda found: found[1] + package, text)
 
-    def fill(self, template: str, sections: Collection[str] = (), **values: object) -> str:
-        """A template with its ``$values``. Of the ``#if`` parts, only the ``sections`` stay."""
-        text = (self.folder / "templates" / f"{template}.in").read_text("utf-8")
-        text = _SECTION.sub(lambda found: found[2] if found[1] in sections else "", text)
-        return string.Template(text).substitute(values)
+    def render(self, template: str, **values: object) -> str:
+        return self._templates.get_template(f"{template}.jinja").render(values)
+
+    @functools.cached_property
+    def _templates(self) -> jinja2.Environment:
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(self.folder / "templates"),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.globals.update(statement=self.statement, comments=self.comments)
+        environment.filters.update(printable=printable, percent_encoded=percent_encoded)
+        return environment
 
     def comments(self, texts: Iterable[str], depth: int) -> Iterator[str]:
         """Line comments, which no text can break out of."""
@@ -91,7 +118,7 @@ class Language:
             return line
         lines = [margin + start + opening]
         for place, (label, item, comments) in enumerate(items, 1):
-            comma = self.words["last_comma"] if place == len(items) else ","
+            comma = self.last_comma if place == len(items) else ","
             lines += self.comments(comments, depth + 1)
             lines.append(self.statement(label, item, depth + 1, comma))
         return "\n".join([*lines, margin + closing + end])
@@ -101,20 +128,20 @@ class Language:
     ) -> tuple[str, list[tuple[str, Expression, Sequence[str]]], str]:
         """What opens a call or a list, each item with its label and comments, and what closes."""
         if not isinstance(value, Call):
-            opening, _, closing = self.words["list"].partition("{}")
+            opening, closing = self.list_brackets
             return opening, [("", item, ()) for item in value], closing
         items: list[tuple[str, Expression, Sequence[str]]] = [
             ("", item, ()) for item in value.positional
         ]
         for name, item in value.named.items():
-            label = self.phrase("label", camel_case(name))
+            label = camel_case(name) + self.after_label
             items.append((label, item, value.comments.get(name, ())))
         return f"{value.function}(", items, ")"
 
     def _literal(self, value: bool | float | str | Code | Float32 | Member | None) -> str:
         match value:
             case None:
-                return self.words["null"]
+                return self.null
             case bool():
                 return str(value).lower()
             case str():
@@ -122,7 +149,7 @@ class Language:
             case Code(text):
                 return text
             case Float32(number):
-                return self.phrase("float32", str(np.float32(number)))
+                return str(np.float32(number)) + self.float_suffix
             case Member():
                 return self.member(value)
         return str(value)
@@ -133,7 +160,6 @@ class Kotlin(Language):
     platform = "java"
     suffix = ".kt"
     indent = " " * 4
-    graph_depth = 1
     keywords = (
         "as break class continue do else false for fun if in interface is null object package "
         "return super this throw true try typealias typeof val var when while"
@@ -149,32 +175,19 @@ class Kotlin(Language):
         DataType.UINT8: "ByteArray",
         DataType.BOOL: "BooleanArray",
     }
-    words: ClassVar = {
-        "null": "null",
-        "float32": "{}f",
-        "list": "listOf({})",
-        "list_type": "List<{}>",
-        "label": "{} = ",
-        "last_comma": ",",
-        "constant": "private val {} = ",
-        "local": "val {} = ",
-        "frame_type": "Frame",
-        "function": "fun ",
-        "lone_parameter": "{}: {}",
-        "returns": ": {} {{",
-        "doc_line": "     * ",
-        "write": "{0}Input.write({0}, graph.inputs[{1}])",
-        "put": "graph.inputs[{1}].put({0})",
-        "put_shaped": "graph.inputs[{1}].put({0}, {0}Shape)",
-        "graph": "internal val graph = ",
-        "graph_arguments": "model, options",
-        "raw_outputs": "graph.invoke().map { it.copy() }",
-        "decoded": "decode(graph.invoke())",
-        "recorded_array": "recorded.{}",
-        "try": "",
-        "check_case": "        checkCase{}(model)",
-        "test_suffix": "Test",
-    }
+    frame_type = "Frame"
+    test_suffix = "Test"
+    null = "null"
+    float_suffix = "f"
+    list_brackets = ("listOf(", ")")
+    after_label = " = "
+    last_comma = ","
+
+    def list_type(self, item: str) -> str:
+        return f"List<{item}>"
+
+    def recorded_array(self, data_type: DataType) -> str:
+        return camel_case(self.arrays[data_type])
 
     def package(self, given: str) -> str:
         parts = given.split(".")
@@ -203,7 +216,6 @@ class Swift(Language):
     platform = "swift"
     suffix = ".swift"
     indent = " " * 2
-    graph_depth = 2
     keywords = (
         "Any Protocol Self Type as associatedtype await borrowing break case catch class consuming "
         "continue default defer deinit do else enum extension fallthrough false fileprivate for "
@@ -221,32 +233,19 @@ class Swift(Language):
         DataType.UINT8: "[UInt8]",
         DataType.BOOL: "[Bool]",
     }
-    words: ClassVar = {
-        "null": "nil",
-        "float32": "{}",
-        "list": "[{}]",
-        "list_type": "[{}]",
-        "label": "{}: ",
-        "last_comma": "",
-        "constant": "private let {} = ",
-        "local": "let {} = ",
-        "frame_type": "any Frame",
-        "function": "func ",
-        "lone_parameter": "_ {}: {}",
-        "returns": " throws -> {} {{",
-        "doc_line": "  /// ",
-        "write": "try {0}Input.write({0}, to: &graph.inputs[{1}])",
-        "put": "try graph.inputs[{1}].put({0})",
-        "put_shaped": "try graph.inputs[{1}].put({0}, shape: {0}Shape)",
-        "graph": "graph = try ",
-        "graph_arguments": "modelPath: modelPath, options: options, delegates: delegates",
-        "raw_outputs": "try graph.invoke()",
-        "decoded": "decode(try graph.invoke())",
-        "recorded_array": "recorded.values",
-        "try": "try ",
-        "check_case": "    try checkCase{}(model)",
-        "test_suffix": "Tests",
-    }
+    frame_type = "any Frame"
+    test_suffix = "Tests"
+    null = "nil"
+    float_suffix = ""
+    list_brackets = ("[", "]")
+    after_label = ": "
+    last_comma = ""
+
+    def list_type(self, item: str) -> str:
+        return f"[{item}]"
+
+    def recorded_array(self, data_type: DataType) -> str:
+        return "values"
 
     def package(self, given: str) -> str:
         """The app's module, which Xcode names after the product with _ for other characters."""

@@ -1,7 +1,5 @@
 """Names for the generated class and its parameters, which must clash with no other."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Sequence
@@ -13,7 +11,7 @@ from litemirror.apps.languages import Language
 from litemirror_signatures.errors import InvalidOptionError
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
-_NOT_CODE = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_NOT_CODE = re.compile(r'\{\{.*?\}\}|\{%.*?%\}|/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _MEMBERS = ("close", "decode", "decoder", "graph", "it", "outputs", "reset", "run", "stream")
 _LONGEST_PARAMETER = 24
 
@@ -64,7 +62,7 @@ def _is_free(name: str, language: Language) -> bool:
 
 @functools.cache
 def _used_names(language: Language) -> set[str]:
-    """Every word of the support code and the templates, outside comments and strings."""
+    """Every word of the support code and the templates, outside tags, comments and strings."""
     paths = language.folder.rglob(f"*{language.suffix}*")
     code = " ".join(_NOT_CODE.sub(" ", path.read_text("utf-8")) for path in paths)
     return set(_IDENTIFIER.findall(code))

@@ -1,7 +1,5 @@
 """The ``litemirror`` command. Each subcommand's file parses, calls the library and prints."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

@@ -1,20 +1,17 @@
 """The options that the measuring commands share."""
 
-from __future__ import annotations
-
 import contextlib
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
 
 import click
 
 import litemirror as lm
 from litemirror._core.graph_info import GraphInfo
-from litemirror.cli import _arguments, _terminal
+from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.measuring.plots import check_destination
+from litemirror.tasks.cases import pair_inputs
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.extras import require
 
@@ -33,29 +30,19 @@ plot = click.option(
 runs = click.option(
     "--runs", type=click.IntRange(1), metavar="N", help="Timed runs.  [default: a second's worth]"
 )
-data = click.argument("data", callback=lambda context, option, value: _arguments.resolve(value))
 images = click.option(
     "--images", metavar="FOLDER", help="Where a COCO file's images are.  [default: near it]"
+)
+timed_inputs = _arguments.together(
+    click.argument("inputs", nargs=-1, metavar="[[NAME=]INPUT]..."),
+    _arguments.signature,
+    runs,
+    _tasks.preparation,
+    _arguments.engine(_arguments.threads, _arguments.platform, _arguments.runtime),
 )
 dask = click.option(
     "--dask", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is there."
 )
-
-
-def engine(command: Callable[..., int]) -> Callable[..., int]:
-    """Add the engine's flags. They, and any ``--threads``, reach the command as ``options``."""
-
-    @_arguments.platform
-    @_arguments.runtime
-    @_arguments.isolation
-    @functools.wraps(command)
-    def with_options(threads: int | None = None, **arguments: Any) -> int:
-        flags = {
-            name: arguments.pop(name) for name in ("platform", "runtime", "isolated", "timeout")
-        }
-        return command(options=lm.InterpreterOptions(threads, **flags), **arguments)
-
-    return with_options
 
 
 @contextlib.contextmanager
@@ -75,11 +62,12 @@ def dask_executor(address: str | None) -> Iterator[Executor | None]:
         yield client.get_executor()
 
 
-def first_case(model: lm.Model, signature: str | None, arguments: Sequence[str]) -> list[Path]:
+def first_case(model: lm.Model, inputs: Sequence[str], signature: str | None) -> list[Path]:
     """A file for each input, or none if there are no arguments."""
-    if not arguments:
+    if not inputs:
         return []
-    return list(map(Path, _arguments.cases(GraphInfo(model, signature), arguments)[0]))
+    cases = pair_inputs(GraphInfo(model, signature), inputs, resolve=_arguments.resolve)
+    return list(map(Path, cases[0]))
 
 
 def show(

@@ -1,7 +1,5 @@
 """Ctrl-C on the command line. Python's own handler cannot run while an engine does."""
 
-from __future__ import annotations
-
 import os
 import signal
 import socket

@@ -1,7 +1,5 @@
 """What reaches the terminal: plain text, JSON, one-line complaints, and no engine chatter."""
 
-from __future__ import annotations
-
 import functools
 import io
 import json
@@ -48,6 +46,8 @@ def command(function: Callable[..., int | None]) -> click.Command:
     def wrapper(verbose: bool, **arguments: Any) -> int | None:
         options = click.get_current_context().command.params
         _flags.update((o.name, o.opts[0]) for o in options if isinstance(o, click.Option))
+        if "decoder" in _flags:  # In a task file it is the decoder's "kind".
+            _flags["kind"] = _flags["decoder"]
         if any(arguments.get(name) for name in _DESTINATIONS):
             _signals.end_without_drafts()
         if not verbose:
@@ -86,11 +86,3 @@ def show(report: Report, as_json: bool) -> int:
     """Print a report in the form that was asked for, and return the exit status."""
     print(json.dumps(json_data(report.to_dict()), indent=2) if as_json else report)
     return 0 if report else 1
-
-
-def report(data: dict[str, Any], lines: Iterable[str], as_json: bool) -> None:
-    """Print a result in the form that was asked for."""
-    if as_json:
-        print(json.dumps(json_data(data), indent=2))
-    else:
-        say(lines)

@@ -1,7 +1,5 @@
 """``litemirror bench``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click
@@ -12,21 +10,9 @@ from litemirror.cli import _arguments, _measuring, _terminal
 
 @_terminal.command
 @_arguments.model
-@click.argument("inputs", nargs=-1, metavar="[[NAME=]INPUT]...")
-@_arguments.signature
-@_measuring.runs
+@_measuring.timed_inputs
 @click.option("--sweep", is_flag=True, help="Compare thread counts and kernels, and name the best.")
-@_arguments.preparation
-@_arguments.threads
-@_measuring.engine
-def command(
-    model: str,
-    format: str | None,
-    inputs: tuple[str, ...],
-    signature: str | None,
-    as_json: bool,
-    **settings: Any,
-) -> int:
+def command(model: lm.Model, inputs: tuple[str, ...], as_json: bool, **settings: Any) -> int:
     """Time MODEL on this machine.
 
     Shows load time (from the file's bytes to allocated tensors), the first inference, the median,
@@ -37,7 +23,5 @@ def command(
     Example:
       litemirror bench example:digits.tflite --sweep
     """
-    loaded = lm.Model.load(model, format)
-    sources = _measuring.first_case(loaded, signature, inputs)
-    report = lm.benchmark(loaded, inputs=sources, signature=signature, **settings)
-    return _terminal.show(report, as_json)
+    sources = _measuring.first_case(model, inputs, settings["signature"])
+    return _terminal.show(lm.benchmark(model, inputs=sources, **settings), as_json)

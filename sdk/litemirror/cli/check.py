@@ -1,7 +1,5 @@
 """``litemirror check``."""
 
-from __future__ import annotations
-
 import click
 
 import litemirror as lm
@@ -17,7 +15,7 @@ from litemirror.cli import _arguments, _terminal
     help="The app's release of TensorFlow Lite, as 2.16.1, or of LiteRT, as litert-1.4.0.",
 )
 def command(
-    model: str, format: str | None, platform: str | None, runtime_version: str | None, as_json: bool
+    model: lm.Model, platform: str | None, runtime_version: str | None, as_json: bool
 ) -> int:
     """Tell whether MODEL will load in an app.
 
@@ -30,5 +28,4 @@ def command(
       litemirror check model.tflite --platform swift --runtime-version 2.14
       litemirror check model.tflite --platform kotlin --runtime-version litert-1.4.0
     """
-    report = lm.check(lm.Model.load(model, format), platform, runtime_version)
-    return _terminal.show(report, as_json)
+    return _terminal.show(lm.check(model, platform, runtime_version), as_json)

@@ -1,7 +1,5 @@
 """``litemirror compare``."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any
@@ -9,13 +7,13 @@ from typing import Any
 import click
 
 import litemirror as lm
-from litemirror.cli import _arguments, _measuring, _terminal
+from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 from litemirror.inputs.folders import list_files
 
 
 @_terminal.command
-@click.argument("reference")
-@click.argument("candidate")
+@_arguments.path_argument("reference")
+@_arguments.path_argument("candidate")
 @click.argument("data", nargs=-1, required=True)
 @click.option("--layers", is_flag=True, help="Find the layer that adds most noise (TFLite only).")
 @click.option(
@@ -24,18 +22,13 @@ from litemirror.inputs.folders import list_files
     metavar="SHARE",
     help="Exit with status 1 if the agreement is lower.",
 )
-@_arguments.task
+@_tasks.settings
 @click.option("--candidate-task", metavar="FILE", help="The candidate's task, if it is another.")
-@_arguments.labels
 @_measuring.images
 @_measuring.plot
 @_measuring.dask
-@_arguments.signature
-@_arguments.preparation
-@_measuring.engine
+@_arguments.engine(_arguments.platform, _arguments.runtime)
 def command(
-    reference: str,
-    candidate: str,
     data: tuple[str, ...],
     layers: bool,
     plot: str | None,
@@ -53,15 +46,10 @@ def command(
     Example:
       litemirror compare example:digits_float.tflite example:digits.tflite example:digits --layers
     """
+    sources = _data([_arguments.resolve(argument) for argument in data])
+    layers = layers or plot is not None
     with _measuring.dask_executor(dask) as executor:
-        report = lm.compare(
-            _arguments.resolve(reference),
-            _arguments.resolve(candidate),
-            _data([_arguments.resolve(argument) for argument in data]),
-            layers=layers or plot is not None,
-            executor=executor,
-            **settings,
-        )
+        report = lm.compare(data=sources, layers=layers, executor=executor, **settings)
     return _measuring.show(report, as_json, plot)
 
 

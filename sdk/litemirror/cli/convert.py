@@ -1,7 +1,5 @@
 """``litemirror convert``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import attrs
@@ -25,7 +23,7 @@ class _Saved(Report):
 @_terminal.command
 @_arguments.model
 @click.argument("destination")
-def command(model: str, format: str | None, destination: str, as_json: bool) -> int:
+def command(model: lm.Model, destination: str, as_json: bool) -> int:
     """Save MODEL in the format of DESTINATION's extension.
 
     \b
@@ -37,5 +35,5 @@ def command(model: str, format: str | None, destination: str, as_json: bool) -> 
     Example:
       litemirror convert model.onnx model.ort
     """
-    saved = lm.convert_model(lm.Model.load(model, format), destination)
+    saved = lm.convert_model(model, destination)
     return _terminal.show(_Saved(destination, saved.format, saved), as_json)

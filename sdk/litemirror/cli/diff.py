@@ -1,16 +1,12 @@
 """``litemirror diff``."""
 
-from __future__ import annotations
-
-import click
-
 import litemirror as lm
 from litemirror.cli import _arguments, _terminal
 
 
 @_terminal.command
-@click.argument("old")
-@click.argument("new")
+@_arguments.path_argument("old")
+@_arguments.path_argument("new")
 def command(old: str, new: str, as_json: bool) -> int:
     """Show what the NEW export changes for the app.
 
@@ -21,4 +17,4 @@ def command(old: str, new: str, as_json: bool) -> int:
     Example:
       litemirror diff shipped.tflite retrained.tflite
     """
-    return _terminal.show(lm.diff(_arguments.resolve(old), _arguments.resolve(new)), as_json)
+    return _terminal.show(lm.diff(old, new), as_json)

@@ -1,32 +1,20 @@
 """``litemirror evaluate``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import litemirror as lm
-from litemirror.cli import _arguments, _measuring, _terminal
+from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 
 
 @_terminal.command
 @_arguments.model
-@_measuring.data
-@_arguments.task
-@_arguments.labels
+@_arguments.path_argument("data")
+@_tasks.settings
 @_measuring.images
 @_measuring.plot
 @_measuring.dask
-@_arguments.signature
-@_arguments.preparation
-@_measuring.engine
-def command(
-    model: str,
-    format: str | None,
-    plot: str | None,
-    dask: str | None,
-    as_json: bool,
-    **settings: Any,
-) -> int:
+@_arguments.engine(_arguments.platform, _arguments.runtime)
+def command(plot: str | None, dask: str | None, as_json: bool, **settings: Any) -> int:
     """Score MODEL on labelled DATA.
 
     For a classifier, DATA is a folder with a subfolder for each label, and the score is its
@@ -37,7 +25,6 @@ def command(
     Example:
       litemirror evaluate example:digits.tflite example:digits --plot confusion.png
     """
-    loaded = lm.Model.load(model, format)
     with _measuring.dask_executor(dask) as executor:
-        report = lm.evaluate(loaded, executor=executor, **settings)
+        report = lm.evaluate(executor=executor, **settings)
     return _measuring.show(report, as_json, plot)

@@ -1,15 +1,11 @@
 """``litemirror generate``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click
 
 import litemirror as lm
-from litemirror.cli import _arguments, _terminal
-from litemirror.tasks.pipeline import Pipeline
-from litemirror.tasks.runs import sources_of
+from litemirror.cli import _arguments, _tasks, _terminal
 
 
 @_terminal.command
@@ -29,26 +25,16 @@ from litemirror.tasks.runs import sources_of
     "--text", "texts", multiple=True, metavar="TEXT", help="A text to test with. May be repeated."
 )
 @click.option("--overwrite", is_flag=True, help="Replace files there that have been edited.")
-@_arguments.task
-@_arguments.signature
-@_arguments.labels
-@_arguments.preparation
-@_arguments.isolation
+@_arguments.engine()
+@_tasks.spec
 def command(
-    model: str,
-    format: str | None,
+    model: lm.Model,
+    spec: lm.TaskSpec,
     inputs: tuple[str, ...],
-    language: str,
-    output: str,
-    name: str | None,
-    package: str | None,
     texts: tuple[str, ...],
-    overwrite: bool,
-    task: str | None,
-    isolated: bool,
-    timeout: float | None,
+    output: str,
     as_json: bool,
-    **settings: Any,
+    **arguments: Any,
 ) -> int:
     """Write the Kotlin or Swift that runs MODEL in an app.
 
@@ -59,19 +45,6 @@ def command(
     Example:
       litemirror generate yolov8n.tflite street.jpg --language kotlin --name Detector -o app
     """
-    loaded = lm.Model.load(model, format)
-    options = lm.InterpreterOptions(isolated=isolated, timeout=timeout)
-    pipeline = Pipeline(loaded, lm.infer_task(loaded, task, options=options, **settings))
-    cases = _arguments.task_cases(pipeline, inputs, texts) if inputs or texts else []
-    generated = lm.generate(
-        loaded,
-        language,
-        output,
-        task=pipeline.spec,
-        name=name,
-        package=package,
-        inputs=list(map(sources_of, cases)),
-        overwrite=overwrite,
-        options=options,
-    )
+    cases = _tasks.cases(model, spec, inputs, texts) if inputs or texts else []
+    generated = lm.generate(model, folder=output, task=spec, inputs=cases, **arguments)
     return _terminal.show(generated, as_json)

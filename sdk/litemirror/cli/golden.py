@@ -1,18 +1,14 @@
 """``litemirror golden``."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 import litemirror as lm
-from litemirror.cli import _arguments, _terminal
+from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.recording import PRECISIONS
-from litemirror.tasks.pipeline import Pipeline
-from litemirror.tasks.runs import sources_of
 
 
 @_terminal.command
@@ -28,29 +24,16 @@ from litemirror.tasks.runs import sources_of
     default=PRECISIONS[0],
     help="float16 makes room for a phone's GPU.  [default: float32]",
 )
-@_arguments.task
-@_arguments.signature
-@_arguments.labels
-@_arguments.preparation
-@_arguments.platform
-@_arguments.runtime
-@_arguments.isolation
+@_arguments.engine(_arguments.platform, _arguments.runtime)
+@_tasks.spec
 def command(
-    model: str,
-    format: str | None,
+    model: lm.Model,
+    spec: lm.TaskSpec,
     inputs: tuple[str, ...],
     texts: tuple[str, ...],
     output: str,
-    overwrite: bool,
-    sequence: bool,
-    precision: str,
-    task: str | None,
-    platform: str | None,
-    runtime: str | None,
-    isolated: bool,
-    timeout: float | None,
     as_json: bool,
-    **settings: Any,
+    **arguments: Any,
 ) -> int:
     """Record inputs and outputs for an app's tests.
 
@@ -62,20 +45,6 @@ def command(
       litemirror golden model.tflite cat.jpg dog.jpg -o golden
       litemirror golden streaming.tflite speech.wav --sequence -o golden
     """
-    loaded = lm.Model.load(model, format)
-    options = lm.InterpreterOptions(
-        platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
-    )
-    spec = lm.infer_task(loaded, task, options=options, **settings)
-    cases = _arguments.task_cases(Pipeline(loaded, spec), inputs, texts)
-    lm.record_golden(
-        loaded,
-        map(sources_of, cases),
-        output,
-        task=spec,
-        sequence=sequence,
-        precision=precision,
-        options=options,
-        overwrite=overwrite,
-    )
+    cases = _tasks.cases(model, spec, inputs, texts)
+    lm.record_golden(model, cases, output, task=spec, **arguments)
     return _terminal.show(Manifest.read(Path(output)), as_json)

@@ -1,13 +1,12 @@
 """``litemirror inspect``."""
 
-from __future__ import annotations
-
 import litemirror as lm
 from litemirror.cli import _arguments, _terminal
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.path_argument("model")
+@_arguments.model_format
 def command(model: str, format: str | None, as_json: bool) -> int:
     """Show what MODEL expects and gives.
 

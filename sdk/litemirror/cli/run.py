@@ -1,60 +1,42 @@
 """``litemirror run``."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
 import litemirror as lm
-from litemirror.cli import _arguments, _terminal
-from litemirror.tasks.pipeline import Pipeline
-from litemirror.tasks.run_report import RunReport, RunsReport
-from litemirror.tasks.runs import Case, run_cases
+from litemirror.cli import _arguments, _tasks, _terminal
+from litemirror.tasks.cases import NamedSources
+from litemirror.tasks.run_report import RunReport, RunsReport, View
+from litemirror.tasks.runs import run_cases
 
 
 @_terminal.command
 @_arguments.model
 @click.argument("inputs", nargs=-1, metavar="[NAME=]INPUT...")
 @click.option("--text", "texts", multiple=True, help="A sentence for a text model, not a file.")
-@_arguments.task
-@_arguments.signature
 @click.option(
     "--top",
     type=click.IntRange(1),
     metavar="N",
-    help="Labels or boxes.  [default: 5, or all boxes over the task's least score]",
+    help="Labels or boxes.  [default: 5, or all boxes over the score threshold]",
 )
-@_arguments.labels
-@_arguments.preparation
-@click.option(
-    "--hop", type=float, metavar="SECONDS", help="From one window of a sound to the next."
-)
-@_arguments.platform
-@_arguments.runtime
-@_arguments.threads
-@_arguments.isolation
 @click.option("--output", "-o", metavar="DIR", help="Save outputs (.npy, .bin) and recipes here.")
 @click.option("--draw", metavar="FILE", help="Save the photo with the answer drawn on it.")
+@_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.threads)
+@_tasks.spec
 def command(
-    model: str,
-    format: str | None,
+    model: lm.Model,
+    spec: lm.TaskSpec,
+    options: lm.InterpreterOptions,
     inputs: tuple[str, ...],
     texts: tuple[str, ...],
-    task: str | None,
     top: int | None,
-    platform: str | None,
-    runtime: str | None,
-    threads: int | None,
-    isolated: bool,
-    timeout: float | None,
     output: str | None,
     draw: str | None,
     as_json: bool,
-    **settings: Any,
 ) -> int:
     """Run MODEL on photos, sounds, texts, .npy or raw .bin files.
 
@@ -70,17 +52,13 @@ def command(
       litemirror run model.tflite --signature add x=x.npy y=y.npy
       litemirror run mobilenet.tflite photos/ --top 1 --json
     """
-    loaded = lm.Model.load(model, format)
-    options = lm.InterpreterOptions(
-        threads, platform=platform, runtime=runtime, isolated=isolated, timeout=timeout
-    )
-    spec = lm.infer_task(loaded, task, options=options, **settings)
-    cases = _arguments.task_cases(Pipeline(loaded, spec), inputs, texts)
+    cases = _tasks.cases(model, spec, inputs, texts)
     is_many = len(cases) > 1 or any(os.path.isdir(name.rpartition("=")[2]) for name in inputs)
     if is_many and draw:
         raise click.UsageError("--draw saves one picture, so give it one photo.")
+    view = View(spec.decoder, top, as_json)
     reports = run_cases(
-        loaded, spec, cases, options, is_many=is_many, top=top, output=output, draw=draw
+        model, spec, cases, options, is_many=is_many, view=view, output=output, draw=draw
     )
     if not is_many:
         (report,) = reports
@@ -90,13 +68,15 @@ def command(
     return 0 if summary.ok else 2
 
 
-def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> RunsReport:
+def _follow(reports: Iterator[RunReport], cases: list[NamedSources], as_json: bool) -> RunsReport:
     """Print each answer as it comes, under a progress bar. For JSON, they are kept instead."""
     from tqdm import tqdm
 
     kept, failed = [], 0
+    notes: dict[str, None] = {}
     for number, report in enumerate(tqdm(reports, total=len(cases), unit="file", disable=None)):
-        name = report.file or cases[number][0]
+        name = report.file or str(cases[number][0])
+        notes |= dict.fromkeys(report.notes)
         with tqdm.external_write_mode(sys.stderr):
             if error := report.error:
                 failed += 1
@@ -105,4 +85,4 @@ def _follow(reports: Iterator[RunReport], cases: list[Case], as_json: bool) -> R
                 _terminal.say([name, *report.answer_lines()])
         if as_json:
             kept.append(report)
-    return RunsReport(kept, failed, len(cases))
+    return RunsReport(kept, failed, len(cases), notes)

@@ -1,6 +1,6 @@
 """``litemirror verify``."""
 
-from __future__ import annotations
+from typing import Any
 
 import click
 
@@ -13,16 +13,8 @@ from litemirror.cli import _arguments, _terminal
 @click.argument("dump_folder", required=False)
 @click.option("--model", metavar="MODEL", help="Run the app's own inputs, or replay the folder.")
 @click.option("--picture", metavar="FILE", help="Show an image input, its dump and the difference.")
-@_arguments.isolation
-def command(
-    folder: str,
-    dump_folder: str | None,
-    model: str | None,
-    picture: str | None,
-    isolated: bool,
-    timeout: float | None,
-    as_json: bool,
-) -> int:
+@_arguments.engine()
+def command(model: str | None, as_json: bool, **arguments: Any) -> int:
     """Compare an app's dumps with a golden FOLDER.
 
     The app writes its input and output buffers to DUMP_FOLDER under the golden files' names. Inputs
@@ -35,7 +27,5 @@ def command(
       litemirror verify golden dumps --model model.tflite
       litemirror verify golden --model new_export.tflite
     """
-    path = model and _arguments.resolve(model)
-    options = lm.InterpreterOptions(isolated=isolated, timeout=timeout)
-    report = lm.verify_golden(folder, dump_folder, model=path, picture=picture, options=options)
+    report = lm.verify_golden(model=model and _arguments.resolve(model), **arguments)
     return _terminal.show(report, as_json)

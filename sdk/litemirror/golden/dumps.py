@@ -1,7 +1,5 @@
 """Checking an app's dumps, one case after another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,13 +9,15 @@ from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.explaining import Diagnosis, explain
 from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike, left_from, swapped_with
 from litemirror.golden.diagnosis.target import Target
-from litemirror.golden.judging import Arrays, Judge, in_one_sentence
-from litemirror.golden.kernels import Runner
-from litemirror.golden.manifest import Case, Manifest
+from litemirror.golden.judging import Judge, in_one_sentence
+from litemirror.golden.kernels import outputs_for
+from litemirror.golden.manifest import Manifest, StoredCase
 from litemirror.golden.output_causes import Dumps, output_findings
 from litemirror.golden.state import fed_back_finding
 from litemirror.golden.tensors import StoredInput, StoredOutput, checksum
-from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks.answers.gaps import Tolerance
+from litemirror.tasks.result import agreement
+from litemirror.tasks.session import Arrays, Session
 
 _ANOTHER_FILTER = Tolerance(lead=0.05, score=0.3, mask=0.35, image=0.1, embedding=0.2, values=0.3)
 """Another resize filter moves an answer more than another export does."""
@@ -39,11 +39,11 @@ class _Inputs:
 
 @attrs.define
 class DumpCheck:
-    """``runner`` has the model, if it was given. ``notes`` grows while the findings are read."""
+    """``session`` has the model, if it was given. ``notes`` grows while the findings are read."""
 
     manifest: Manifest
     dumps: Path
-    runner: Runner | None
+    session: Session | None
     notes: list[str] = attrs.Factory(list)
     _last_outputs: Dumps = ()
     _has_own_state: bool = False
@@ -121,11 +121,13 @@ class DumpCheck:
         for other in equal[:1] or range(number)[-1:]:
             yield left_from(other, tensors[other].read(self.manifest.folder))
 
-    def _judge_for_own_inputs(self, judge: Judge, case: Case, inputs: _Inputs) -> Judge | None:
+    def _judge_for_own_inputs(
+        self, judge: Judge, case: StoredCase, inputs: _Inputs
+    ) -> Judge | None:
         """One that expects what the model makes of the app's inputs, where they are worth a run."""
         is_needed = bool(inputs.findings) or self._carries_state
         is_mistaken = any(finding.cause != "resampling" for finding in inputs.findings)
-        if self.runner is None or not is_needed or is_mistaken or self._has_wrong_state:
+        if self.session is None or not is_needed or is_mistaken or self._has_wrong_state:
             return None
         arrays = [
             array if data is None else entry.tensor.unpack(data)
@@ -134,8 +136,8 @@ class DumpCheck:
             )
         ]
         if not self.manifest.sequence:
-            self.runner.reset()
-        outputs = self.runner.run(arrays)
+            self.session.reset()
+        outputs = outputs_for(self.session, arrays)
         if [array.shape for array in outputs] != [array.shape for array in judge.expected]:
             return None
         return Judge(attrs.evolve(judge.reader, inputs=arrays), judge.limits, outputs)
@@ -147,20 +149,18 @@ class DumpCheck:
         if not inputs.findings or not inputs.are_only_resampled:
             return inputs.findings
         if own is None:
-            if self.runner is None and _NEEDS_MODEL not in self.notes:
+            if self.session is None and _NEEDS_MODEL not in self.notes:
                 self.notes.append(_NEEDS_MODEL)
             return inputs.findings
         tolerance = _ANOTHER_FILTER | (recorded.answer_tolerance or _ANOTHER_FILTER)
         decoder = recorded.reader.decoder
-        agreement = decoder.agreement(recorded.expected_answer, own.expected_answer, tolerance)
-        if agreement:
+        found = agreement(decoder, recorded.expected_answer, own.expected_answer, tolerance)
+        if found:
             files = " and ".join(str(finding.file) for finding in inputs.findings)
             self.notes.append(f"{files} differs by resampling only, with the same answer.")
             return []
-        words = f"That changes the answer. {in_one_sentence(agreement.differences)}."
-        return [
-            attrs.evolve(found, message=f"{found.message} {words}") for found in inputs.findings
-        ]
+        words = f"That changes the answer. {in_one_sentence(found.differences)}."
+        return [attrs.evolve(old, message=f"{old.message} {words}") for old in inputs.findings]
 
 
 def _missing(entries: Sequence[StoredInput | StoredOutput], dumps: Dumps) -> Iterator[Finding]:

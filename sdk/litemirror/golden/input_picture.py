@@ -1,7 +1,5 @@
 """A picture of an image input: as expected, as the phone's model saw it, and the difference."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from PIL import Image
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.target import Target
 from litemirror.golden.manifest import Manifest
-from litemirror.tasks.drawing import caption, save_picture
+from litemirror.tasks.answers.canvas import caption, save_picture
 from litemirror_signatures.errors import FileError
 
 _PANEL = 384

@@ -5,31 +5,23 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.graph_info import TensorInfo
-from litemirror.golden.manifest import DAMAGE, Case, Manifest
+from litemirror.golden.manifest import DAMAGE, Manifest, StoredCase
 from litemirror.golden.tensors import damaged
 from litemirror.golden.tolerances import Limits, Part, Rule, distance
 from litemirror.inputs.placement import Placement
-from litemirror.inputs.recipes import layout_of
-from litemirror.tasks.agreement import Agreement, Tolerance, find_gaps
-from litemirror.tasks.agreement.arrays import root_mean_square
-from litemirror.tasks.agreement.detections import unmatched_share
+from litemirror.tasks.answers.detections import unmatched_share
+from litemirror.tasks.answers.gaps import Agreement, Tolerance, root_mean_square
 from litemirror.tasks.decoders import Decoder
-from litemirror.tasks.decoders.boxes import BoxesDecoder
-from litemirror.tasks.decoders.yolo import YoloDecoder
-from litemirror.tasks.decoding import decode_run
-from litemirror.tasks.result import Result
+from litemirror.tasks.result import Result, agreement, find_gaps
+from litemirror.tasks.session import Arrays, Run
 from litemirror_signatures.errors import AssumedInputWarning
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-Arrays = Sequence["NDArray[Any]"]
 
 _SHOWN_DIFFERENCES = 3
 _LEAST_AVERAGED = 8
@@ -43,41 +35,18 @@ class Reader:
     decoder: Decoder
     tensors: Sequence[TensorInfo]
     inputs: Arrays
-
-    @property
-    def decoded(self) -> set[int]:
-        """The outputs that the decoder reads. Each is named by one of its settings."""
-        heads = (self.decoder, *getattr(self.decoder, "other_heads", ()))
-        settings = [item for head in heads for item in attrs.asdict(head, recurse=False).items()]
-        return {at for key, at in settings if key.endswith("output") and at is not None}
-
-    @property
-    def listed(self) -> set[int]:
-        """The outputs that list detections by score. Near ties reorder their rows."""
-        decoder = self.decoder
-        if isinstance(decoder, BoxesDecoder):
-            return self.decoded
-        is_list = isinstance(decoder, YoloDecoder) and decoder.variant == "end_to_end"
-        return {decoder.output} if is_list else set()
+    placement: Placement
 
     def answer(self, outputs: Arrays) -> Result:
         with warnings.catch_warnings():  # Wrong outputs have classes for which there is no label.
             warnings.simplefilter("ignore", AssumedInputWarning)
-            return decode_run(self.decoder, self.tensors, self.inputs, outputs, [self._placement()])
+            return Run(self.tensors, self.inputs, outputs, [self.placement]).decode(self.decoder)
 
     def unmatched_rows(self, expected: Arrays, actual: Arrays) -> float:
         """The share of a list's score that has no partner, with no threshold applied."""
-        assert isinstance(self.decoder, BoxesDecoder | YoloDecoder)
-        everything = attrs.evolve(self, decoder=attrs.evolve(self.decoder, min_score=0))
+        everything = attrs.evolve(self, decoder=self.decoder.with_min_score(0))
         items = zip(everything.answer(expected).batch, everything.answer(actual).batch, strict=True)
         return max(unmatched_share(a.detections or (), b.detections or ()) for a, b in items)
-
-    def _placement(self) -> Placement:
-        for array in self.inputs:
-            if layout := layout_of(array.shape):
-                sides = dict(zip(layout, array.shape, strict=True))
-                return Placement.identity((sides["W"], sides["H"]))
-        return Placement.identity((1, 1))
 
 
 @attrs.frozen
@@ -97,14 +66,16 @@ class Judge:
     expected: Arrays
 
     @classmethod
-    def of(cls, manifest: Manifest, case: Case) -> Judge:
+    def of(cls, manifest: Manifest, case: StoredCase) -> Judge:
         """Reads the case's files."""
         inputs = [entry.tensor.read(manifest.folder) for entry in case.inputs]
         outputs = [entry.tensor.read(manifest.folder) for entry in case.outputs]
         tensors = [entry.tensor.info for entry in case.outputs]
-        reader = Reader(manifest.task.decoder, tensors, inputs)
-        judge = cls(reader, case.limits, outputs)
         try:
+            placement = manifest.task.placement(case.inputs)
+            judge = cls(
+                Reader(manifest.task.decoder, tensors, inputs, placement), case.limits, outputs
+            )
             judge.expected_answer  # noqa: B018
         except DAMAGE:
             raise damaged(manifest.folder, "its decoder does not fit its outputs") from None
@@ -127,7 +98,7 @@ class Judge:
         errors = list(map(distance, self.expected, actual))
         if not any(error.any() for error in errors):
             return
-        dense = [at for at in range(len(errors)) if at not in self.reader.listed]
+        dense = [at for at in range(len(errors)) if at not in self.reader.decoder.sorted_outputs]
         incomparable = [at for at in dense if np.isinf(errors[at]).any()]
         for at in incomparable:
             yield Mismatch(at, _incomparable(self.expected[at], actual[at], errors[at]))
@@ -144,15 +115,15 @@ class Judge:
         decoder, tolerance = self.reader.decoder, self.answer_tolerance
         answer = self.reader.answer(actual)
         gaps = find_gaps(decoder, self.expected_answer, answer)
-        agreement = Agreement.of(gaps, tolerance)
+        found = Agreement.of(gaps, tolerance)
         may_be_ties = all(gap.is_other_class for gap in gaps if gap.exceeds(tolerance))
-        if not agreement and may_be_ties and not self.reader.listed:
+        if not found and may_be_ties and not decoder.sorted_outputs:
             nudged = self.reader.answer(self._nudged_towards(actual, tolerance.score / 2))
-            agreement = decoder.agreement(nudged, answer, tolerance) or agreement
-        if not agreement:
-            return in_one_sentence(agreement.differences)
+            found = agreement(decoder, nudged, answer, tolerance) or found
+        if not found:
+            return in_one_sentence(found.differences)
         main = self.limits[decoder.output]
-        if main.judged_by is Rule.ANSWER_AND_ROWS and self.reader.listed:
+        if main.judged_by is Rule.ANSWER_AND_ROWS and decoder.sorted_outputs:
             share = self.reader.unmatched_rows(self.expected, actual)
             if not share <= main.rows_tolerance:
                 return f"Of all the detections, weak ones included, {share:.0%} differ"

@@ -1,26 +1,21 @@
 """The ways in which a model can be run here, each of which takes the cases one after another."""
 
-from __future__ import annotations
-
 import contextlib
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo
 from litemirror.engines.float16 import Float16Runner
 from litemirror.engines.litert_packages import choose_runtime, installed_runtimes
-from litemirror.golden.judging import Arrays
-from litemirror.interpreter import Interpreter
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.pipeline import Feed, Pipeline, State
+from litemirror.tasks.session import Arrays, Feed, Run, Session
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import LiteMirrorError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror_signatures.specs import Shape
 
 FLOAT16 = "litert/float16"
 DITHERED = "dithered inputs"
@@ -48,122 +43,94 @@ def kernel_sets(model: Model, options: InterpreterOptions) -> dict[str, Interpre
     return sets
 
 
-class Runner:
-    """One kernel set. The model's variables carry on from run to run until ``reset``."""
-
-    def __init__(self, graph: GraphInfo, options: InterpreterOptions) -> None:
-        self._graph = graph
-        self._interpreter = Interpreter(graph.model, options)
-
-    def run(self, inputs: Arrays, expected: Arrays = ()) -> Arrays:
-        """``expected`` are the first kernel set's outputs, for a runner that needs their shapes."""
-        return self._graph.run(self._interpreter, inputs)
-
-    def reset(self) -> None:
-        if self._graph.model.is_stateful:
-            self._interpreter.reset()
-
-    def close(self) -> None:
-        self._interpreter.close()
+def outputs_for(session: Session, inputs: Arrays) -> Arrays:
+    """For an array for every input, those that are fed back too."""
+    return session.invoke(Feed.of(dict(enumerate(inputs)))).outputs
 
 
-class DitheredRunner(Runner):
+class _DitheredSession(Session):
     """Stands in for other kernels where there are none: inputs are moved by a rounding error.
 
     Rounding errors grow through a model alike, whether they begin in its input or in its kernels.
     """
 
-    def run(self, inputs: Arrays, expected: Arrays = ()) -> Arrays:
-        return super().run(list(map(_dither, inputs)))
+    def _compute(self, inputs: Arrays) -> Arrays:
+        return super()._compute(list(map(_dither, inputs)))
 
 
-class HalfRunner(Runner):
-    """Float16 arithmetic, as a phone's GPU has it."""
+class _Float16Session(Session):
+    """Float16 arithmetic, as a phone's GPU has it. Its engine must be told the ``shapes`` out."""
 
-    def __init__(self, graph: GraphInfo) -> None:
-        self._graph = graph
-        self._engine = Float16Runner(graph.model.declaration, graph.graph_index)
-
-    def run(self, inputs: Arrays, expected: Arrays = ()) -> Arrays:
-        return self._engine.run(inputs, [array.shape for array in expected])
-
-    def reset(self) -> None:
-        if self._graph.model.is_stateful:
-            self._engine = Float16Runner(self._graph.model.declaration, self._graph.graph_index)
+    shapes: Sequence[Shape] = ()
 
     def close(self) -> None:
         pass
 
+    def _open(self) -> None:
+        self._engine = Float16Runner(self.graph.model.declaration, self.graph.graph_index)
 
-@attrs.frozen
-class Run:
-    """One case as the first kernel set ran it, and the ``samples`` that the others gave."""
+    _reload = _open
 
-    inputs: Arrays
-    outputs: Arrays
-    samples: Mapping[str, Arrays]
+    def _compute(self, inputs: Arrays) -> Arrays:
+        return self._engine.run(inputs, self.shapes)
 
 
 class KernelSets:
-    """Runs each case with every kernel set, each of which has a state of its own.
+    """Runs each case with every kernel set, each in a session with a state of its own.
 
-    The first set gives the expected outputs. Any other that fails is ``skipped`` from then on.
+    The ``first`` gives the expected outputs. Any other that fails is ``skipped`` from then on.
     """
 
-    def __init__(self, pipeline: Pipeline, options: InterpreterOptions, precision: str) -> None:
-        self._pipeline, self._options = pipeline, options
-        graph = pipeline.graph
-        (self.first, _), *others = kernel_sets(graph.model, options).items()
+    def __init__(
+        self, model: Model, spec: TaskSpec, options: InterpreterOptions, precision: str
+    ) -> None:
+        self._arguments = model, spec, options
+        (first, _), *others = kernel_sets(model, options).items()
+        self.first = Session(model, spec, options, says_guesses=True)
         self.skipped: dict[str, str] = {}
-        self._runners = {self.first: Runner(graph, options)}
-        self._states: dict[str, State] = {}
+        self._sessions = {first: self.first}
         self._has_run = False
         for name, other in others:
             with self._skipping(name):
-                self._runners[name] = Runner(graph, other)
+                self._sessions[name] = Session(model, spec, other)
         if precision == "float16":
-            self._runners[FLOAT16] = HalfRunner(graph)
+            self._sessions[FLOAT16] = _Float16Session(model, spec)
 
     @property
     def names(self) -> list[str]:
-        return list(self._runners)
+        return list(self._sessions)
 
-    def run(self, feed: Feed) -> Run:
-        inputs, outputs = self._run(self.first, feed)
-        samples = {}
-        for name in self.names[1:]:
+    def run(self, feed: Feed) -> tuple[Run, dict[str, Arrays]]:
+        """The first set's run, and the others' outputs by name."""
+        run, samples = self.first.invoke(feed), {}
+        for name, session in list(self._sessions.items())[1:]:
+            if isinstance(session, _Float16Session):
+                session.shapes = [array.shape for array in run.outputs]
             with self._skipping(name):
-                _, samples[name] = self._run(name, feed, outputs)
+                samples[name] = session.invoke(feed).outputs
         if samples.keys() <= {FLOAT16} and DITHERED not in self.skipped:
-            self._runners[DITHERED] = DitheredRunner(self._pipeline.graph, self._options)
+            self._sessions[DITHERED] = _DitheredSession(*self._arguments)
             with self._skipping(DITHERED):
-                _, samples[DITHERED] = self._run(DITHERED, feed)
+                samples[DITHERED] = self._sessions[DITHERED].invoke(feed).outputs
         if not self._has_run:
             self._has_run = True
-            samples |= self._reloaded(inputs)
-        return Run(inputs, outputs, samples)
+            samples.update(self._reloaded(run.inputs))
+        return run, samples
 
     def reset(self) -> None:
-        self._states.clear()
-        for runner in self._runners.values():
-            runner.reset()
+        for session in self._sessions.values():
+            session.reset()
 
     def close(self) -> None:
-        for runner in self._runners.values():
-            runner.close()
-
-    def _run(self, name: str, feed: Feed, expected: Arrays = ()) -> tuple[Arrays, Arrays]:
-        inputs = feed.arrays(self._states.get(name) or self._pipeline.first_state())
-        outputs = self._runners[name].run(inputs, expected)
-        self._states[name] = self._pipeline.next_state(outputs)
-        return inputs, outputs
+        for session in self._sessions.values():
+            session.close()
 
     def _reloaded(self, inputs: Arrays) -> Iterator[tuple[str, Arrays]]:
         """New interpreters get memory that has been used. A broken model's answer depends on it."""
         for load in "second", "third":
-            with contextlib.closing(Runner(self._pipeline.graph, self._options)) as runner:
-                outputs = runner.run(inputs)
-            yield f"{self.first}, loaded a {load} time,", outputs
+            with Session(*self._arguments) as session:
+                outputs = outputs_for(session, inputs)
+            yield f"{self.names[0]}, loaded a {load} time,", outputs
 
     @contextlib.contextmanager
     def _skipping(self, name: str) -> Iterator[None]:
@@ -173,7 +140,7 @@ class KernelSets:
             if name == FLOAT16:  # It was asked for.
                 raise
             self.skipped[name] = str(error)
-            self._runners.pop(name, None)
+            self._sessions.pop(name, None)
 
 
 def _dither(array: NDArray[Any]) -> NDArray[Any]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,14 @@ from litemirror._core.reports import Report, json_data, table
 from litemirror.golden import tolerances
 from litemirror.golden.tensors import Json, StoredInput, StoredOutput, damaged
 from litemirror.golden.tolerances import Limits, Rule
-from litemirror.tasks.decoders import Decoder, decoder_from_dict
+from litemirror.inputs.layouts import layout_of, picture_size
+from litemirror.inputs.placement import Placement
+from litemirror.inputs.recipes import Recipe
+from litemirror.tasks.decoders.base import Decoder, stored_decoder
 from litemirror.tasks.decoders.raw import RawDecoder
 from litemirror.tasks.spec import StateLink
 from litemirror_signatures.errors import FileError
+from litemirror_signatures.quantization import QuantizationParameters
 from litemirror_signatures.specs import format_tensor
 
 FORMAT = "litemirror-golden"
@@ -44,7 +49,7 @@ class RecordedModel:
 class Measurement:
     """The kernel sets that ran, and those ``skipped`` with the reason."""
 
-    expected_from: str = attrs.field(converter=str)
+    expected_from: str
     kernel_sets: Sequence[str]
     skipped: Mapping[str, str]
     runtime_versions: Mapping[str, str]
@@ -54,7 +59,7 @@ class Measurement:
 
 
 @attrs.frozen
-class Case:
+class StoredCase:
     """One run, with its tensors in the order of their positions."""
 
     inputs: tuple[StoredInput, ...]
@@ -68,9 +73,11 @@ class Case:
     def limits(self) -> list[Limits]:
         return [entry.limits for entry in self.outputs]
 
-    def with_limits(self, limits: Sequence[Limits]) -> Case:
+    def with_limits(self, limits: Sequence[Limits]) -> StoredCase:
         pairs = zip(self.outputs, limits, strict=True)
-        return Case(self.inputs, tuple(attrs.evolve(entry, limits=own) for entry, own in pairs))
+        return StoredCase(
+            self.inputs, tuple(attrs.evolve(entry, limits=own) for entry, own in pairs)
+        )
 
 
 @attrs.frozen
@@ -80,15 +87,19 @@ class RecordedTask:
     decoder: Decoder = attrs.Factory(RawDecoder)
     state: tuple[StateLink, ...] = ()
     assumed: tuple[str, ...] = ()
-    _data: Json | None = None
+    data: Json | None = None
 
-    @classmethod
-    def from_dict(cls, data: Json) -> RecordedTask:
-        state = tuple(StateLink(**link) for link in data["state"])
-        return cls(decoder_from_dict(data["decoder"]), state, tuple(data["assumed"]), data)
+    def placement(self, inputs: Sequence[StoredInput]) -> Placement:
+        """For a case's answer in the pixels of its picture's tensor."""
+        sizes = [entry.placement.tensor_size for entry in inputs if entry.placement]
+        for entry, settings in zip(inputs, self.data["inputs"] if self.data else (), strict=False):
+            layout = layout_of(entry.tensor.shape)
+            if "resize" in settings and layout:  # A picture, which may have come as a tensor.
+                sizes.append(picture_size(entry.tensor.shape, layout))
+        return Placement.identity(sizes[0] if sizes else (1, 1))
 
     def to_dict(self) -> Json | None:
-        return self._data
+        return self.data
 
 
 @attrs.frozen(kw_only=True)
@@ -110,7 +121,7 @@ class Manifest(Report):
     notes: tuple[str, ...] = ()
     measurement: Measurement
     task: RecordedTask = attrs.Factory(RecordedTask)
-    cases: tuple[Case, ...]
+    cases: tuple[StoredCase, ...]
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
@@ -122,36 +133,9 @@ class Manifest(Report):
                 f"litemirror reads versions 1 and {VERSION}; update litemirror",
                 path=str(folder),
             )
-        try:
-            return cls._from_dict(folder, data)
-        except DAMAGE as error:
-            raise damaged(folder, error) from None
+        return _structured(data, folder)
 
-    @classmethod
-    def _from_dict(cls, folder: Path, data: Json) -> Manifest:
-        model = data["model"]
-        manifest = cls(
-            folder=folder,
-            version=data["version"],
-            model=RecordedModel(model["file"], model["format"], model["sha256"]),
-            signature=data["signature"],
-            measurement=Measurement(**data["measurement"]),
-            cases=tuple(map(_case_from_dict, data["cases"])),
-        )
-        if manifest.version > 1:
-            manifest = attrs.evolve(
-                manifest,
-                sequence=bool(data["sequence"]),
-                precision=data["precision"],
-                is_stateful=bool(data["is_stateful"]),
-                inconclusive=tuple(map(str, data["inconclusive"])),
-                notes=tuple(map(str, data["notes"])),
-                task=RecordedTask.from_dict(data["task"]),
-            )
-        manifest._check_positions()
-        return manifest
-
-    def _check_positions(self) -> None:
+    def __attrs_post_init__(self) -> None:
         counts = {(len(case.inputs), len(case.outputs)) for case in self.cases}
         if len(counts) > 1:
             raise ValueError("its cases have different numbers of tensors")
@@ -221,11 +205,49 @@ def _row(entry: StoredInput | StoredOutput) -> list[str]:
     return [tensor.file, format_tensor(tensor.data_type, tensor.shape), about]
 
 
-def _case_from_dict(data: Json) -> Case:
-    return Case(
-        tuple(map(StoredInput.from_dict, data["inputs"])),
-        tuple(map(StoredOutput.from_dict, data["outputs"])),
-    )
+def _structured(data: Json, folder: Path) -> Manifest:
+    import cattrs  # It is slow to import.
+
+    def reason(error: BaseException, expected: object) -> str:
+        return f"its manifest lacks {error}" if isinstance(error, KeyError) else str(error)
+
+    names = attrs.fields_dict(Manifest).keys() - {"folder"}
+    if data["version"] > 1 and (missing := names - data.keys()):
+        raise damaged(folder, f"its manifest lacks {min(missing)!r}")
+    try:
+        manifest: Manifest = _converter().structure({**data, "folder": folder}, Manifest)
+    except cattrs.BaseValidationError as error:
+        raise damaged(folder, cattrs.transform_error(error, "manifest", reason)[0]) from None
+    return manifest
+
+
+@functools.cache
+def _converter() -> Any:
+    import cattrs
+
+    converter = cattrs.Converter()
+
+    def made_by(kind: type, make: Callable[[Json], object]) -> None:
+        converter.register_structure_hook_func(lambda own: own is kind, lambda data, _: make(data))
+
+    def with_parts(kind: type, parts: Callable[[Json], Json]) -> None:
+        """For a class whose stored form has these parts' fields among its own."""
+        structure = converter.get_structure_hook(kind, cache_result=False)
+        made_by(kind, lambda data: structure({**data, **parts(data)}, kind))
+
+    made_by(Recipe, Recipe.from_dict)
+    made_by(Placement, Placement.from_dict)
+    made_by(QuantizationParameters, lambda data: QuantizationParameters(**data))
+    made_by(Decoder, stored_decoder)
+    with_parts(Limits, lambda data: {"parts": data.get("parts") or [_whole(data)]})
+    with_parts(StoredInput, lambda data: {"tensor": {**data, "kind": "input"}})
+    with_parts(StoredOutput, lambda data: {"tensor": {**data, "kind": "output"}, "limits": data})
+    with_parts(RecordedTask, lambda data: {"data": data})
+    return converter
+
+
+def _whole(limits: Json) -> Json:
+    return {"axis": None, "ranges": (), "tolerance": limits["tolerance"]}
 
 
 def _read_json(folder: Path) -> Json:

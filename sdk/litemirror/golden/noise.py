@@ -1,18 +1,16 @@
 """From how the kernel sets differ on one case to the limits that it is judged by."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
 
-from litemirror.golden.judging import Arrays, Reader, in_one_sentence
+from litemirror.golden.judging import Reader, in_one_sentence
 from litemirror.golden.parts import magnitudes, value_limits
 from litemirror.golden.tolerances import LEAST_MARGIN, MARGIN, Limits, Rule, distance, limit
-from litemirror.tasks.agreement import Agreement, Gap, Tolerance, find_gaps
-from litemirror.tasks.agreement.arrays import root_mean_square
-from litemirror.tasks.decoders.raw import RawDecoder
+from litemirror.tasks.answers.gaps import Agreement, Gap, Tolerance, root_mean_square
+from litemirror.tasks.result import find_gaps
+from litemirror.tasks.session import Arrays
 
 _COARSE_NOISE = 1e-3
 """Of an output's root mean square. Float32 kernels differ by far less, and 8-bit ones by more."""
@@ -61,7 +59,7 @@ def is_comparable(reader: Reader, expected: Arrays, actual: Arrays) -> bool:
     """Whether any tolerance would do. The unused rows of a list may hold anything."""
     return all(
         ours.shape == theirs.shape
-        and (at in reader.listed or np.isfinite(distance(ours, theirs)).all())
+        and (at in reader.decoder.sorted_outputs or np.isfinite(distance(ours, theirs)).all())
         for at, (ours, theirs) in enumerate(zip(expected, actual, strict=True))
     )
 
@@ -92,7 +90,7 @@ def _measure(
     )
     outputs = zip(expected, parameters, errors, strict=True)
     limits = [value_limits(*output, is_coarse) for output in outputs]
-    if isinstance(reader.decoder, RawDecoder):
+    if not reader.decoder.outputs_read:
         return Measured(limits)
 
     answer = reader.answer(expected)
@@ -101,11 +99,11 @@ def _measure(
         for name, sample in samples.items()
     }
     tolerance = _answer_tolerance([gap for own in gaps.values() for gap in own], is_coarse)
-    for at in reader.decoded:
+    for at in reader.decoder.outputs_read:
         limits[at] = attrs.evolve(limits[at], judged_by=Rule.ANSWER)
     main = reader.decoder.output
     limits[main] = attrs.evolve(limits[main], answer_tolerance=tolerance)
-    if reader.listed:
+    if reader.decoder.sorted_outputs:
         shares = [reader.unmatched_rows(expected, sample) for sample in samples.values()]
         rows = limit(max(shares, default=0), _ROWS_FLOOR, _ROWS_CEILING)
         limits[main] = attrs.evolve(limits[main], rows_tolerance=rows)
@@ -122,8 +120,8 @@ def _answer_tolerance(gaps: Sequence[Gap], is_coarse: bool) -> Tolerance:
     for name in _MEASURES:  # The score comes first, since it says which other gaps count.
         sizes = [gap.size for gap in gaps if gap.measure == name and gap.counts(tolerance)]
         measured = max(filter(np.isfinite, sizes), default=0)
-        fitted = limit(measured, getattr(floors, name), getattr(_CEILING, name))
-        tolerance = attrs.evolve(tolerance, **{name: fitted})
+        allowed = limit(measured, getattr(floors, name), getattr(_CEILING, name))
+        tolerance = attrs.evolve(tolerance, **{name: allowed})
     # Classes whose scores are close enough can only change places if they all but tie.
     return attrs.evolve(tolerance, lead=LEAST_MARGIN * tolerance.class_score)
 

@@ -1,25 +1,22 @@
 """Why an app's outputs are not the expected ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import diagnose
 from litemirror.golden.diagnosis.target import as_reals
-from litemirror.golden.judging import Arrays, Judge, Mismatch, replaced
+from litemirror.golden.judging import Judge, Mismatch, replaced
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.state import variables_finding
 from litemirror.golden.tensors import StoredTensor
 from litemirror.golden.tolerances import distance
-from litemirror.tasks.agreement.arrays import root_mean_square
+from litemirror.tasks.answers.gaps import root_mean_square
+from litemirror.tasks.session import Arrays
 from litemirror_signatures.errors import InvalidInputByteSizeError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Dumps = Sequence["bytes | None"]
 
@@ -83,7 +80,7 @@ def _looks_like_float16(judge: Judge, at: int, actual: NDArray[Any]) -> bool:
     uses_last_digits = (actual.astype(np.float16).view(np.uint16) & 0b111).any()
     if not uses_last_digits or distance(expected, actual).max() <= judge.limits[at].tolerance:
         return False
-    if at in judge.reader.listed:
+    if at in judge.reader.decoder.sorted_outputs:
         expected, actual = np.sort(expected, None), np.sort(actual, None)
     is_finite = np.isfinite(expected) & np.isfinite(actual)  # Float16 overflows at 65504.
     error = root_mean_square(distance(expected, actual)[is_finite])

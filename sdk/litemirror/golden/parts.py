@@ -1,24 +1,20 @@
-"""Splitting an output into parts of different sizes, each with the tolerances that fit it.
+"""Splitting an output into parts of different sizes, each with the tolerances that suit it.
 
 One tensor may hold coordinates in pixels beside scores. A tolerance that suits the first would
 pass any value for the second.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror.golden.tolerances import FLOOR_SHARE, FLOOR_STEPS, MARGIN, Limits, Part, limit
-from litemirror.tasks.agreement.arrays import root_mean_square
+from litemirror.tasks.answers.gaps import root_mean_square
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.quantization import QuantizationParameters
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _RATIO = 5
 """What is this many times smaller than a part's largest slice begins another part."""
@@ -55,10 +51,10 @@ def value_limits(
     sizes = magnitudes(expected, parameters)
     step = 1.0 if parameters else _hidden_step(expected, sizes) * is_coarse
     output = _Output(sizes, errors, _floor_share(expected), step)
-    whole = output.fit(Part(None, ()))
+    whole = output.with_tolerances(Part(None, ()))
     share = _COARSE_SHARE if is_coarse else _FINE_SHARE
     parts = []
-    for part in map(output.fit, _split(output) if step or output.floor_share else ()):
+    for part in map(output.with_tolerances, _split(output) if step or output.floor_share else ()):
         inherited = min(whole.tolerance, share * part.of(sizes).max())
         parts.append(attrs.evolve(part, tolerance=max(part.tolerance, inherited)))
     measured = max((float(error.max(initial=0)) for error in errors), default=0)
@@ -82,7 +78,7 @@ class _Output:
     floor_share: float
     step: float
 
-    def fit(self, part: Part) -> Part:
+    def with_tolerances(self, part: Part) -> Part:
         sizes = part.of(self.sizes)
         measured = max((part.of(error).max(initial=0) for error in self.errors), default=0)
         floor = max(FLOOR_STEPS * self.step, self.floor_share * sizes.max(initial=0))

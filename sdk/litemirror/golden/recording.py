@@ -1,40 +1,40 @@
 """Recording the bytes that an app's tests feed in and expect back."""
 
-from __future__ import annotations
-
 import contextlib
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 
 from litemirror._core.assumptions import warn
 from litemirror._core.files import replacing_folder
+from litemirror._core.graph_info import GraphInfo
 from litemirror.engines import RUNTIMES
 from litemirror.engines.litert_packages import runtime_version
 from litemirror.golden import noise
-from litemirror.golden.cases import GivenCase, given_cases
 from litemirror.golden.judging import Reader, in_one_sentence
-from litemirror.golden.kernels import FLOAT16, KernelSets, Run, Runner
+from litemirror.golden.kernels import FLOAT16, KernelSets
 from litemirror.golden.manifest import (
-    Case,
     Manifest,
     Measurement,
     RecordedModel,
     RecordedTask,
+    StoredCase,
     foreign_files,
 )
 from litemirror.golden.self_test import self_tested
 from litemirror.golden.state import with_wrong_states
 from litemirror.golden.tensors import StoredInput, StoredOutput, StoredTensor
-from litemirror.inputs.loading import Preparation
+from litemirror.inputs.files import is_file, path_of
+from litemirror.inputs.recipes import TextRecipe
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.cases import Case
 from litemirror.tasks.inference import TaskSource, infer_task
-from litemirror.tasks.pipeline import Pipeline
+from litemirror.tasks.result import agreement
+from litemirror.tasks.session import Arrays, Feed, Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
     FileError,
@@ -42,9 +42,6 @@ from litemirror_signatures.errors import (
     InvalidOptionError,
     SuspectOutputWarning,
 )
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 PRECISIONS = ("float32", "float16")
 
@@ -63,13 +60,13 @@ def record_golden(
     signature: str | None = None,
     options: InterpreterOptions | None = None,
     overwrite: bool = False,
-    **preparation: Unpack[Preparation],
+    **settings: Any,
 ) -> dict[str, Any]:
     """Write a golden folder, whole or not at all, and return its manifest.
 
     A case is a source for each input but the task's state: a tuple by position, or a mapping by
-    name. ``inputs`` is one case, or a list or a generator of cases. For a model of one input, a
-    source is a case. Each case starts from fresh state, unless they are a ``sequence``.
+    name. ``inputs`` is one case, or a list, a tuple or a generator of cases. For a model of one
+    input, a source is a case. Each case starts from fresh state, unless they are a ``sequence``.
 
     The expected outputs come from ``options``. Tolerances are measured against the other kernel
     sets of every installed engine, and with ``precision="float16"`` also against a GPU's
@@ -80,42 +77,40 @@ def record_golden(
         raise InvalidOptionError(f"precision must be one of {PRECISIONS}; got {precision!r:.100}")
     loaded, options = Model.load(model), options or InterpreterOptions()
     _check_target(Path(folder), overwrite)
-    spec = infer_task(loaded, task, signature=signature, options=options, **preparation)
-    pipeline = Pipeline(loaded, spec)
+    spec = infer_task(loaded, task, signature=signature, options=options, **settings)
     with replacing_folder(folder) as draft:
-        recorder = _Recorder(pipeline, options, draft, bool(sequence), precision)
-        manifest = recorder.record(given_cases(inputs, pipeline, sequence))
-        manifest = self_tested(manifest, _may_be_other_values(spec))
+        with contextlib.closing(KernelSets(loaded, spec, options, precision)) as sets:
+            manifest = _Recorder(sets, draft, bool(sequence), precision).record(inputs)
+        is_weak_guess = spec.decoder.answer.reads_any_row and _is_kind_guessed(spec)
+        manifest = self_tested(manifest, is_weak_guess)
         if loaded.is_stateful:
-            with contextlib.closing(Runner(pipeline.graph, options)) as runner:
-                manifest = with_wrong_states(manifest, runner)
+            with Session(loaded, spec, options) as session:
+                manifest = with_wrong_states(manifest, session)
         manifest.write()
     for reason in manifest.inconclusive:
         warn(SuspectOutputWarning(f"the golden folder is inconclusive. {reason}"))
     return manifest.to_dict()
 
 
-@attrs.define
 class _Recorder:
     """Writes each case's files as it comes, and keeps only their entries."""
 
-    pipeline: Pipeline
-    options: InterpreterOptions
-    folder: Path
-    sequence: bool
-    precision: str
-    _cases: list[Case] = attrs.Factory(list)
-    _disagreements: list[str] = attrs.Factory(list)
-    _warned: set[object] = attrs.Factory(set)
+    def __init__(self, sets: KernelSets, folder: Path, sequence: bool, precision: str) -> None:
+        self.sets, self.folder, self.sequence, self.precision = sets, folder, sequence, precision
+        self.graph, spec = sets.first.graph, sets.first.spec
+        self.task = RecordedTask(spec.decoder, spec.state, spec.assumed, spec.to_dict())
+        self._cases: list[StoredCase] = []
+        self._disagreements: list[str] = []
+        self._warned: set[str] = set()
 
-    def record(self, cases: Iterable[GivenCase]) -> Manifest:
-        graph, spec = self.pipeline.graph, self.pipeline.spec
-        with contextlib.closing(KernelSets(self.pipeline, self.options, self.precision)) as sets:
-            for given in cases:
-                if self._cases and not self.sequence:
-                    sets.reset()
-                self._warn_of_guesses(given)
-                self._add(given, sets.run(given.feed))
+    def record(self, inputs: Any) -> Manifest:
+        """In a sequence, a sound gives a case for each of its windows."""
+        graph, sets, session = self.graph, self.sets, self.sets.first
+        for case in session.cases.many(inputs):
+            if not self.sequence:
+                sets.reset()
+            for feed in session.feeds(case) if self.sequence else [session.prepare(case)]:
+                self._add(case, feed)
         if not self._cases:
             raise InvalidInputCountError("there is no case to record")
         runtimes = [name for name in RUNTIMES if any(s.startswith(name) for s in sets.names)]
@@ -123,95 +118,83 @@ class _Recorder:
         return Manifest(
             folder=self.folder,
             model=RecordedModel(graph.model.file_name, graph.model.format, graph.model.sha256),
-            signature=spec.signature,
+            signature=graph.signature,
             sequence=self.sequence,
             precision=self.precision,
             is_stateful=graph.model.is_stateful,
             inconclusive=tuple(self._disagreements[:_SHOWN_DISAGREEMENTS]),
-            measurement=Measurement(sets.first, sets.names, sets.skipped, versions),
-            task=RecordedTask.from_dict(spec.to_dict()),
+            measurement=Measurement(sets.names[0], sets.names, sets.skipped, versions),
+            task=self.task,
             cases=_with_pooled_noise(self._cases),
         )
 
-    def _add(self, given: GivenCase, run: Run) -> None:
-        graph, number = self.pipeline.graph, len(self._cases)
-        decoder = self.pipeline.spec.decoder
-        samples = {name: decoder.cleared(outputs) for name, outputs in run.samples.items()}
-        run = Run(run.inputs, decoder.cleared(run.outputs), samples)
-        reader = Reader(decoder, graph.outputs, run.inputs)
-        self._warn_of_outputs(reader, run)
-        measured = noise.measure(reader, run.outputs, run.samples, _is_quantized(self.pipeline))
+    def _add(self, case: Case, feed: Feed) -> None:
+        graph, decoder, number = self.graph, self.task.decoder, len(self._cases)
+        run, samples = self.sets.run(feed)
+        for message in run.suspicions(decoder):
+            self._warn_once(message, message)
+        expected = decoder.cleared(run.outputs)
+        samples = {name: decoder.cleared(outputs) for name, outputs in samples.items()}
+        inputs = [
+            _stored_input(StoredTensor.write(self.folder, number, tensor, array), case, feed, at)
+            for at, (tensor, array) in enumerate(zip(graph.inputs, run.inputs, strict=True))
+        ]
+        reader = Reader(decoder, graph.outputs, run.inputs, self.task.placement(inputs))
+        if FLOAT16 in samples:
+            self._warn_of_float16(reader, expected, samples[FLOAT16])
+        measured = noise.measure(reader, expected, samples, _is_quantized(graph))
         if measured.disagreement:
             self._disagreements.append(
                 f"The kernel sets disagree on case {number}: {measured.disagreement}. Leave that "
                 "case out or, if they disagree on others too, export the model again."
             )
-        inputs = [
-            _stored_input(StoredTensor.write(self.folder, number, tensor, array), given, position)
-            for position, (tensor, array) in enumerate(zip(graph.inputs, run.inputs, strict=True))
-        ]
-        results = zip(graph.outputs, run.outputs, measured.limits, strict=True)
+        results = zip(graph.outputs, expected, measured.limits, strict=True)
         outputs = [
             StoredOutput(StoredTensor.write(self.folder, number, tensor, array), limits)
             for tensor, array, limits in results
         ]
-        self._cases.append(Case(tuple(inputs), tuple(outputs)))
+        self._cases.append(StoredCase(tuple(inputs), tuple(outputs)))
 
-    def _warn_of_guesses(self, given: GivenCase) -> None:
-        """Once each. A guess about a recipe does not concern values that go in as they are."""
-        for guess in self.pipeline.spec.assumptions:
-            is_used = guess.input is None or given.feed.prepared[guess.input].recipe
-            if is_used and guess not in self._warned:
-                self._warned.add(guess)
-                guess.warn()
-
-    def _warn_of_outputs(self, reader: Reader, run: Run) -> None:
-        for tensor, array in zip(reader.tensors, run.outputs, strict=True):
-            if array.dtype.kind not in "iubO" and np.isnan(array).any():
-                self._warn_once(tensor.position, f"{tensor.label} holds NaN, so it means nothing")
-        half = run.samples.get(FLOAT16)
-        if half is None:
-            return
+    def _warn_of_float16(self, reader: Reader, expected: Arrays, half: Arrays) -> None:
         advice = "Run it on the CPU, or forbid the GPU delegate to lose precision."
-        if not noise.is_comparable(reader, run.outputs, half):
+        if not noise.is_comparable(reader, expected, half):
             self._warn_once("overflow", f"the model overflows in float16. {advice}")
             return
-        agreement = reader.decoder.agreement(reader.answer(run.outputs), reader.answer(half))
-        if not agreement:
-            words = in_one_sentence(agreement.differences)
+        found = agreement(reader.decoder, reader.answer(expected), reader.answer(half))
+        if not found:
+            words = in_one_sentence(found.differences)
             self._warn_once("answer", f"float16 changes the answer. {words}. {advice}")
 
-    def _warn_once(self, subject: object, message: str) -> None:
+    def _warn_once(self, subject: str, message: str) -> None:
         if subject not in self._warned:
             self._warned.add(subject)
             warn(SuspectOutputWarning(f"in case {len(self._cases)}, {message}"))
 
 
-def _stored_input(tensor: StoredTensor, given: GivenCase, position: int) -> StoredInput:
-    prepared = given.feed.prepared.get(position)
-    if prepared is None:  # It is state.
+def _stored_input(tensor: StoredTensor, case: Case, feed: Feed, position: int) -> StoredInput:
+    if position not in case:  # It is state.
         return StoredInput(tensor)
+    source, prepared = case[position], feed.prepared[position]
+    if isinstance(source, str) and isinstance(prepared.recipe, TextRecipe):
+        return StoredInput(tensor, text=source, recipe=prepared.recipe)
     placement = None
     if prepared.placements:  # The photo must not stay in memory.
         placement = attrs.evolve(prepared.placements[0], make_photo=None)
-    source, text = given.file_name(position), given.text(position)
-    return StoredInput(tensor, source, text, prepared.recipe, placement)
+    path = path_of(source) if is_file(source) else None
+    return StoredInput(tensor, path and os.path.basename(path), None, prepared.recipe, placement)
 
 
-def _may_be_other_values(spec: TaskSpec) -> bool:
-    """Any row of numbers fits a classifier or an embedding, so a guess of those says little."""
-    is_guessed = any("kind" in guess.arguments for guess in spec.assumptions)
-    return is_guessed and spec.decoder.kind in ("classes", "embedding")
+def _is_kind_guessed(spec: TaskSpec) -> bool:
+    return any("kind" in guess.arguments for guess in spec.assumptions)
 
 
-def _is_quantized(pipeline: Pipeline) -> bool:
-    graph = pipeline.graph
+def _is_quantized(graph: GraphInfo) -> bool:
     has_steps = any(t.spec.quantization_parameters for t in (*graph.inputs, *graph.outputs))
     names = {operator.name for operator in graph.model.operators}
     return has_steps or not names.isdisjoint(_QUANTIZING_OPERATORS)
 
 
-def _with_pooled_noise(cases: list[Case]) -> tuple[Case, ...]:
+def _with_pooled_noise(cases: list[StoredCase]) -> tuple[StoredCase, ...]:
     largest = np.max([[entry.limits.measured for entry in case.outputs] for case in cases], axis=0)
     return tuple(
         case.with_limits(list(map(noise.pooled, case.limits, largest.tolist()))) for case in cases

@@ -1,37 +1,32 @@
 """Running a folder's cases on a model here: an app's own inputs, or a new export."""
 
-from __future__ import annotations
-
-import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from litemirror._core.findings import Finding
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.golden.judging import Judge
-from litemirror.golden.kernels import Runner, kernel_sets
+from litemirror.golden.kernels import kernel_sets
 from litemirror.golden.manifest import Manifest
 from litemirror.golden.output_causes import output_findings
-from litemirror.golden.tensors import converted, is_real
 from litemirror.golden.tolerances import Limits, Rule
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.agreement import Tolerance
+from litemirror.tasks.answers.gaps import Tolerance
+from litemirror.tasks.session import Feed, Session
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.packing import pack
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _ANOTHER_EXPORT = Tolerance(lead=0.05, class_score=0.25)
 _ADVICE = "If this change is meant, record the folder again."
 
 
-def recorded_runner(manifest: Manifest, graph: GraphInfo, options: InterpreterOptions) -> Runner:
-    """With the kernel set that gave the expected outputs, if that is installed."""
-    sets = kernel_sets(graph.model, options)
-    return Runner(graph, sets.get(manifest.measurement.expected_from, options))
+def recorded_session(manifest: Manifest, graph: GraphInfo, options: InterpreterOptions) -> Session:
+    """For ready tensors, on the kernel set that gave the expected outputs if that is installed."""
+    task, sets = manifest.task, kernel_sets(graph.model, options)
+    spec = TaskSpec(manifest.signature, (None,) * len(graph.inputs), task.decoder, task.state)
+    return Session(graph.model, spec, sets.get(manifest.measurement.expected_from, options))
 
 
 def _interface_findings(manifest: Manifest, graph: GraphInfo) -> Iterator[Finding]:
@@ -65,21 +60,18 @@ def replay_findings(
     if misfits := list(_interface_findings(manifest, graph)):
         yield from misfits
         return
-    state: dict[int, NDArray[Any]] = {}
-    with contextlib.closing(recorded_runner(manifest, graph, options)) as runner:
+    with recorded_session(manifest, graph, options) as session:
         for number, case in enumerate(manifest.cases):
             judge = Judge.of(manifest, case)
             if judge.answer_tolerance and model.sha256 != manifest.model.sha256:
                 judge = attrs.evolve(judge, limits=list(map(_for_another_export, judge.limits)))
             stored = [entry.tensor.info for entry in case.inputs]
-            inputs = list(map(converted, judge.reader.inputs, stored, graph.inputs))
-            outputs = runner.run([state.get(at, array) for at, array in enumerate(inputs)])
+            inputs = list(map(TensorInfo.converted, graph.inputs, judge.reader.inputs, stored))
+            feed = Feed.of({at: inputs[at] for at in session.cases.tensors})
             if not manifest.sequence:
-                runner.reset()
-            for link in manifest.task.state if manifest.sequence else ():
-                ends = graph.outputs[link.output], graph.inputs[link.input]
-                state[link.input] = converted(outputs[link.output], *ends)
-            arrays = map(converted, outputs, graph.outputs, judge.reader.tensors)
+                session.reset()
+            outputs = session.invoke(feed).outputs
+            arrays = map(TensorInfo.converted, judge.reader.tensors, outputs, graph.outputs)
             yield from output_findings(manifest, number, judge, list(map(pack, arrays)), _ADVICE)
 
 
@@ -93,7 +85,7 @@ def _for_another_export(limits: Limits) -> Limits:
 
 
 def _is_convertible(source: TensorInfo, target: TensorInfo) -> bool:
-    return source.data_type is target.data_type or (is_real(source) and is_real(target))
+    return source.data_type is target.data_type or (source.is_real and target.is_real)
 
 
 def _takes_shape(tensor: TensorInfo, shape: Sequence[int]) -> bool:

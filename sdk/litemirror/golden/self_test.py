@@ -1,22 +1,19 @@
 """A folder tries wrong outputs against its own rules. One that lets them pass proves nothing."""
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from litemirror.golden.judging import Arrays, Judge, replaced
-from litemirror.golden.manifest import Case, Manifest
+from litemirror.golden.judging import Judge, replaced
+from litemirror.golden.manifest import Manifest, StoredCase
 from litemirror.golden.noise import is_wide
 from litemirror.golden.tensors import StoredTensor
 from litemirror.golden.tolerances import Limits, Rule, distance
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror.tasks.session import Arrays
 
 _OTHER_CASES = 4
 _SHOWN_CASES = 5
@@ -54,7 +51,9 @@ def self_tested(manifest: Manifest, is_doubtful: bool = False) -> Manifest:
                 passes = judge.passes(outputs)
             if not passes:
                 caught.add(trial)
-            elif trial.position not in judge.reader.listed:  # A list's outputs count together.
+            elif (
+                trial.position not in judge.reader.decoder.sorted_outputs
+            ):  # A list's outputs count together.
                 weak.append(trial)
         if is_doubtful or (judge.answer_tolerance and is_wide(judge.answer_tolerance)):
             judge = _stricter(judge, None)
@@ -69,7 +68,7 @@ def self_tested(manifest: Manifest, is_doubtful: bool = False) -> Manifest:
 
 
 def _stricter(judge: Judge, position: int | None) -> Judge:
-    limits, listed = list(judge.limits), judge.reader.listed
+    limits, listed = list(judge.limits), judge.reader.decoder.sorted_outputs
     positions = set(range(len(limits)) if position is None else [position])
     if positions & listed:
         positions |= listed
@@ -116,7 +115,7 @@ def _with_fault(fault: Fault, tensor: StoredTensor, array: NDArray[Any]) -> NDAr
     return np.asarray(array / 2 + np.divide(zero, 2), array.dtype)
 
 
-def _other_cases(manifest: Manifest, number: int) -> Iterator[Case]:
+def _other_cases(manifest: Manifest, number: int) -> Iterator[StoredCase]:
     """A few that follow, with other outputs of the same shapes."""
     if manifest.version == 1:  # Its users were never asked for cases that differ.
         return
@@ -127,11 +126,11 @@ def _other_cases(manifest: Manifest, number: int) -> Iterator[Case]:
             yield other
 
 
-def _checksums(case: Case) -> list[str]:
+def _checksums(case: StoredCase) -> list[str]:
     return [entry.tensor.sha256 for entry in case.outputs]
 
 
-def _shapes(case: Case) -> list[tuple[int, ...]]:
+def _shapes(case: StoredCase) -> list[tuple[int, ...]]:
     return [entry.tensor.shape for entry in case.outputs]
 
 

@@ -4,25 +4,21 @@ State that a task feeds back is an input, so its dump shows the mistake. State i
 variables shows only in the outputs, so the folder keeps a sample of those with the wrong state.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.target import as_reals
-from litemirror.golden.judging import Arrays, Judge, replaced
-from litemirror.golden.kernels import Runner
-from litemirror.golden.manifest import Case, Manifest
-from litemirror.golden.tensors import Sample, StoredTensor, converted
+from litemirror.golden.judging import Judge, replaced
+from litemirror.golden.kernels import outputs_for
+from litemirror.golden.manifest import Manifest, StoredCase
+from litemirror.golden.tensors import Sample, StoredTensor
 from litemirror.golden.tolerances import distance
-from litemirror.tasks.summary import real_values
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror.tasks.session import Arrays, Session
 
 _SAMPLED_VALUES = 16
 _NEARER = 4
@@ -32,16 +28,18 @@ _NOT_CARRIED = "The state was not carried on from the case before"
 _NOT_RESET = "The state was not reset before this case"
 
 
-def with_wrong_states(manifest: Manifest, runner: Runner) -> Manifest:
+def with_wrong_states(manifest: Manifest, session: Session) -> Manifest:
     """With the outputs of an app that resets where it should carry on, and the reverse."""
     cases = list(manifest.cases)
     if manifest.sequence:  # The first case is run after the last, as when a test runs twice.
         for case in cases:
-            runner.run(_read_inputs(manifest, case))
+            outputs_for(session, _read_inputs(manifest, case))
     for number, case in enumerate(cases):
         if manifest.sequence and number:
-            runner.reset()
-        cases[number] = _with_samples(manifest, case, runner.run(_read_inputs(manifest, case)))
+            session.reset()
+        cases[number] = _with_samples(
+            manifest, case, outputs_for(session, _read_inputs(manifest, case))
+        )
 
     notes = manifest.notes
     has_effect = any(entry.with_wrong_state for case in cases[1:] for entry in case.outputs)
@@ -84,8 +82,8 @@ def fed_back_finding(
     if _is_last_output(source, last_dumps[output], tensor, actual):
         return None
     last = Judge.of(manifest, last_case)
-    outputs = replaced(last.expected, output, converted(actual, tensor.info, source.info))
-    was_reset = not real_values(tensor.info, actual).any()
+    outputs = replaced(last.expected, output, source.info.converted(actual, tensor.info))
+    was_reset = not tensor.info.real_values(actual).any()
     if not was_reset and outputs[output].shape == source.shape and last.passes(outputs):
         return None
     return Finding("state", f"{_NOT_CARRIED}. Copy {source.label} into this input after each run.")
@@ -96,14 +94,14 @@ def _is_last_output(
 ) -> bool:
     if dump is None or len(dump) != source.num_bytes or source.shape != target.shape:
         return False
-    return not distance(converted(source.unpack(dump), source.info, target.info), actual).any()
+    return not distance(target.info.converted(source.unpack(dump), source.info), actual).any()
 
 
-def _read_inputs(manifest: Manifest, case: Case) -> Arrays:
+def _read_inputs(manifest: Manifest, case: StoredCase) -> Arrays:
     return [entry.tensor.read(manifest.folder) for entry in case.inputs]
 
 
-def _with_samples(manifest: Manifest, case: Case, wrong: Arrays) -> Case:
+def _with_samples(manifest: Manifest, case: StoredCase, wrong: Arrays) -> StoredCase:
     """The values that the wrong state changes most, where it changes any beyond the tolerance."""
     outputs = []
     for entry, array in zip(case.outputs, wrong, strict=True):
@@ -117,7 +115,7 @@ def _with_samples(manifest: Manifest, case: Case, wrong: Arrays) -> Case:
                 Sample(tuple(positions.tolist()), tuple(values.tolist())) if values.size else None
             )
         outputs.append(attrs.evolve(entry, with_wrong_state=sample))
-    return Case(case.inputs, tuple(outputs))
+    return StoredCase(case.inputs, tuple(outputs))
 
 
 def _is_like(sample: Sample, expected: NDArray[Any], actual: NDArray[Any]) -> bool:

@@ -6,22 +6,20 @@ import hashlib
 import math
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.reports import json_data, json_fields
-from litemirror._core.values import from_floats
 from litemirror.golden.tolerances import Limits
 from litemirror.inputs.folders import read_file
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe
-from litemirror.inputs.recipes.sound import RATES
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.summary import real_values
 from litemirror.tensor import TensorKind, tensor_label
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import FileError, InvalidInputByteSizeError
@@ -29,9 +27,6 @@ from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.packing import pack, unpack
 from litemirror_signatures.quantization import QuantizationParameters
 from litemirror_signatures.specs import Shape, TensorSpec
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Json = dict[str, Any]
 
@@ -43,22 +38,8 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def is_real(tensor: TensorInfo) -> bool:
-    return tensor.data_type.is_float or tensor.spec.quantization_parameters is not None
-
-
-def converted(array: NDArray[Any], source: TensorInfo, target: TensorInfo) -> NDArray[Any]:
-    """The same real numbers in another tensor's type and scale. Other values stay as they are."""
-    has_same_scale = source.spec.quantization_parameters == target.spec.quantization_parameters
-    is_same = has_same_scale and source.data_type is target.data_type
-    if is_same or not is_real(source) or not is_real(target):
-        return array
-    return from_floats(real_values(source, array), target.spec, target.label)
-
-
 def damaged(folder: Path, cause: object) -> FileError:
-    reason = f"its manifest lacks {cause}" if isinstance(cause, KeyError) else cause
-    return FileError(f"the golden folder {str(folder)!r} is damaged: {reason}", path=str(folder))
+    return FileError(f"the golden folder {str(folder)!r} is damaged: {cause}", path=str(folder))
 
 
 @attrs.frozen
@@ -76,6 +57,12 @@ class StoredTensor:
     sha256: str
     quantization_parameters: QuantizationParameters | None
 
+    def __attrs_post_init__(self) -> None:
+        if not _PLAIN_NAME.fullmatch(self.file):
+            raise ValueError(f"{self.file!r} is not a plain file name")
+        if min(self.shape, default=0) < 0:
+            raise ValueError(f"{self.file} has the shape {self.shape}")
+
     @classmethod
     def write(cls, folder: Path, case: int, info: TensorInfo, array: NDArray[Any]) -> StoredTensor:
         """The file's name comes from positions, never from the model."""
@@ -92,27 +79,6 @@ class StoredTensor:
             len(data),
             checksum(data),
             info.spec.quantization_parameters,
-        )
-
-    @classmethod
-    def from_dict(cls, kind: TensorKind, entry: Json) -> StoredTensor:
-        file, shape = entry["file"], tuple(entry["shape"])
-        if not _PLAIN_NAME.fullmatch(file):
-            raise ValueError(f"{file!r} is not a plain file name")
-        if not all(type(size) is int and size >= 0 for size in shape):
-            raise ValueError(f"{file} has the shape {shape}")
-        parameters = entry["quantization_parameters"]
-        return cls(
-            kind,
-            file,
-            int(entry["index"]),
-            str(entry["name"]),
-            str(entry["tensor_name"]),
-            DataType(entry["data_type"]),
-            shape,
-            int(entry["num_bytes"]),
-            entry["sha256"],
-            QuantizationParameters(**parameters) if parameters else None,
         )
 
     def to_dict(self) -> Json:
@@ -182,16 +148,11 @@ class StoredInput:
     recipe: Recipe | None = None
     placement: Placement | None = None
 
-    @classmethod
-    def from_dict(cls, entry: Json) -> StoredInput:
-        tensor = StoredTensor.from_dict(TensorKind.INPUT, entry)
-        recipe = Recipe.from_dict(entry["recipe"]) if entry.get("recipe") else None
-        if recipe and not _fits(recipe, tensor.shape):
-            raise ValueError(f"the recipe of {tensor.file} does not fit its shape")
-        placement = Placement.from_dict(entry["placement"]) if entry.get("placement") else None
-        if placement and min(*placement.photo_size, *placement.tensor_size) < 1:
-            raise ValueError(f"the placement of {tensor.file} has no pixels")
-        return cls(tensor, entry.get("source"), entry.get("text"), recipe, placement)
+    def __attrs_post_init__(self) -> None:
+        if self.recipe and not _fits(self.recipe, self.tensor.shape):
+            raise ValueError(f"the recipe of {self.tensor.file} does not fit its shape")
+        if self.placement and min(*self.placement.photo_size, *self.placement.tensor_size) < 1:
+            raise ValueError(f"the placement of {self.tensor.file} has no pixels")
 
     def to_dict(self) -> Json:
         fields = json_fields(self)
@@ -202,9 +163,8 @@ class StoredInput:
 
 def _fits(recipe: Recipe, shape: Shape) -> bool:
     if isinstance(recipe, SoundRecipe):
-        has_rate = recipe.sample_rate is None or recipe.sample_rate in RATES
         has_channels = type(recipe.channels) is int and recipe.channels >= 1
-        return has_rate and has_channels and math.prod(shape) % recipe.channels == 0
+        return has_channels and math.prod(shape) % recipe.channels == 0
     if not isinstance(recipe, ImageRecipe):
         return True
     if recipe.layout not in _LAYOUTS or len(recipe.layout) != len(shape):
@@ -229,23 +189,18 @@ class StoredOutput:
     limits: Limits
     with_wrong_state: Sample | None = None
 
-    @classmethod
-    def from_dict(cls, entry: Json) -> StoredOutput:
-        tensor, limits = StoredTensor.from_dict(TensorKind.OUTPUT, entry), Limits.from_dict(entry)
-        axes = [None, *range(len(tensor.shape))]
-        if any(p.axis not in axes or (p.axis is None) == bool(p.ranges) for p in limits.parts):
-            raise ValueError(f"the parts of {tensor.file} do not fit its shape")
-        sample = entry.get("with_wrong_state")
-        return cls(tensor, limits, _sample_from_dict(sample, tensor) if sample else None)
+    def __attrs_post_init__(self) -> None:
+        shape, file = self.tensor.shape, self.tensor.file
+        for part in self.limits.parts:
+            if part.axis not in (None, *range(len(shape))) or (part.axis is None) == bool(
+                part.ranges
+            ):
+                raise ValueError(f"the parts of {file} do not fit its shape")
+        if sample := self.with_wrong_state:
+            are_inside = all(0 <= position < math.prod(shape) for position in sample.positions)
+            if not are_inside or len(sample.positions) != len(sample.values):
+                raise ValueError(f"the sample of {file} does not fit its shape")
 
     def to_dict(self) -> Json:
         sample = json_data(self.with_wrong_state)
         return {**self.tensor.to_dict(), **json_fields(self.limits), "with_wrong_state": sample}
-
-
-def _sample_from_dict(data: Json, tensor: StoredTensor) -> Sample:
-    positions, values = tuple(map(int, data["positions"])), tuple(map(float, data["values"]))
-    are_inside = all(0 <= position < math.prod(tensor.shape) for position in positions)
-    if not are_inside or len(positions) != len(values):
-        raise ValueError(f"the sample of {tensor.file} does not fit its shape")
-    return Sample(positions, values)

@@ -1,19 +1,15 @@
 """How far a right app's output may lie from the recorded one, in each part of the tensor."""
 
-from __future__ import annotations
-
 import enum
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from litemirror.tasks.agreement import Tolerance
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror.tasks.answers.gaps import Tolerance
 
 MARGIN = 3
 """Times the largest measured difference: a phone's kernels are one more sample, not one of ours."""
@@ -36,6 +32,10 @@ def _amount(value: float) -> float:
     if not 0 <= value < math.inf:
         raise ValueError(f"{value} is no tolerance")
     return float(value)
+
+
+def _amounts(tolerance: Tolerance | None) -> Tolerance | None:
+    return tolerance and Tolerance(**{k: _amount(v) for k, v in attrs.asdict(tolerance).items()})
 
 
 def _ranges(pairs: Sequence[Sequence[int]]) -> Ranges:
@@ -87,31 +87,16 @@ class Limits:
     """What one output of one case is held to. ``measured`` and ``tolerance`` are for all of it.
 
     The decoder's main output also has the limits for the answer, and for the share of a list's
-    score that may be without a partner.
+    score that may be without a partner. Version 1 has only the first three fields.
     """
 
     measured: float = attrs.field(converter=_amount)
     tolerance: float = attrs.field(converter=_amount)
-    is_loose: bool
+    is_loose: bool = False
     judged_by: Rule = Rule.VALUES
     parts: tuple[Part, ...] = ()
-    answer_tolerance: Tolerance | None = None
+    answer_tolerance: Tolerance | None = attrs.field(default=None, converter=_amounts)
     rows_tolerance: float = attrs.field(default=0, converter=_amount)
-
-    @classmethod
-    def from_dict(cls, entry: dict[str, Any]) -> Limits:
-        """Version 1 has only the first three fields."""
-        parts = [Part(**part) for part in entry.get("parts", ())]
-        answer = entry.get("answer_tolerance")
-        return cls(
-            entry["measured"],
-            entry["tolerance"],
-            bool(entry.get("is_loose")),
-            Rule(entry.get("judged_by", "values")),
-            tuple(parts or [Part(None, (), entry["tolerance"])]),
-            Tolerance(**{key: _amount(answer[key]) for key in answer}) if answer else None,
-            entry.get("rows_tolerance", 0),
-        )
 
 
 def distance(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[Any]:

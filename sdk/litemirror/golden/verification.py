@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from litemirror._core.reports import Report, json_fields
 from litemirror.golden.dumps import DumpCheck
 from litemirror.golden.input_picture import save_comparison
 from litemirror.golden.manifest import Manifest
-from litemirror.golden.replay import recorded_runner, replay_findings
+from litemirror.golden.replay import recorded_session, replay_findings
 from litemirror.golden.self_test import self_tested
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
@@ -120,8 +119,8 @@ def _dump_findings(
             "export, verify the folder with the model and no dumps"
         )
     graph = GraphInfo(model, manifest.signature)
-    with contextlib.closing(recorded_runner(manifest, graph, options)) as runner:
-        return list(DumpCheck(manifest, dumps, runner, notes).findings())
+    with recorded_session(manifest, graph, options) as session:
+        return list(DumpCheck(manifest, dumps, session, notes).findings())
 
 
 def _inconclusive(manifest: Manifest) -> Iterator[Finding]:

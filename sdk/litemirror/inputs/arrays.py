@@ -1,23 +1,19 @@
 """Values that go into a tensor as they are: arrays, raw bytes, ``.npy`` and ``.bin`` files."""
 
-from __future__ import annotations
-
 import io
 import tokenize
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.slot import Slot
 from litemirror._core.values import from_numbers, to_array
-from litemirror.inputs.files import File, name_of, opened, path_of, suffix_of
+from litemirror.inputs.files import File, is_file, name_of, opened, path_of, suffix_of
 from litemirror.options import InterpreterOptions
 from litemirror_signatures.errors import FileError, InvalidShapeError
 from litemirror_signatures.packing import unpack
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _NPY_ERRORS = ValueError, OverflowError, MemoryError, SyntaxError, TypeError, tokenize.TokenError
 
@@ -51,13 +47,14 @@ def holds_npy(stream: IO[bytes]) -> bool:
     return start == np.lib.format.MAGIC_PREFIX
 
 
-def read_array(file: File, tensor: TensorInfo) -> NDArray[Any]:
-    """The values of a ``.bin`` or ``.npy`` file, for this input."""
-    data = _read(file)
-    if suffix_of(file) == ".bin":
-        values = unpack(data, tensor.data_type, tensor.spec.shape or (), tensor.label)
+def read_values(source: Any, tensor: TensorInfo) -> NDArray[Any]:
+    """The array for an input, from its values or from a ``.bin`` or ``.npy`` file of them."""
+    if not is_file(source):
+        values = source
+    elif suffix_of(source) == ".bin":
+        values = unpack(_read(source), tensor.data_type, tensor.spec.shape or (), tensor.label)
     else:
-        values = _from_npy(data, file, tensor)
+        values = _from_npy(_read(source), source, tensor)
     return as_input_array(values, tensor)
 
 

@@ -1,7 +1,5 @@
 """A photo's own colour space, such as an iPhone's Display P3, converted to sRGB."""
 
-from __future__ import annotations
-
 import functools
 import io
 import itertools

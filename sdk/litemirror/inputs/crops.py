@@ -1,31 +1,32 @@
-"""A region of a picture, perhaps turned, as a picture of its own."""
+"""A region of a picture, perhaps rotated, as a picture of its own."""
 
 from __future__ import annotations
 
 import math
 import numbers
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
+from litemirror._core.settings import wrong_option
+from litemirror.inputs.files import File
+from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.pictures import (
     COMPUTED_AT_ONCE,
     READ_AT_ONCE,
+    Color,
     Indices,
     Picture,
     Planes,
     Size,
+    check_size,
 )
-from litemirror.inputs.recipes.image import check_size
-from litemirror.inputs.recipes.image_options import Color
-from litemirror.inputs.recipes.options import wrong_option
 from litemirror.inputs.resizing import WEIGHT_BITS, WEIGHT_ONE, blend, corner_weights
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from litemirror.inputs.loading import PictureSource
+PictureSource: TypeAlias = "File | Image.Image | NDArray[Any] | CameraFrame | Crop"
 
 _LARGEST = 200_000
 """The limit on each of a crop's numbers, which keeps its positions within 32 bits."""
@@ -46,7 +47,7 @@ def _check_number(_: object, field: attrs.Attribute[Any], value: object) -> None
 class Crop:
     """A region of a picture, for a model that looks closely at what another has found.
 
-    The numbers are in the upright source's pixels. The region is turned clockwise about its centre
+    The numbers are in the upright source's pixels. The region is rotated clockwise about its centre
     by ``angle`` degrees. What lies outside the source is the recipe's ``pad_color``. Results are
     mapped back to the whole photo, also through a crop of a crop.
     """

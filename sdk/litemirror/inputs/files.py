@@ -1,12 +1,17 @@
 """A source that is a file: its path, or an object opened for reading bytes."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from typing import IO, TypeAlias
 
 File: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
+
+ARRAY_SUFFIXES = (".npy", ".bin")
+AAC_SUFFIXES = (".m4a", ".aac")
+SOUND_SUFFIXES = (
+    *".wav .wave .w64 .rf64 .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .caf".split(),
+    *AAC_SUFFIXES,
+)
 
 
 def is_file(source: object) -> bool:

@@ -1,17 +1,14 @@
 """Files and folders as users name them: reading one, listing a folder, pairing several."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NoReturn
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.files import File, name_of, opened, path_of
-from litemirror_signatures.errors import FileError, InvalidInputCountError
+from litemirror_signatures.errors import FileError
 
 _HIDDEN_ON_WINDOWS = ("thumbs.db", "desktop.ini")
 
@@ -51,44 +48,6 @@ def list_files(folder: str | os.PathLike[str]) -> list[str]:
     return files
 
 
-def pair_inputs(
-    graph: GraphInfo,
-    arguments: Sequence[str],
-    *,
-    inputs: Sequence[TensorInfo] | None = None,
-    resolve: Callable[[str], str] = str,
-) -> list[tuple[str, ...]]:
-    """``[NAME=]PATH`` arguments as cases, each with a path for every one of ``inputs``.
-
-    Unnamed paths fill the inputs that no argument names, by position. When every input is given
-    several times, each round is a case. A folder stands for its files, and the folders of several
-    inputs are paired by their files' names. ``inputs`` defaults to all of the graph's, and
-    ``resolve`` turns each PATH into a real one.
-    """
-    inputs = graph.inputs if inputs is None else inputs
-    given: dict[int, list[str]] = {tensor.position: [] for tensor in inputs}
-    unnamed = []
-    for argument in arguments:
-        name, path = _split(argument, resolve)
-        if name is None:
-            unnamed.append(path)
-        else:
-            given.setdefault(graph.input(name).position, []).append(path)
-    free = [paths for paths in given.values() if not paths]
-    for paths, path in zip(itertools.cycle(free), unnamed):
-        paths.append(path)
-
-    columns = _expand_folders(list(given.values()))
-    counts = {len(files) for files in columns}
-    if 0 in counts or len(counts) > 1 or len(columns) > len(inputs) or (unnamed and not free):
-        wanted = ", ".join(tensor.label for tensor in inputs) or "none"
-        raise InvalidInputCountError(
-            f"Give one file for each of the model's {len(inputs)} input(s) ({wanted}); got "
-            f"{len(arguments)}."
-        )
-    return list(zip(*columns, strict=True)) or [()]
-
-
 def _visible(names: list[str]) -> list[str]:
     return sorted(
         name
@@ -103,17 +62,7 @@ def _refuse_folder(error: OSError) -> NoReturn:
     ) from None
 
 
-def _split(argument: str, resolve: Callable[[str], str]) -> tuple[str | None, str]:
-    """The input's name, if there is one, and the path. Either may itself hold an "="."""
-    if "=" not in argument or os.path.exists(argument):
-        return None, resolve(argument)
-    name, _, path = argument.rpartition("=")
-    if not os.path.exists(resolve(path)):
-        name, _, path = argument.partition("=")
-    return name, resolve(path)
-
-
-def _expand_folders(columns: list[list[str]]) -> list[list[str]]:
+def expand_folders(columns: list[list[str]]) -> list[list[str]]:
     """Each input's paths, with files in place of folders."""
     expanded: list[list[str]] = [[] for _ in columns]
     for paths in itertools.zip_longest(*columns):

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import numbers
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
-from litemirror.inputs.pictures import ArrayPicture, Indices, Picture, Planes, Size, upright
-from litemirror.inputs.recipes.image import check_size
-from litemirror.inputs.recipes.options import wrong_option
+from litemirror._core.settings import wrong_option
+from litemirror.inputs.pictures import (
+    ArrayPicture,
+    Indices,
+    Picture,
+    Planes,
+    Size,
+    check_size,
+    upright,
+)
 from litemirror_signatures.errors import (
     InvalidInputByteSizeError,
     InvalidInputTypeError,
     InvalidOptionError,
 )
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from PIL import Image
 
 Buffer: TypeAlias = "bytes | bytearray | memoryview | NDArray[Any]"
 

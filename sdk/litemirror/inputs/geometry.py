@@ -1,16 +1,11 @@
 """Where a picture lands in a tensor when it is stretched, cropped or padded."""
 
-from __future__ import annotations
-
 import functools
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from numpy.typing import NDArray
 
 
 @attrs.frozen(cache_hash=True)

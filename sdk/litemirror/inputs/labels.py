@@ -1,7 +1,5 @@
 """The one reader of label files: plain or numbered lines, JSON, and CSV."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -50,7 +48,7 @@ def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
     return labels
 
 
-def fit_labels(
+def labels_for_classes(
     labels: Sequence[str], class_count: int | None, *, skips_background: bool
 ) -> tuple[tuple[str, ...], tuple[Assumption, ...]]:
     """Exactly ``class_count`` labels, if that is known, and what was assumed to get them.

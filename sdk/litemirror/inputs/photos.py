@@ -16,7 +16,9 @@ from litemirror._core.assumptions import Assumption
 from litemirror.inputs.color_profiles import PROFILE_ERRORS, ColorProfile, profile_of
 from litemirror.inputs.files import File, name_of, opened, path_of
 from litemirror.inputs.pictures import (
+    MAX_PIXELS,
     ArrayPicture,
+    Color,
     Indices,
     Picture,
     Planes,
@@ -25,8 +27,6 @@ from litemirror.inputs.pictures import (
     strips,
     upright,
 )
-from litemirror.inputs.recipes.image import MAX_PIXELS
-from litemirror.inputs.recipes.image_options import Color
 from litemirror_signatures.errors import FileError
 
 _ORIENTATIONS = {

@@ -3,27 +3,29 @@
 A large photo is then never copied whole, and a camera frame is converted only where it is sampled.
 """
 
-from __future__ import annotations
-
 import abc
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror_signatures.errors import InvalidShapeError
 
 Size: TypeAlias = tuple[int, int]
 """Width and height."""
 Region: TypeAlias = tuple[int, int, int, int]
 """Left, top, right and bottom."""
+Color: TypeAlias = tuple[int, int, int]
+"""Red, green and blue, from 0 to 255."""
 Indices: TypeAlias = "NDArray[np.intp]"
 Planes: TypeAlias = "NDArray[np.uint8]"
 """Pixels by channel, row and column. The channels are red, green, blue and perhaps alpha."""
 
+MAX_PIXELS = 120_000_000
+"""Above a 108-megapixel phone camera."""
 READ_AT_ONCE = 1 << 21
 """The most pixels that one step reads, which bounds the memory that a large photo takes."""
 COMPUTED_AT_ONCE = 1 << 15
@@ -139,13 +141,21 @@ _TURNS = {
 
 
 def upright(stored: Picture, rotation: int, mirrored: bool) -> Picture:
-    """The picture turned clockwise by a multiple of 90 degrees, and then perhaps mirrored."""
+    """The picture rotated clockwise by a multiple of 90 degrees, and then perhaps mirrored."""
     return TurnedPicture(
         stored,
         swaps_axes=rotation in (90, 270),
         flips_x=(rotation in (90, 180)) != mirrored,
         flips_y=rotation in (180, 270),
     )
+
+
+def check_size(width: int, height: int, what: str) -> None:
+    """Refuse a picture without pixels, or with more than the limit."""
+    if min(width, height) < 1 or width * height > MAX_PIXELS:
+        raise InvalidShapeError(
+            f"{what} would be {width}x{height} pixels; the limit is 1 to {MAX_PIXELS}"
+        )
 
 
 def strips(region: Region, pixels: int = READ_AT_ONCE) -> Iterator[Region]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from litemirror._core.reports import json_fields
 from litemirror_signatures.errors import InvalidOptionError
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
     from PIL import Image
 
 

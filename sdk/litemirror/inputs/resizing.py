@@ -1,33 +1,36 @@
 """The resizing filters. docs/inputs.md defines their arithmetic, which app code repeats."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror.inputs.geometry import Axis
-from litemirror.inputs.pictures import COMPUTED_AT_ONCE, Indices, Picture, Planes, strips
-from litemirror.inputs.recipes.image import ImageRecipe, check_size
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror.inputs.pictures import (
+    COMPUTED_AT_ONCE,
+    Indices,
+    Picture,
+    Planes,
+    check_size,
+    strips,
+)
 
 WEIGHT_BITS = 11
 WEIGHT_ONE = 1 << WEIGHT_BITS
 
 
-def resize(picture: Picture, x: Axis, y: Axis, recipe: ImageRecipe) -> Planes:
-    """The picture at its new size by the recipe's filter, in one plane if the recipe is grey."""
-    is_grey = recipe.color == "grayscale"
+def resize(
+    picture: Picture, x: Axis, y: Axis, filter: str, antialias: bool, is_grey: bool
+) -> Planes:
+    """The picture at its new size, in one plane if it is to be grey."""
     if all(axis.old == axis.new and axis.step == 1 for axis in (x, y)):
         planes = _planes(picture.image((0, 0, x.old, y.old)))
-    elif recipe.filter == "nearest":
+    elif filter == "nearest":
         planes = picture.sample(_nearest(x), _nearest(y))
-    elif recipe.antialias:
-        return _antialiased(picture, x, y, Image.Resampling[recipe.filter.upper()], is_grey)
+    elif antialias:
+        return _antialiased(picture, x, y, Image.Resampling[filter.upper()], is_grey)
     else:
         return _four_pixels(picture, x, y, is_grey)
     return to_grey(planes) if is_grey else planes

@@ -5,22 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import attrs
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
-from litemirror.inputs.files import File, is_file, name_of, opened, path_of, suffix_of
-from litemirror.inputs.recipes.sound import AAC_SUFFIXES
-from litemirror_signatures.errors import (
-    FileError,
-    InvalidInputTypeError,
-    InvalidOptionError,
-)
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror.inputs.files import AAC_SUFFIXES, File, is_file, name_of, opened, path_of, suffix_of
+from litemirror_signatures.errors import FileError, InvalidInputTypeError, InvalidOptionError
 
 SoundSource: TypeAlias = "File | NDArray[Any]"
 

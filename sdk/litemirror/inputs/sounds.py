@@ -1,96 +1,21 @@
-"""From a sound to waveform tensors: one for its beginning, or one for each window."""
-
-from __future__ import annotations
+"""Mixing and resampling a sound, and cutting it into a tensor for each window."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import attrs
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 
-from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.values import from_floats
-from litemirror.inputs.recipes.sound import (
-    RATES,
-    SoundRecipe,
-    as_hop,
-    assumed_rate,
-    waveform_layout,
-)
-from litemirror.inputs.samples import Sound, SoundSource, open_sound
+from litemirror.inputs.layouts import waveform_layout
+from litemirror.inputs.samples import Sound
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import FileError, InvalidOptionError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-MAX_SAMPLES = 1 << 28
-"""In one tensor: over 45 minutes of stereo at 48 kHz."""
+from litemirror_signatures.errors import FileError
 
 
-def load_sound(
-    source: SoundSource, tensor: TensorInfo, recipe: SoundRecipe
-) -> tuple[NDArray[Any], SoundRecipe]:
-    """The first window's tensor, and the recipe with what followed the sound filled in."""
-    with open_sound(source, recipe.sample_rate) as sound:
-        rate, frames = _rate_and_frames(sound, recipe, recipe.hop)
-        _, window = next(_windows(sound, tensor, rate, frames, frames))
-    if round(sound.frames * rate / sound.rate) > frames:
-        Assumption(
-            f"{sound.name} lasts {sound.frames / sound.rate:.5g} s, longer than {tensor.label} "
-            f"takes; used its first {frames / rate:.5g} s. Task.stream takes all of it."
-        ).warn()
-    assumptions = tuple(
-        assumed_rate(tensor, f"{rate} Hz") if "sample_rate" in assumed.arguments else assumed
-        for assumed in recipe.assumptions
-    )
-    return window, attrs.evolve(recipe, sample_rate=rate, frames=frames, assumptions=assumptions)
-
-
-def sound_windows(
-    source: SoundSource, recipe: SoundRecipe, tensor: TensorInfo, hop: float | None = None
-) -> Iterator[tuple[float, NDArray[Any], SoundRecipe]]:
-    """Each window's start in seconds, its tensor and the filled-in recipe, in constant memory.
-
-    A window begins every ``hop`` seconds, which defaults to the recipe's and then to the window's
-    length. The last is the first to reach the sound's end, and is filled with silence. An input
-    of dynamic length takes windows of ``hop`` seconds, or without a hop the whole sound.
-    """
-    hop = as_hop(hop) or recipe.hop
-    with open_sound(source, recipe.sample_rate) as sound:
-        rate, frames = _rate_and_frames(sound, recipe, hop)
-        step = _hop_frames(hop, rate) if hop else frames
-        applied = attrs.evolve(recipe, sample_rate=rate, frames=frames, hop=hop)
-        for start, window in _windows(sound, tensor, rate, frames, step):
-            yield start / rate, window, applied
-
-
-def _rate_and_frames(sound: Sound, recipe: SoundRecipe, hop: float | None) -> tuple[int, int]:
-    """The recipe's, or else the sound's own."""
-    rate = recipe.sample_rate or sound.rate
-    if rate not in RATES or sound.rate not in RATES:
-        raise FileError(
-            f"cannot take {sound.name} from {sound.rate} Hz to {rate} Hz; rates run from "
-            f"{RATES[0]} to {RATES[-1]}"
-        )
-    whole = max(round(sound.frames * rate / sound.rate), 1)
-    frames = recipe.frames or (_hop_frames(hop, rate) if hop else whole)
-    if frames * recipe.channels > MAX_SAMPLES:
-        raise FileError(f"{sound.name} gives a tensor of over {MAX_SAMPLES} samples, the limit")
-    return rate, frames
-
-
-def _hop_frames(hop: float, rate: int) -> int:
-    if round(hop * rate) < 1:
-        raise InvalidOptionError(
-            f"hop is {hop:g} s, less than one sample at {rate} Hz", arguments=("hop",)
-        )
-    return round(hop * rate)
-
-
-def _windows(
+def cut_windows(
     sound: Sound, tensor: TensorInfo, rate: int, frames: int, step: int
 ) -> Iterator[tuple[int, NDArray[Any]]]:
     """Each window's first frame and its tensor."""

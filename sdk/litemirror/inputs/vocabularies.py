@@ -1,7 +1,5 @@
 """A tokenizer's words and their ids, from a text file, a JSON file, or the words themselves."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import os

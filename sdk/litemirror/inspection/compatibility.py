@@ -1,7 +1,5 @@
 """Will this model load in my app? Answered from the file alone."""
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Iterator
 
@@ -19,12 +17,7 @@ from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.specs import TensorSpec
 from litemirror_signatures.tflite import releases
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
-from litemirror_signatures.tflite.runtimes import (
-    LITERT_PREFIX,
-    FirstReleases,
-    Runtime,
-    version,
-)
+from litemirror_signatures.tflite.runtimes import LITERT_PREFIX, FirstReleases, Runtime, version
 
 
 @attrs.frozen

@@ -1,7 +1,5 @@
 """Everything that a model declares, as the report behind ``litemirror inspect``."""
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What a new export changes for the app that was written against the old one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import attrs

@@ -1,7 +1,5 @@
 """TFLite metadata as rows of a title and a text, for ``describe``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from litemirror._core.reports import format_numbers, json_fields

@@ -1,7 +1,5 @@
 """Which tensor of an old export became which of a new one."""
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Sequence
 from typing import NamedTuple

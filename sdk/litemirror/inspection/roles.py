@@ -1,7 +1,5 @@
 """What the four outputs of the standard detection post-process are, whatever their order."""
 
-from __future__ import annotations
-
 import attrs
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo

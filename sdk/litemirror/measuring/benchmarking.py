@@ -1,28 +1,23 @@
 """``benchmark``: a model's times on this machine, and the options that make it fastest."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
+from numpy.typing import NDArray
 
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.reports import Report, json_fields, table
 from litemirror._core.threads import usable_cores
-from litemirror.inputs.loading import InputSource, Preparation
 from litemirror.interpreter import Interpreter
 from litemirror.measuring.timing import Timing, input_arrays, time_graph
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.loading import InputSource
 from litemirror_signatures.errors import LiteMirrorError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from typing_extensions import Unpack
 
 
 @attrs.frozen
@@ -91,7 +86,7 @@ def benchmark(
     signature: str | None = None,
     runs: int | None = None,
     sweep: bool = False,
-    **preparation: Unpack[Preparation],
+    **preparation: Any,
 ) -> Benchmark:
     """Time a model for ``runs`` inferences, or for about a second.
 
@@ -105,7 +100,7 @@ def benchmark(
     """
     graph = GraphInfo(Model.load(model), signature)
     options = options or InterpreterOptions()
-    arrays = input_arrays(graph, inputs, preparation)
+    arrays = input_arrays(graph, inputs, options, preparation)
     Interpreter(graph.model, options).close()  # Importing the engine is not load time.
     timing = time_graph(graph, options, arrays, runs)
     peak_memory = None if options.isolated else _peak_memory()

@@ -1,7 +1,5 @@
 """What depends on what among a TFLite graph's operators."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 
 from litemirror.model import Model

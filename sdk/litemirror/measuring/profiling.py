@@ -1,11 +1,9 @@
 """``profile``: where a TFLite model's time goes."""
 
-from __future__ import annotations
-
 import collections
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import attrs
 
@@ -13,16 +11,14 @@ from litemirror._core.graph_info import GraphInfo
 from litemirror._core.reports import Report, table
 from litemirror.engines import Settings
 from litemirror.engines.operator_timing import Step, StepTimer
-from litemirror.inputs.loading import InputSource, Preparation
-from litemirror.measuring import dataflow, plots
+from litemirror.measuring import dataflow
+from litemirror.measuring.plots import BLUE, MOST_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.timing import input_arrays, time_graph
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.loading import InputSource
 from litemirror_signatures.specs import format_tensor
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _SECONDS_A_PASS = 0.5
 _MOST_RUNS = 1000
@@ -80,7 +76,7 @@ class Profile(Report):
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the time of each operator and each type. It needs the ``plot`` extra."""
-        plots.operator_times(path, self)
+        _plot_operator_times(path, self)
 
     def lines(self) -> Iterator[str]:
         yield (
@@ -121,7 +117,7 @@ def profile(
     inputs: Sequence[InputSource] = (),
     signature: str | None = None,
     runs: int | None = None,
-    **preparation: Unpack[Preparation],
+    **preparation: Any,
 ) -> Profile:
     """The median time of each operator of a TFLite model. The arguments are ``benchmark``'s.
 
@@ -136,7 +132,7 @@ def profile(
     graph = GraphInfo(Model.load(model), signature)
     declaration = dataflow.tflite_declaration(graph.model, "timing single operators")
     options = options or InterpreterOptions()
-    arrays = input_arrays(graph, inputs, preparation)
+    arrays = input_arrays(graph, inputs, options, preparation)
     plain = time_graph(graph, options, arrays, runs, _SECONDS_A_PASS)
     settings = Settings(plain.threads, options.kernels, options.runtime, ())
 
@@ -220,3 +216,28 @@ def _by_type(operators: Sequence[OperatorTime]) -> tuple[TypeTime, ...]:
 
 def _ms(seconds: float) -> str:
     return f"{1000 * seconds:.3g} ms"
+
+
+def _plot_operator_times(path: str | os.PathLike[str], report: Profile) -> None:
+    """A bar for each operator in the graph's order, and below it the totals by type."""
+    types = report.types[:MOST_ROWS]
+    heights = (3.5, 0.8 + 0.22 * len(types))
+    with saved_figure(path, 10, sum(heights)) as figure:
+        top, bottom = (part.subplots() for part in figure.subfigures(2, height_ratios=heights))
+        for delegated, color, label in (True, BLUE, "XNNPACK"), (False, RED, "TFLite's kernels"):
+            shown = [operator for operator in report.operators if operator.delegated == delegated]
+            if shown:
+                heights_ms = [1000 * operator.seconds for operator in shown]
+                top.bar([o.index for o in shown], heights_ms, color=color, label=label)
+        if splitting := [operator.index for operator in report.operators if operator.splits]:
+            marks = [0] * len(splitting)
+            top.plot(splitting, marks, "k^", markersize=4, clip_on=False, label="splits partitions")
+        top.set(xlabel="operator", ylabel="milliseconds")
+        top.set_title(f"Time by operator: {1000 * report.seconds:.3g} ms in all")
+        top.locator_params(axis="x", integer=True)
+        top.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+        names = [f"{short(total.name, 40)} x{total.count}" for total in types]
+        bars = named_bars(bottom, names, [1000 * total.seconds for total in types])
+        bottom.bar_label(bars, [f"{total.share:.1%}" for total in types], padding=3)
+        bottom.set(xlabel="milliseconds", title="By type")

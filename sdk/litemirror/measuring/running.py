@@ -1,40 +1,22 @@
-"""Running a task on one input of a data set, where a bad input is noted and passed over."""
+"""The model that is measured on a data set, and the bad inputs that are noted and passed over."""
 
 from __future__ import annotations
 
-import contextlib
-import io
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from litemirror._core.graph_info import GraphInfo
-from litemirror.interpreter import Interpreter
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.pipeline import Feed, Pipeline
-from litemirror.tasks.result import Result
+from litemirror.tasks.cases import DataFile
+from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import EngineUnavailableError, FileError, LiteMirrorError
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
 _FAILURES_SHOWN = 5
-
-
-@attrs.frozen
-class DataFile:
-    """A file by the ``path`` that the user knows, which a worker in another folder can open."""
-
-    path: str
-    working_folder: str
-
-    def __fspath__(self) -> str:
-        return os.path.join(self.working_folder, self.path)
 
 
 @attrs.frozen
@@ -67,8 +49,7 @@ class Subject:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The decoder's, which are empty for a kind that has no classes."""
-        return getattr(self.spec.decoder, "labels", ())
+        return self.spec.decoder.class_names
 
     @property
     def class_count(self) -> int | None:
@@ -77,39 +58,10 @@ class Subject:
         row = shape[1:] or shape
         return len(self.labels) or (math.prod(row) if row and -1 not in row else None)
 
-
-@attrs.frozen(eq=False)
-class Run:
-    """What went into the engine for one source, and what came out."""
-
-    feed: Feed
-    inputs: Sequence[NDArray[Any]]
-    outputs: Sequence[NDArray[Any]]
-
-    def decode(self, pipeline: Pipeline) -> Result:
-        return pipeline.decode(self.inputs, self.outputs, self.feed.placements)
-
-
-class Runner:
-    """A subject's interpreter. Each run starts from the first state, whatever ran before it."""
-
-    def __init__(self, subject: Subject) -> None:
-        threads = max(subject.options.num_threads or 1, 1)  # The other cores have their own runner.
-        options = attrs.evolve(subject.options, num_threads=threads)
-        self.pipeline = Pipeline(subject.model, subject.spec)
-        self._interpreter = Interpreter(subject.model, options)
-        self._stateful = subject.model.is_stateful
-
-    def run(self, source: Any) -> Run:
-        """``source`` is one source or, for several inputs, a tuple or a mapping of them."""
-        named = source if isinstance(source, Mapping) else {}
-        sources = () if named else source if isinstance(source, tuple) else (source,)
-        with _rewinding([*sources, *named.values()]):
-            feed = self.pipeline.prepare(sources, named)
-        if self._stateful:
-            self._interpreter.reset()
-        inputs = feed.arrays(self.pipeline.first_state())
-        return Run(feed, inputs, self.pipeline.graph.run(self._interpreter, inputs))
+    def session(self) -> Session:
+        """On one thread unless more were asked for, since the other cores have their own."""
+        threads = max(self.options.num_threads or 1, 1)
+        return Session(self.model, self.spec, attrs.evolve(self.options, num_threads=threads))
 
 
 def data_files(paths: Sequence[str]) -> list[DataFile]:
@@ -131,13 +83,3 @@ def failure_lines(failed: Sequence[Failure]) -> Iterator[str]:
         yield from (f"  {failure.error}" for failure in failed[:_FAILURES_SHOWN])
     if len(failed) > _FAILURES_SHOWN:
         yield f"  and {len(failed) - _FAILURES_SHOWN} more"
-
-
-@contextlib.contextmanager
-def _rewinding(sources: Sequence[Any]) -> Iterator[None]:
-    """Leave file objects where they were, for the next model that reads them."""
-    files = [source for source in sources if isinstance(source, io.IOBase) and source.seekable()]
-    positions = [file.tell() for file in files]
-    yield
-    for file, position in zip(files, positions, strict=True):
-        file.seek(position)

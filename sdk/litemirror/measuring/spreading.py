@@ -1,7 +1,5 @@
 """Doing one job on many items: on this machine's cores, or on any executor."""
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import functools

@@ -1,23 +1,20 @@
 """How long a model takes to load and to run here."""
 
-from __future__ import annotations
-
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.loading import InputSource, Preparation, load_input
+from litemirror._core.settings import check_keys
+from litemirror.inputs.recipes import INPUT_SETTINGS
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.settings import check_keys
+from litemirror.tasks.loading import InputSource, load_input
 from litemirror_signatures.errors import InvalidInputCountError, InvalidOptionError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _LEAST_RUNS, _MOST_RUNS = 5, 100_000
 
@@ -80,10 +77,13 @@ def time_graph(
 
 
 def input_arrays(
-    graph: GraphInfo, sources: Sequence[InputSource], preparation: Preparation
+    graph: GraphInfo,
+    sources: Sequence[InputSource],
+    options: InterpreterOptions,
+    preparation: Mapping[str, Any],
 ) -> list[NDArray[Any]]:
     """An array for each input: from its source, or made up if there are no sources."""
-    check_keys(preparation, Preparation.__annotations__, "the call")
+    check_keys(preparation, INPUT_SETTINGS, "the call")
     if not isinstance(sources, list | tuple):
         raise InvalidOptionError(
             f"inputs must be a list with a source for each input; got {type(sources).__name__}"
@@ -94,9 +94,10 @@ def input_arrays(
         raise InvalidInputCountError(
             f"the model has {len(graph.inputs)} input(s), but {len(sources)} were given"
         )
+    keywords = {"signature": graph.signature, "options": options, **preparation}
     return [
-        load_input(source, graph.model, position, signature=graph.signature, **preparation)
-        for position, source in enumerate(sources)
+        load_input(source, graph.model, tensor.position, **keywords)
+        for tensor, source in zip(graph.inputs, sources, strict=True)
     ]
 
 

@@ -1,8 +1,6 @@
 """What ``litemirror run`` says about one set of inputs, and about many."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -10,9 +8,11 @@ import numpy as np
 
 from litemirror._core.reports import Report, json_data
 from litemirror.inputs.recipes import Recipe
-from litemirror.tasks.answers import Category, Detection, Ranking, name_of
+from litemirror.tasks.answers.classes import Category, Classes, Ranking, name_of
+from litemirror.tasks.answers.detections import Detection
+from litemirror.tasks.answers.mask import coverage_data
 from litemirror.tasks.decoders import Decoder
-from litemirror.tasks.result import SHOWN_CLASSES, Result, coverage_data
+from litemirror.tasks.result import SHOWN_CLASSES, Result
 
 Json = dict[str, Any]
 
@@ -40,10 +40,11 @@ class AnswerReport:
     """One result as it is printed. It holds no array or photo, so thousands can be kept."""
 
     start: float | None
-    heading: str | None
-    text: Sequence[str]
-    brief: str
-    data: Json
+    notes: Sequence[str]
+    heading: str | None = None
+    text: Sequence[str] = ()
+    brief: str = ""
+    data: Json = attrs.Factory(dict)
 
 
 @attrs.frozen
@@ -59,6 +60,10 @@ class RunReport(Report):
     @property
     def ok(self) -> bool:
         return self.error is None
+
+    @property
+    def notes(self) -> Iterable[str]:
+        return dict.fromkeys(note for answer in self.answers for note in answer.notes)
 
     def to_dict(self) -> Json:
         if self.error is not None:
@@ -78,6 +83,7 @@ class RunReport(Report):
         if self.answers and self.answers[0].heading:
             yield self.answers[0].heading
         yield from self.answer_lines()
+        yield from (f"note: {note}" for note in self.notes)
 
     def answer_lines(self) -> Iterator[str]:
         if len(self.answers) == 1:
@@ -91,6 +97,7 @@ class RunsReport(Report):
     results: Sequence[RunReport]
     failed: int
     count: int
+    notes: Iterable[str]
 
     @property
     def ok(self) -> bool:
@@ -101,46 +108,57 @@ class RunsReport(Report):
 
     def lines(self) -> Iterator[str]:
         yield f"{self.count - self.failed} of {self.count} files ran"
+        yield from (f"note: {note}" for note in self.notes)
 
 
-def shown_part(result: Result, decoder: Decoder, top: int | None) -> Result:
-    """With no ``top``, five classes are shown, and every detection over a decoder's least score."""
-    least_score = getattr(decoder, "min_score", None)
-    if top is None and result.detections and least_score:
-        return result
-    return result.best(top or SHOWN_CLASSES)
+@attrs.frozen
+class View:
+    """How much of a result is shown, and whether as JSON or as text.
 
+    With no ``top``, five classes are shown, and every detection over a score threshold.
+    """
 
-def report_answer(result: Result, decoder: Decoder, top: int | None) -> AnswerReport:
-    count, shown = top or SHOWN_CLASSES, shown_part(result, decoder, top)
-    data = shown.to_dict()
-    _add_rankings(data["outputs"], result, decoder, count)
-    if shown.detections is not None:
-        boxes = [_rounded_box(found, result) for found in shown.detections]
-        data["detections"] = [
-            a | {"box": b} for a, b in zip(data["detections"], boxes, strict=True)
-        ]
-    text = list(shown.lines(count))
-    brief = ", ".join(f"{name_of(item)} {item.score:.2f}" for item in shown.classes or ())
-    has_heading = result.classes is not None or result.class_map is not None
-    heading = result.summaries()[decoder.output].heading if has_heading else None
-    return AnswerReport(result.start, heading, text, brief or " ".join(map(str.strip, text)), data)
+    decoder: Decoder
+    top: int | None
+    as_json: bool
 
+    def shown(self, result: Result) -> Result:
+        if self.top is None and result.detections and self.decoder.thresholds.min_score:
+            return result
+        return result.best(self._count)
 
-def _add_rankings(outputs: list[Json], result: Result, decoder: Decoder, count: int) -> None:
-    """Put the best classes, or a mask's coverage, beside the output that they come from."""
-    if result.coverage is not None:
-        outputs[decoder.output]["coverage"] = coverage_data(result.coverage[:count])
-    elif result.classes is not None:
-        heads = (decoder, *getattr(decoder, "other_heads", ()))
-        for number, head in enumerate(heads):
-            rows = [item.classes or () for item in result.batch]
-            if len(heads) > 1:
-                rows = [[category for category in row if category.head == number] for row in rows]
-            ranked = json_data([row[:count] for row in rows])
-            outputs[head.output] |= {"top": ranked[0]} if len(rows) == 1 else {"top_by_row": ranked}
-    elif len(outputs) == 1 and (row := _lone_row(result)):
-        outputs[0]["top"] = json_data(row[:count])
+    def report(self, result: Result) -> AnswerReport:
+        shown, notes = self.shown(result), tuple(result.answer.notes())
+        if self.as_json:
+            return AnswerReport(result.start, notes, data=self._data(result, shown))
+        text = list(shown.answer_lines(self._count))
+        brief = ", ".join(f"{name_of(item)} {item.score:.2f}" for item in shown.classes or ())
+        has_heading = result.classes is not None or result.coverage is not None
+        heading = result.summaries()[self.decoder.output].heading if has_heading else None
+        return AnswerReport(
+            result.start, notes, heading, text, brief or " ".join(map(str.strip, text))
+        )
+
+    @property
+    def _count(self) -> int:
+        return self.top or SHOWN_CLASSES
+
+    def _data(self, result: Result, shown: Result) -> Json:
+        """A result's JSON, with rounded boxes, and with rankings beside their outputs."""
+        data, count = shown.to_dict(), self._count
+        for found, entry in zip(shown.detections or (), data["detections"] or (), strict=True):
+            entry["box"] = _rounded_box(found, result)
+        outputs = data["outputs"]
+        if result.coverage is not None:
+            outputs[self.decoder.output]["coverage"] = coverage_data(result.coverage[:count])
+        elif result.classes is not None:
+            rows = [Classes(item.classes or (), item.placement) for item in result.batch]
+            for number, head in enumerate(self.decoder.heads):
+                best = json_data([row.of_head(number)[:count] for row in rows])
+                outputs[head.output] |= {"top": best[0]} if len(rows) == 1 else {"top_by_row": best}
+        elif len(outputs) == 1 and (row := _lone_row(result)):
+            outputs[0]["top"] = json_data(row[:count])
+        return data
 
 
 def _lone_row(result: Result) -> Sequence[Category]:
@@ -153,7 +171,7 @@ def _lone_row(result: Result) -> Sequence[Category]:
 
 
 def _rounded_box(found: Detection, result: Result) -> Json:
-    """In whole pixels or, where the input was a tensor and no photo, as shares of its size."""
+    """In whole pixels or, where the input was a tensor and no photo, in normalized coordinates."""
     box, has_photo = found.box, result.placement.has_photo
     corners = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])
     if has_photo:

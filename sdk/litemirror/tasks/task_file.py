@@ -11,15 +11,15 @@ from typing import Any
 
 import attrs
 
+from litemirror._core.settings import COUNT, check_keys, settings_of
 from litemirror.inputs.folders import read_file
 from litemirror.inputs.labels import read_labels
-from litemirror.inputs.loading import Preparation
+from litemirror.inputs.recipes import INPUT_SETTINGS
 from litemirror.model import Model
-from litemirror.tasks.settings import check_keys, is_count
+from litemirror.tasks.decoders.base import decoder_named
+from litemirror.tasks.spec import FORMAT, VERSION, Guess
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
-FORMAT = "litemirror-task"
-VERSION = 1
 PACKED_NAME = "litemirror_task.json"
 """Its name among the files that a model packs."""
 
@@ -32,38 +32,39 @@ Keywords = Mapping[str, Any]
 
 
 @attrs.frozen
-class SavedGuess:
-    """A guess in words, and the ``values`` that it gave to an ``input`` or else to the decoder."""
-
-    message: str
-    input: int | None
-    values: Keywords
-
-
-@attrs.frozen
 class TaskFile:
-    """The parts of a task file. Each may be incomplete. Files of labels have been read."""
+    """The parts of a task file. Each may be incomplete. Files of labels have been read.
+
+    One that ``is_saved`` has every setting, whether or not the user chose it.
+    """
 
     signature: str | None = None
     inputs: Sequence[Keywords] = ()
     decoder: Keywords = attrs.Factory(dict)
     state: Sequence[Keywords] | None = None
-    assumed: Sequence[SavedGuess] = ()
+    guesses: Sequence[Guess] = ()
+    is_saved: bool = False
 
     def over(self, base: TaskFile) -> TaskFile:
         """These settings, and those of ``base`` that they leave open."""
-        if self.signature not in (None, base.signature):
-            return self
         pairs = itertools.zip_longest(base.inputs, self.inputs)
-        kind = base.decoder.get("kind")
-        decoder = base.decoder if self.decoder.get("kind", kind) == kind else {}
         return TaskFile(
-            base.signature,
+            base.signature if self.signature is None else self.signature,
             [{**(below or {}), **(above or {})} for below, above in pairs],
-            {**decoder, **self.decoder},
+            {**_kept_under(self.decoder, base.decoder), **self.decoder},
             base.state if self.state is None else self.state,
-            [*base.assumed, *self.assumed],
+            [*base.guesses, *self.guesses],
         )
+
+
+def _kept_under(decoder: Keywords, base: Keywords) -> Keywords:
+    """Settings for one kind of decoder mean nothing to another."""
+    if "kind" not in decoder or decoder["kind"] == base.get("kind"):
+        return base
+    if "kind" in base:
+        return {}
+    known = settings_of(decoder_named(decoder["kind"]))
+    return {key: value for key, value in base.items() if key in known}
 
 
 def read_task_file(path: str, model: Model) -> TaskFile:
@@ -90,12 +91,8 @@ def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
         raise InvalidOptionError(f"signature must be a signature's key; got {signature!r:.100}")
     if not isinstance(decoder, Mapping):
         raise InvalidOptionError('decoder must be an object, such as {"kind": "classes"}')
-    inputs = [
-        _with_vocabulary(
-            check_keys(keywords or {}, Preparation.__annotations__, "an input"), model, folder
-        )
-        for keywords in _list(fields, "inputs", Mapping | None, "an object for each input")
-    ]
+    objects = _list(fields, "inputs", Mapping | None, "an object for each input")
+    inputs = [_input_keywords(keywords or {}, model, folder) for keywords in objects]
     links = _list(fields, "state", Mapping, 'objects such as {"output": 1, "input": 1}')
     state = [check_keys(link, ("output", "input"), "a state") for link in links]
     return TaskFile(
@@ -104,17 +101,18 @@ def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
         _with_labels(decoder, folder),
         state if "state" in fields else None,
         [_saved_guess(message, fields) for message in _list(fields, "assumed", str, "texts")],
+        is_saved="guessed" in fields,
     )
 
 
-def _saved_guess(message: str, fields: Keywords) -> SavedGuess:
+def _saved_guess(message: str, fields: Keywords) -> Guess:
     guessed = fields.get("guessed", {})
     about = guessed.get(message, {}) if isinstance(guessed, Mapping) else None
     about = check_keys(about, ("input", "values"), "a part of guessed")
     input, values = about.get("input"), about.get("values", {})
-    if not (input is None or is_count(input)) or not isinstance(values, Mapping):
+    if not (input is None or COUNT.accepts(input)) or not isinstance(values, Mapping):
         raise InvalidOptionError("a part of guessed needs an input's position or null, and values")
-    return SavedGuess(message, input, values)
+    return Guess(message, tuple(values), input, values)
 
 
 def _parse_json(content: bytes, name: str) -> object:
@@ -162,7 +160,8 @@ def _with_labels(decoder: Keywords, folder: Path | None) -> Keywords:
     return settings
 
 
-def _with_vocabulary(keywords: Keywords, model: Model, folder: Path | None) -> Keywords:
+def _input_keywords(given: object, model: Model, folder: Path | None) -> Keywords:
+    keywords = check_keys(given, INPUT_SETTINGS, "an input")
     vocabulary = keywords.get("vocabulary")
     if not isinstance(vocabulary, str):
         return keywords

@@ -6,12 +6,13 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from litemirror_signatures.declaration import Declaration, Detector, GraphSpec
-from litemirror_signatures.errors import ModelLoadError
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.declaration import Declaration, Detector, GraphSpec, checked_spec
+from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
 from litemirror_signatures.flatbuffer import Tables, checked_index
+from litemirror_signatures.quantization import QuantizationParameters, declared_quantization
 from litemirror_signatures.specs import Operator, Signature, TensorSpec
 from litemirror_signatures.tflite import schema
-from litemirror_signatures.tflite.tensors import tensor_spec
 
 if TYPE_CHECKING:
     from litemirror_signatures.metadata import Metadata
@@ -221,3 +222,23 @@ def _positions(
             )
         positions[entry.name] = first_positions[entry.tensor_index]
     return positions
+
+
+def tensor_spec(tensor: schema.Tensor) -> TensorSpec:
+    data_type = DataType.from_code("tflite", tensor.type)
+    shape = tensor.shape.tolist()
+    shape_signature = tensor.shape_signature.tolist() or shape
+    parameters = _quantization(tensor, data_type)
+    return checked_spec(TensorSpec(tensor.name, data_type, shape, shape_signature, parameters))
+
+
+def _quantization(tensor: schema.Tensor, data_type: DataType) -> QuantizationParameters | None:
+    table = tensor.quantization
+    if table is None:
+        return None
+    try:
+        return declared_quantization(
+            data_type, table.scale, table.zero_point, table.quantized_dimension
+        )
+    except InvalidOptionError as error:
+        raise ModelLoadError(f"tensor {tensor.name!r} has damaged quantization: {error}") from None

@@ -6,7 +6,7 @@ import kotlin.math.floor
 import kotlin.math.sin
 
 /**
- * A region of [source], turned clockwise by [angle] degrees, for a second-stage model. Results are
+ * A region of [source], rotated clockwise by [angle] degrees, for a second-stage model. Results are
  * in the pixels of the whole photo.
  */
 class Crop(

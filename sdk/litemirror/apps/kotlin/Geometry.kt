@@ -2,7 +2,7 @@ package litemirror
 
 import kotlin.math.hypot
 
-/** Whether a model gives coordinates as shares of its input's size, or in its pixels. */
+/** Whether a model gives normalized coordinates, from 0 to 1, or its input's pixels. */
 internal enum class Units {
     SHARES,
     PIXELS,

@@ -21,12 +21,15 @@ internal fun resource(path: String): ByteBuffer {
 /**
  * The resources that litemirror recorded: [tensors] is the golden folder, and [cases] has the
  * sources and the answers. Each difference goes to [errors], so that the test runs to its end.
+ * The files go by the tensors' positions, which are given if a signature leaves some tensors out.
  */
 internal class GoldenFolder(
     val tensors: String,
     val cases: String,
     val errors: ErrorCollector,
     dumpSubfolder: String = "",
+    val inputPositions: List<Int>? = null,
+    val outputPositions: List<Int>? = null,
 ) {
     /** Where the app's tensors are written for `litemirror verify`. */
     val dumps = File(
@@ -102,7 +105,10 @@ internal class GoldenCase(
         folder.errors.addError(AssertionError("Case $number: $difference. $advice"))
     }
 
-    private fun file(kind: String, at: Int) = "case${number}_$kind$at.bin"
+    private fun file(kind: String, at: Int): String {
+        val positions = if (kind == "input") folder.inputPositions else folder.outputPositions
+        return "case${number}_$kind${positions?.get(at) ?: at}.bin"
+    }
 
     private fun golden(kind: String, at: Int) = resource("${folder.tensors}/${file(kind, at)}")
 

@@ -18,7 +18,7 @@ internal class MaskDecoder(
         /** The class itself. */
         INDICES,
 
-        /** Of class 1, which counts where it is over the least score. */
+        /** Of class 1, which counts where it is over the score threshold. */
         PROBABILITY,
     }
 

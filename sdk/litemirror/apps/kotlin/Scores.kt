@@ -27,7 +27,7 @@ internal fun sigmoid(logit: Double): Double = 1 / (1 + exp(-logit.coerceIn(-100.
 /**
  * A score becomes scale * sigmoid(slope * transformation(score) + offset).
  *
- * Each class has a row with the scale, the slope, the offset and perhaps a least score, between
+ * Each class has a row with the scale, the slope, the offset and perhaps a score threshold, between
  * spaces. An empty row, or a score that is not over the least, gives [defaultScore].
  */
 internal class Calibration(

@@ -1,6 +1,6 @@
 import Foundation
 
-/// A region of a frame, turned clockwise by `angle` degrees, for a second-stage model. Results are
+/// A region of a frame, rotated clockwise by `angle` degrees, for a second-stage model. Results are
 /// in the pixels of the whole photo.
 struct Crop: Frame {
   let placement: Placement

@@ -1,6 +1,6 @@
 import Foundation
 
-/// Whether a model gives coordinates as shares of its input's size, or in its pixels.
+/// Whether a model gives normalized coordinates, from 0 to 1, or its input's pixels.
 enum Units {
   case shares, pixels
 

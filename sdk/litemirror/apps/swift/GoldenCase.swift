@@ -4,16 +4,24 @@ import XCTest
 @testable import App
 
 /// The resources that litemirror recorded: `tensors` is the golden folder, and `cases` has the
-/// sources and the answers.
+/// sources and the answers. The files go by the tensors' positions, which are given if a signature
+/// leaves some tensors out.
 final class GoldenFolder {
   let tensors: String
   let cases: String
+  let inputPositions: [Int]?
+  let outputPositions: [Int]?
   /// Where the app's tensors are written for `litemirror verify`.
   let dumps: URL
 
-  init(tensors: String, cases: String, dumpSubfolder: String = "") {
+  init(
+    tensors: String, cases: String, inputPositions: [Int]? = nil, outputPositions: [Int]? = nil,
+    dumpSubfolder: String = ""
+  ) {
     self.tensors = tensors
     self.cases = cases
+    self.inputPositions = inputPositions
+    self.outputPositions = outputPositions
     let chosen = ProcessInfo.processInfo.environment["LITEMIRROR_DUMPS"]
     let root = URL(fileURLWithPath: chosen ?? NSTemporaryDirectory() + "dumps")
     dumps = root.appendingPathComponent(dumpSubfolder)
@@ -90,7 +98,10 @@ struct GoldenCase {
     XCTFail("Case \(number): \(difference). \(advice)")
   }
 
-  private func file(_ kind: String, _ at: Int) -> String { "case\(number)_\(kind)\(at).bin" }
+  private func file(_ kind: String, _ at: Int) -> String {
+    let positions = kind == "input" ? folder.inputPositions : folder.outputPositions
+    return "case\(number)_\(kind)\(positions?[at] ?? at).bin"
+  }
 
   private func golden(_ kind: String, _ at: Int) throws -> Data {
     try Data(contentsOf: folder.resource("\(folder.tensors)/\(file(kind, at))"))

@@ -5,7 +5,7 @@ struct MaskDecoder {
     case scores
     /// The class itself.
     case indices
-    /// Of class 1, which counts where it is over the least score.
+    /// Of class 1, which counts where it is over the score threshold.
     case probability
   }
 

@@ -23,7 +23,7 @@ func sigmoidOf(_ logit: Double) -> Double { 1 / (1 + exp(-min(max(logit, -100), 
 
 /// A score becomes scale * sigmoid(slope * transformation(score) + offset).
 ///
-/// Each class has a row with the scale, the slope, the offset and perhaps a least score, between
+/// Each class has a row with the scale, the slope, the offset and perhaps a threshold, between
 /// spaces. An empty row, or a score that is not over the least, gives `defaultScore`.
 struct Calibration {
   enum Transformation { case identity, log, inverseLogistic }

@@ -7,13 +7,14 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from litemirror.convert.paddlejs.weights import read_weights
 from litemirror_signatures.declaration import NotThisFormatError
 from litemirror_signatures.errors import ModelLoadError
 
 if TYPE_CHECKING:
     import numpy as np
-    from numpy.typing import NDArray
 
 MAX_JSON_BYTES = 256 << 20
 """Inline weights take about 20 bytes each, so this holds some 13 million."""

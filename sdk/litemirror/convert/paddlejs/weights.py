@@ -5,15 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror_signatures.errors import ModelLoadError
 from litemirror_signatures.readers.onnx import MAX_MODEL_BYTES
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 def read_weights(

@@ -1,26 +1,21 @@
 """Naming the mistake that turns the expected tensor into the bytes that an app made.
 
 Each mistake is one file in ``mistakes/``, which registers how it is found (``registry``). Most can
-be undone, so the bytes are read in each way that undoes some (``readings``), and the reading that
-fits the expected values best for the fewest mistakes wins (``fitting``). ``explaining`` puts these
-steps together.
+be undone, so the bytes are read in each way that undoes some, and the reading that fits the
+expected values best for the fewest mistakes wins (``fitting``). ``explaining`` puts these together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.explaining import explain
 from litemirror.golden.diagnosis.mistakes.lookalikes import swapped_with
 from litemirror.golden.diagnosis.target import Target
 from litemirror.inputs.recipes import Recipe
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
 
 
 def diagnose(

@@ -1,12 +1,11 @@
 """From an expected tensor and an app's bytes to the findings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.fitting import Fit, best_fit
@@ -16,9 +15,6 @@ from litemirror.golden.diagnosis.registry import RECOGNIZERS, When
 from litemirror.golden.diagnosis.target import SAME, Kind, Target
 from litemirror_signatures.errors import InvalidInputByteSizeError
 from litemirror_signatures.packing import pack, unpack
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _ROUNDING = 1e-6
 """Of the largest value: what another order of float32 operations changes."""
@@ -99,7 +95,7 @@ def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
         findings.append(normalization.finding(target, line))
     if fit.zoom:
         return Diagnosis([*findings, resampling.framing(fit.zoom)])
-    if actual.shape != target.values.shape:  # Turned, then stretched to the tensor's size again.
+    if actual.shape != target.values.shape:  # Rotated, then stretched to the tensor's size again.
         return Diagnosis(findings)
 
     is_plain_cast = not fit.line and not fit.imitation and quantization.FINDING not in findings

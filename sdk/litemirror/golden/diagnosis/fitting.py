@@ -1,20 +1,21 @@
 """Choosing the reading that fits best, through the noise of another decoder and resize filter."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis import framing, grids
-from litemirror.golden.diagnosis.readings import arrangements, readings
-from litemirror.golden.diagnosis.registry import IMITATORS, Imitation, Reading
+from litemirror.golden.diagnosis.registry import (
+    IMITATORS,
+    Imitation,
+    Reading,
+    arrangements,
+    readings,
+)
 from litemirror.golden.diagnosis.target import SAME, Kind, Line, Target
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # A residual is the share of the expected grid's variance that a reading leaves unexplained.
 _EXACT = 1e-9

@@ -1,16 +1,12 @@
 """Crop for stretch, or pad for crop, shows one picture as the centre of the other."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis.grids import averaging, shrink
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _CENTRES = [(1.0, 1.0)] + [
     shares

@@ -3,15 +3,11 @@
 In a grid, the noise of another decoder and resize filter all but cancels, and a mistake does not.
 """
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from numpy.typing import NDArray
 
 _CELLS = 28
 

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import enum
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis.grids import correlation
-from litemirror.inputs.recipes import ImageRecipe, Recipe, as_picture, layout_of
+from litemirror.inputs.layouts import as_picture, layout_of
+from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror_signatures.data_type import DataType, integer_range
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 USUAL_NORMALIZATIONS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (128.0, 128.0))
 """The means and stds of most models."""

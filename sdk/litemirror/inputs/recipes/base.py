@@ -6,10 +6,14 @@ import os
 from typing import Any, ClassVar
 
 import attrs
+from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.files import write_json
-from litemirror._core.reports import json_fields
+from litemirror._core.graph_info import TensorInfo
+from litemirror._core.reports import json_data
+from litemirror._core.settings import settings_of
+from litemirror.inputs.placement import Placement
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.quantization import QuantizationParameters
 
@@ -20,6 +24,7 @@ _KINDS: dict[str, type[Recipe]] = {}
 class Recipe:
     """How a source becomes a tensor. ``str(recipe)`` gives the steps in words.
 
+    Its settings are the keywords of ``load_input``, and the keys of an input in a task file.
     ``assumptions`` holds what had to be guessed. It is neither compared nor stored.
     """
 
@@ -32,15 +37,25 @@ class Recipe:
         if "kind" in vars(cls):
             _KINDS[cls.kind] = cls
 
+    def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
+        """The array for a source, with this recipe as the source has filled it in."""
+        raise NotImplementedError
+
+    def fits(self, tensor: TensorInfo) -> bool:
+        """Whether it gives this tensor's type, scale and shape."""
+        has_scale = self.quantization_parameters in (None, tensor.spec.quantization_parameters)
+        return has_scale and self.data_type is tensor.data_type
+
     def keywords(self) -> dict[str, Any]:
         """The keywords of ``load_input`` that give this recipe again, as JSON data."""
-        raise NotImplementedError
+        values = {name: getattr(self, name) for name in settings_of(type(self))}
+        return {name: json_data(value) for name, value in values.items() if value is not None}
 
     def to_dict(self) -> dict[str, Any]:
         """The recipe as JSON data, as in a golden folder's manifest."""
-        fields = json_fields(self)
-        del fields["assumptions"]
-        return {"kind": self.kind, **fields}
+        names = [field.name for field in attrs.fields(type(self)) if field.init]
+        names.remove("assumptions")
+        return {"kind": self.kind} | {name: json_data(getattr(self, name)) for name in names}
 
     @staticmethod
     def from_dict(data: dict[str, Any]) -> Recipe:
@@ -60,3 +75,21 @@ class Recipe:
         if self.quantization_parameters:
             return f"quantize to {self.data_type} with {self.quantization_parameters}"
         return f"store as {self.data_type}"
+
+
+@attrs.frozen(eq=False)
+class PreparedInput:
+    """An input's array and how it was made. ``recipe`` is None for values that went in as they are.
+
+    ``photo_size`` is the first upright photo's width and height. ``placements`` has one for each
+    picture, and maps the tensor's pixels back to it.
+    """
+
+    array: NDArray[Any]
+    recipe: Recipe | None = None
+    photo_size: tuple[int, int] | None = None
+    placements: tuple[Placement, ...] = ()
+
+    @property
+    def assumptions(self) -> tuple[Assumption, ...]:
+        return self.recipe.assumptions if self.recipe else ()

@@ -1,32 +1,66 @@
-"""The recipe for a picture, and how it follows from a model's input."""
-
-from __future__ import annotations
+"""The recipe for a picture."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.graph_info import TensorInfo
-from litemirror._core.reports import format_numbers, json_data
-from litemirror.inputs.recipes.base import Recipe
-from litemirror.inputs.recipes.image_options import (
-    Color,
-    ImageOptions,
-    Numbers,
-    as_background,
-    as_pad_color,
+from litemirror._core.reports import format_numbers
+from litemirror._core.settings import (
+    BOOL,
+    Flag,
+    Values,
+    derived_setting,
+    numbers_in,
+    one_of,
+    setting,
+    wrong_option,
 )
-from litemirror.inputs.recipes.layouts import COLORS, image_layout
-from litemirror.inputs.recipes.normalization import plan_normalization
-from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
+from litemirror.inputs.geometry import Geometry, geometry
+from litemirror.inputs.image_values import Numbers, arranged, normalized
+from litemirror.inputs.images import open_picture
+from litemirror.inputs.layouts import COLORS
+from litemirror.inputs.pictures import Color, Picture, Planes, Size, check_size
+from litemirror.inputs.placement import Placement
+from litemirror.inputs.recipes.base import PreparedInput, Recipe
+from litemirror.inputs.resizing import resize, to_grey
+from litemirror_signatures.errors import InvalidShapeError
+from litemirror_signatures.specs import TensorSpec
 
-MAX_PIXELS = 120_000_000
-"""Above a 108-megapixel phone camera."""
+
+def _as_floats(value: object) -> Numbers:
+    return tuple(map(float, numbers_in(value)))
 
 
-def _floats(numbers: Sequence[float] | None) -> Numbers | None:
-    return tuple(map(float, numbers)) if numbers else None
+def _is_size(value: object) -> bool:
+    numbers = numbers_in(value)
+    return numbers.size == 2 and not (numbers % 1).any()
+
+
+def _is_color(value: object) -> bool:
+    numbers = numbers_in(value)
+    return numbers.size in (1, 3) and all(level in range(256) for level in numbers.tolist())
+
+
+_MEAN = Values("one finite number, or one for each channel", _as_floats, _as_floats)
+_STD = Values(
+    "one finite number other than 0, or one for each channel",
+    lambda value: _as_floats(value) and all(_as_floats(value)),
+    _as_floats,
+)
+_SIZE = Values(
+    "a width and a height in pixels, such as (224, 224)",
+    _is_size,
+    lambda value: tuple(map(int, numbers_in(value))),
+)
+_COLOR = Values(
+    "a whole number from 0 to 255, or three for red, green, blue",
+    _is_color,
+    lambda value: tuple(map(int, np.broadcast_to(numbers_in(value), 3))),
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -42,16 +76,47 @@ class ImageRecipe(Recipe):
     kind: ClassVar[str] = "image"
     width: int | None
     height: int | None
-    color: str
+    size: Size | None = derived_setting(
+        _SIZE,
+        lambda self: (self.width, self.height) if self.width and self.height else None,
+        Flag("Image size for dynamic axes.", "WxH", is_numeric=True),
+    )
+    resize: str = setting(
+        one_of("stretch", "crop", "pad"),
+        "stretch",
+        Flag("How a photo gets the input's size: stretch, crop or pad (letterbox).", "MODE"),
+    )
+    filter: str = setting(
+        one_of("nearest", "box", "bilinear", "bicubic", "lanczos"),
+        "bilinear",
+        Flag("nearest, box, bilinear, bicubic or lanczos.  [default: bilinear]", "NAME"),
+    )
+    antialias: bool = setting(
+        BOOL,
+        True,
+        Flag("Average all pixels in shrinking, or blend the nearest four, as phones do."),
+    )
+    pad_color: Color = setting(_COLOR, 0, Flag("The padding's colour.", "V[,G,B]", is_numeric=True))
+    background: Color | None = setting(
+        _COLOR, None, Flag("Put behind a transparent picture.", "V[,G,B]", is_numeric=True)
+    )
+    color: str = setting(
+        one_of("rgb", "bgr", "grayscale", "rgba"),
+        "rgb",
+        Flag("bgr, for a model that takes blue first.", "ORDER"),
+    )
+    mean: Numbers | None = setting(
+        _MEAN, None, Flag("Subtracted from pixels of 0 to 255.", "X[,Y,Z]", is_numeric=True)
+    )
+    std: Numbers | None = setting(
+        _STD, None, Flag("Pixels are then divided by it.", "X[,Y,Z]", is_numeric=True)
+    )
     layout: str
-    resize: str
-    filter: str
-    mean: Numbers | None = attrs.field(converter=_floats)
-    std: Numbers | None = attrs.field(converter=_floats)
     normalization_source: str = attrs.field(eq=False)
-    antialias: bool = True
-    pad_color: Color = attrs.field(default=(0, 0, 0), converter=as_pad_color)
-    background: Color | None = attrs.field(default=None, converter=as_background)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.antialias and self.filter not in ("bilinear", "nearest"):
+            raise wrong_option("filter", "bilinear or nearest when antialias is off", self.filter)
 
     def __str__(self) -> str:
         color = self.color
@@ -69,19 +134,36 @@ class ImageRecipe(Recipe):
             )
         return f"{color}, {resizing} ({filtering}), {values}, {self.layout}"
 
+    def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
+        """A list fills a batch. Where the size follows the photo, its first picture sets it."""
+        sources = source if isinstance(source, list | tuple) else [source]
+        self._check_batch(len(sources), tensor)
+        recipe, pixels, placements = self, [], []
+        for item in sources:
+            view = open_picture(item, self.background, self.pad_color, self.color == "rgba")
+            size = recipe.tensor_size(view.picture.size)
+            if size != recipe.size:
+                check_size(*size, tensor.label)
+                recipe = attrs.evolve(self, width=size[0], height=size[1])
+            placed = geometry(self.resize, view.picture.size, size)
+            pixels.append(self._pixels(view.picture, placed, size))
+            matrix = (view.matrix @ placed.matrix)[:2]
+            placements.append(Placement(view.photo_size, size, matrix, view.make_photo))
+        array = self._values(pixels, tensor)
+        return PreparedInput(array, recipe, placements[0].photo_size, tuple(placements))
+
+    def fits(self, tensor: TensorInfo) -> bool:
+        if not super().fits(tensor) or len(self.layout) != len(tensor.shape):
+            return False
+        axes = {"C": 1} | dict(zip(self.layout, tensor.shape, strict=True))
+        has_size = axes["W"] in (-1, self.width) and axes["H"] in (-1, self.height)
+        return has_size and COLORS.get(axes["C"], "rgb") == self.color.replace("bgr", "rgb")
+
     def keywords(self) -> dict[str, Any]:
-        keywords = {
-            "size": (self.width, self.height) if self.width and self.height else None,
-            "resize": self.resize,
-            "filter": self.filter,
-            "antialias": self.antialias,
-            "pad_color": self.pad_color,
-            "background": self.background,
-            "color": self.color,
-            "mean": self.mean,
-            "std": self.std,
-        }
-        return {name: json_data(value) for name, value in keywords.items() if value is not None}
+        keywords = super().keywords()
+        if self.mean is None and self.data_type.is_float:  # Left out, they would be guessed.
+            keywords |= {"mean": [0.0], "std": [1.0]}
+        return keywords
 
     def tensor_size(self, photo_size: tuple[int, int]) -> tuple[int, int]:
         """The tensor's width and height for a photo. A side that follows it keeps its shape."""
@@ -105,77 +187,31 @@ class ImageRecipe(Recipe):
         left, top = (width - columns * scale) / 2, (height - rows * scale) / 2
         return left, top, width - left, height - top
 
-
-def plan_image(tensor: TensorInfo, options: ImageOptions) -> ImageRecipe:
-    """The recipe for one input, from the model and from what the user sets."""
-    layout = image_layout(tensor)
-    if not layout:
-        raise InvalidShapeError(
-            f"{tensor.label} is {tensor.type_and_shape}, which is not one image; give it a .npy "
-            "or .bin file"
-        )
-    channels = tensor.shape[layout.index("C")] if "C" in layout else 1
-    if channels < 0:
-        channels = 3
-    width, height = _size(tensor, layout, options.size)
-    normalization = plan_normalization(tensor, channels, options)
-    return ImageRecipe(
-        width=width,
-        height=height,
-        color=_color(tensor, channels, options.color),
-        layout=layout,
-        resize=options.resize,
-        filter=options.filter,
-        antialias=options.antialias,
-        pad_color=options.pad_color,
-        background=options.background,
-        mean=normalization.mean,
-        std=normalization.std,
-        normalization_source=normalization.source,
-        data_type=tensor.data_type,
-        quantization_parameters=tensor.spec.quantization_parameters if normalization.mean else None,
-        assumptions=normalization.assumptions,
-    )
-
-
-def check_size(width: int, height: int, what: str) -> None:
-    """Refuse a picture without pixels, or with more than the limit."""
-    if min(width, height) < 1 or width * height > MAX_PIXELS:
-        raise InvalidShapeError(
-            f"{what} would be {width}x{height} pixels; the limit is 1 to {MAX_PIXELS}"
-        )
-
-
-def _color(tensor: TensorInfo, channels: int, asked: str | None) -> str:
-    usual = COLORS[channels]
-    if asked in (None, usual) or (asked, usual) == ("bgr", "rgb"):
-        return asked or usual
-    raise InvalidOptionError(
-        f"{tensor.label} has {channels} channel(s), so its color cannot be {asked!r}",
-        arguments=("color",),
-    )
-
-
-def _size(
-    tensor: TensorInfo, layout: str, asked: tuple[int, int] | None
-) -> tuple[int | None, int | None]:
-    """Fixed axes decide. A dynamic one takes the size asked for, the model's, or None."""
-    axes = layout.index("W"), layout.index("H")
-    width, height = (tensor.shape[axis] for axis in axes)
-    if asked:
-        if width not in (-1, asked[0]) or height not in (-1, asked[1]):
+    def _check_batch(self, count: int, tensor: TensorInfo) -> None:
+        batch = tensor.shape[0] if self.layout.startswith("N") else 1
+        if batch not in (-1, count):
+            takes = "one image" if batch == 1 else f"a list of {batch} images"
             raise InvalidShapeError(
-                f"{tensor.label} is {tensor.type_and_shape}, so it cannot take an image of "
-                f"{asked[0]}x{asked[1]}; only dynamic axes follow the size"
+                f"{tensor.label} is {tensor.type_and_shape}, which takes {takes}, not "
+                f"{'one image' if count == 1 else count}"
             )
-        check_size(*asked, tensor.label)
-        return asked
-    if width < 0 and height < 0:
-        image = tensor.metadata.image
-        initial = [(tensor.spec.shape or ())[axis] for axis in axes]
-        if image and image.default_size:
-            width, height = image.default_size
-        elif min(initial) > 1:
-            width, height = initial
-    check_size(abs(width), abs(height), tensor.label)
-    return (width if width > 0 else None), (height if height > 0 else None)
+
+    def _pixels(self, picture: Picture, placed: Geometry, size: Size) -> Planes:
+        """The tensor's pixels, resized and padded, with the channels in its order."""
+        x, y = placed.x, placed.y
+        planes = resize(picture, x, y, self.filter, self.antialias, self.color == "grayscale")
+        if self.color == "rgba" and len(planes) == 3:
+            planes = np.concatenate([planes, np.full_like(planes[:1], 255)])
+        if (x.new, y.new) != size:
+            color = np.array([*self.pad_color, 0], np.uint8)[:, None, None]
+            padded = np.empty((len(planes), size[1], size[0]), np.uint8)
+            padded[:] = to_grey(color) if len(planes) == 1 else color[: len(planes)]
+            padded[:, y.offset : y.offset + y.new, x.offset : x.offset + x.new] = planes
+            planes = padded
+        return planes[::-1] if self.color == "bgr" else planes
+
+    def _values(self, pictures: Sequence[Planes], tensor: TensorInfo) -> NDArray[Any]:
+        if self.mean is None:
+            return arranged(pictures, self.layout).astype(self.data_type.numpy_dtype, copy=False)
+        spec = TensorSpec(tensor.label, self.data_type, None, None, self.quantization_parameters)
+        return normalized(pictures, self.layout, self.mean, self.std or (1.0,), spec)

@@ -1,33 +1,34 @@
-"""The recipe for a text, and how it follows from a model's input."""
+"""The recipe for a text. Its libraries are slow to import, so they wait for the first one."""
 
 from __future__ import annotations
 
-import re
+import itertools
+import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
-from attrs.validators import deep_mapping, in_, instance_of, optional
+import numpy as np
+from attrs.validators import deep_mapping, instance_of
 
 from litemirror._core.assumptions import Assumption
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.recipes.base import Recipe
-from litemirror.inputs.recipes.text_options import (
-    TextOptions,
-    declared_tokenizer,
-    role_by_name,
-)
-from litemirror.inputs.vocabularies import Vocabulary, load_vocabulary, unsupported
-from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
-from litemirror_signatures.metadata import Tokenizer
+from litemirror._core.graph_info import TensorInfo
+from litemirror._core.settings import TEXT, Flag, Setting, Values, one_of, setting
+from litemirror._core.values import from_numbers
+from litemirror.inputs.recipes.base import PreparedInput, Recipe
 
 MAX_TOKENS = 1 << 20
 
-_BERT_POSITIONS = 512
-_USUAL_PATTERN = r"[^\w\']+"
-_BERT_WORDS = ("[CLS]", "[SEP]", "[UNK]")
 _CASES: dict[Any, str] = {False: "keep the case", True: "lower case", "ascii": "lower A to Z"}
+_LOWERCASE = Values(
+    'True, False or "ascii"', lambda value: isinstance(value, bool) or value == "ascii"
+)
+_WHOLE = Values("a whole number", lambda value: type(value) is int)
+_VOCABULARY = Values(
+    "a file, or words as a list or as a map to their ids",
+    lambda value: isinstance(value, str | os.PathLike | tuple | Mapping),
+)
+_VOCABULARY_FLAG = Flag("For text: a vocab.txt or a tokenizer.json.", "FILE")
 
 
 @attrs.frozen(kw_only=True)
@@ -41,19 +42,20 @@ class TextRecipe(Recipe):
     """
 
     kind: ClassVar[str] = "text"
-    tokenizer: str | None = None
-    role: str = "ids"
-    max_tokens: int = attrs.field(default=0, validator=in_(range(MAX_TOKENS + 1)))
-    padded: bool = False
-    lowercase: bool | Literal["ascii"] = attrs.field(default=False, validator=in_(_CASES))
-    pattern: str | None = attrs.field(default=None, validator=optional(instance_of(str)))
-    vocabulary_file: str | None = attrs.field(default=None, eq=False)
-    vocabulary: Mapping[str, int] = attrs.field(
+    role: str = setting(one_of("ids", "mask", "segment_ids"), "ids")
+    tokenizer: str | None = setting(TEXT)
+    pattern: str | None = setting(TEXT)
+    lowercase: bool | Literal["ascii"] = setting(_LOWERCASE, False)
+    max_tokens: int = setting(_WHOLE, 0)
+    vocabulary: Mapping[str, int] = attrs.field(  # The setting may be a file, which is then read.
         factory=dict,
         validator=deep_mapping(instance_of(str), instance_of(int), instance_of(dict)),
         hash=False,
         repr=False,
+        metadata={Setting: Setting(_VOCABULARY, flag=_VOCABULARY_FLAG)},
     )
+    vocabulary_file: str | None = attrs.field(default=None, eq=False)
+    padded: bool = False
 
     @property
     def start_id(self) -> int | None:
@@ -85,155 +87,51 @@ class TextRecipe(Recipe):
             f"{self.max_tokens} tokens, their {self.role}, {self._storing()}"
         )
 
+    def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
+        """A text that has to be cut gives a warning."""
+        from litemirror.inputs.texts import read_text
+
+        text = read_text(source)
+        if self.tokenizer is None:
+            return PreparedInput(np.full((1,) * len(tensor.shape), text.encode(), object), self)
+        ids = self._token_ids(text, tensor)
+        row = np.zeros(self.max_tokens if self.padded else len(ids), np.int64)
+        if self.role == "ids":
+            row[:] = self.pad_id
+            row[: len(ids)] = ids
+            row = from_numbers(row, self.data_type, tensor.label)
+        elif self.role == "mask":
+            row[: len(ids)] = 1
+        row = row.astype(self.data_type.numpy_dtype)
+        return PreparedInput(row[None] if len(tensor.shape) == 2 else row, self)
+
+    def fits(self, tensor: TensorInfo) -> bool:
+        length = self.max_tokens if self.padded else -1
+        has_length = self.tokenizer is None or tensor.shape[-1:] == (length,)
+        return has_length and super().fits(tensor)
+
     def keywords(self) -> dict[str, Any]:
         if self.tokenizer is None:
             return {}
-        keywords = {
-            "role": self.role,
-            "tokenizer": self.tokenizer,
-            "pattern": self.pattern,
-            "lowercase": self.lowercase,
-            "max_tokens": self.max_tokens,
-            "vocabulary": self.vocabulary_file or _words(self.vocabulary),
-        }
-        return {name: value for name, value in keywords.items() if value is not None}
+        ids = self.vocabulary
+        is_in_order = list(ids.values()) == list(range(len(ids)))
+        words = list(ids) if is_in_order else dict(ids)
+        return super().keywords() | {"vocabulary": self.vocabulary_file or words}
 
+    def _token_ids(self, text: str, tensor: TensorInfo) -> list[int]:
+        """The ids with their start and end, but no padding."""
+        from litemirror.inputs.texts import regex_words, wordpieces
 
-def plan_text(graph: GraphInfo, tensor: TensorInfo, options: TextOptions) -> TextRecipe:
-    """The recipe for one input, from the model and from what the user sets."""
-    if tensor.data_type is DataType.STRING:
-        _check_one_text(tensor, tensor.shape)
-        return TextRecipe(data_type=tensor.data_type, quantization_parameters=None)
-    declared = declared_tokenizer(graph, tensor)
-    tokenizer = options.tokenizer or (declared.kind if declared else None)
-    if tokenizer not in (None, "regex", "bert"):
-        raise InvalidOptionError(f"{tensor.label}: {unsupported(tokenizer)}")
-    vocabulary = _vocabulary(graph, tensor, options, declared)
-    tokenizer = tokenizer or ("regex" if options.pattern else _tokenizer_for(vocabulary))
-    max_tokens = _max_tokens(tensor, options.max_tokens, vocabulary)
-    recipe = TextRecipe(
-        tokenizer=tokenizer,
-        role=options.role or _role(graph, tensor, tokenizer),
-        max_tokens=max_tokens,
-        padded=tensor.shape[-1] > 0,
-        vocabulary=vocabulary.ids,
-        vocabulary_file=vocabulary.packed_file,
-        data_type=tensor.data_type,
-        quantization_parameters=None,
-    )
-    if tokenizer == "bert":
-        return _for_bert(recipe, options, vocabulary)
-    if options.vocabulary is None and not vocabulary.is_numbered:
-        raise FileError(
-            f"the model's vocabulary {vocabulary.packed_file!r} has no ids, which crashes the "
-            "regex tokenizer on the phone; each line needs a word, a space and an id"
-        )
-    return _for_regex(recipe, options, declared)
-
-
-def _for_bert(recipe: TextRecipe, options: TextOptions, vocabulary: Vocabulary) -> TextRecipe:
-    if missing := [word for word in _BERT_WORDS if word not in vocabulary.ids]:
-        raise InvalidOptionError(
-            f"the vocabulary lacks {', '.join(missing)}, which BERT's WordPiece needs",
-            arguments=("vocabulary",),
-        )
-    if options.pattern is not None:
-        raise InvalidOptionError("BERT's WordPiece takes no pattern", arguments=("pattern",))
-    if options.lowercase is not None:
-        return attrs.evolve(recipe, lowercase=options.lowercase)
-    if vocabulary.lowercase is not None:
-        return attrs.evolve(recipe, lowercase=vocabulary.lowercase)
-    if vocabulary.packed_file:  # As the Task library and MediaPipe do, whatever the words are.
-        return attrs.evolve(recipe, lowercase="ascii")
-    is_cased = any(re.match("[A-Z]", word) for word in vocabulary.ids)
-    return attrs.evolve(recipe, lowercase=not is_cased)
-
-
-def _for_regex(recipe: TextRecipe, options: TextOptions, declared: Tokenizer | None) -> TextRecipe:
-    from litemirror.inputs.patterns import compile_pattern  # The regex package is slow to import.
-
-    pattern = options.pattern or (declared.delimiter_pattern if declared else None)
-    assumptions = []
-    if not pattern:
-        pattern = _USUAL_PATTERN
-        message = f"the model does not say what separates words; assumed {pattern}. Set pattern."
-        assumptions.append(Assumption(message, ("pattern",)))
-    if "<UNKNOWN>" not in recipe.vocabulary and not recipe.vocabulary_file:
-        message = "the vocabulary has no <UNKNOWN>; assumed the id 0 for the words that it lacks."
-        assumptions.append(Assumption(message, ("vocabulary",)))
-    compile_pattern(pattern)
-    return attrs.evolve(
-        recipe,
-        pattern=pattern,
-        lowercase=options.lowercase or False,
-        assumptions=tuple(assumptions),
-    )
-
-
-def _vocabulary(
-    graph: GraphInfo, tensor: TensorInfo, options: TextOptions, declared: Tokenizer | None
-) -> Vocabulary:
-    source = options.vocabulary
-    if source is None and declared:
-        source = declared.vocabulary_file
-    if source is None:
-        raise InvalidOptionError(
-            f"the model has no vocabulary to turn a text into {tensor.label}. Set vocabulary to "
-            "its vocab.txt or tokenizer.json.",
-            arguments=("vocabulary",),
-        )
-    return load_vocabulary(source, graph.model.metadata)
-
-
-def _tokenizer_for(vocabulary: Vocabulary) -> str:
-    """Each tokenizer leaves its marks in the words."""
-    for mark, name in ("\u2581the", "sentencepiece"), ("\u0120the", "BPE"), ("the</w>", "BPE"):
-        if mark in vocabulary.ids:
-            raise InvalidOptionError(f"by the vocabulary's words, {unsupported(name)}")
-    has_pieces = any(word.startswith("##") for word in vocabulary.ids)
-    return "bert" if has_pieces or "[CLS]" in vocabulary.ids else "regex"
-
-
-def _role(graph: GraphInfo, tensor: TensorInfo, tokenizer: str) -> str:
-    if role := role_by_name(tensor):
-        return role
-    if tokenizer == "regex" or len(graph.inputs) == 1:
-        return "ids"
-    raise InvalidOptionError(
-        f"the name of {tensor.label} does not say which of BERT's inputs it is. Set role to ids, "
-        "mask or segment_ids.",
-        arguments=("role",),
-    )
-
-
-def _max_tokens(tensor: TensorInfo, asked: int | None, vocabulary: Vocabulary) -> int:
-    if len(tensor.shape) not in (1, 2) or tensor.spec.quantization_parameters:
-        raise InvalidShapeError(
-            f"{tensor.label} is {tensor.type_and_shape}, which is not a row of plain token ids"
-        )
-    _check_one_text(tensor, tensor.shape[:-1])
-    length = tensor.shape[-1]
-    if length < 0:
-        length = (vocabulary.max_tokens or _BERT_POSITIONS) if asked is None else asked
-    elif asked not in (None, length):
-        raise InvalidOptionError(
-            f"{tensor.label} takes exactly {length} tokens, so max_tokens cannot be {asked}",
-            arguments=("max_tokens",),
-        )
-    if not 2 <= length <= MAX_TOKENS:
-        raise InvalidShapeError(
-            f"{tensor.label} would take {length} token(s); a text needs 2 to {MAX_TOKENS}"
-        )
-    return length
-
-
-def _check_one_text(tensor: TensorInfo, batch_shape: tuple[int, ...]) -> None:
-    if any(size not in (1, -1) for size in batch_shape):
-        raise InvalidShapeError(
-            f"{tensor.label} is {tensor.type_and_shape}, which is not one text; give it an array"
-        )
-
-
-def _words(ids: Mapping[str, int]) -> list[str] | dict[str, int]:
-    """A list, where each word's place is its id."""
-    return list(ids) if list(ids.values()) == list(range(len(ids))) else dict(ids)
+        if self.pattern is None:
+            tokens = wordpieces(text, tuple(self.vocabulary), self.lowercase)
+        else:
+            tokens = regex_words(text, self.pattern, self.lowercase)
+        start = [] if self.start_id is None else [self.start_id]
+        end = [] if self.end_id is None else [self.end_id]
+        kept = itertools.islice(tokens, self.max_tokens - len(start) - len(end))
+        ids = [*start, *(self.vocabulary.get(token, self.unknown_id) for token in kept), *end]
+        if self.role == "ids" and next(tokens, None) is not None:
+            Assumption(
+                f"the text is longer than {tensor.label} takes; used its first {len(ids)} tokens."
+            ).warn()
+        return ids

@@ -5,37 +5,38 @@ from __future__ import annotations
 import bisect
 import contextlib
 import functools
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
 from litemirror._core.assumptions import Assumption
-from litemirror.inputs.loading import Preparation
-from litemirror.measuring.comparison.inputs import Inputs, read_inputs
+from litemirror.inputs.folders import list_files
 from litemirror.measuring.comparison.job import (
     CandidateFailure,
     Comparing,
     Outcome,
     Scoring,
-    for_candidate,
+    run_both,
 )
 from litemirror.measuring.comparison.layers import Pairing
 from litemirror.measuring.comparison.report import Comparison, Difference, Export
-from litemirror.measuring.evaluation import DETECTORS, PathLike
+from litemirror.measuring.evaluation import PathLike, Scorer, coco_files, scorer_for
 from litemirror.measuring.evaluation.report import Evaluation
-from litemirror.measuring.running import Failure, Run, Runner, Subject, check_some_ran
+from litemirror.measuring.running import Failure, Subject, check_some_ran, data_files
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.answers.classes import Classes
+from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
-from litemirror_signatures.errors import InvalidOptionError
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from litemirror.tasks.session import Run
+from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.errors import FileError, InvalidOptionError
 
 _MOST_DIFFERENCES = 100
 _SECONDS_OF_TIMING = 0.25
@@ -56,7 +57,7 @@ def compare(
     images: PathLike | None = None,
     signature: str | None = None,
     labels: Labels = None,
-    **preparation: Unpack[Preparation],
+    **settings: Any,
 ) -> Comparison:
     """Run two exports of a model, in any formats, on the same inputs.
 
@@ -73,8 +74,8 @@ def compare(
     if not (min_agreement is None or is_share):
         raise InvalidOptionError(f"min_agreement must be from 0 to 1; got {min_agreement!r}")
     tasks = task, task if candidate_task is None else candidate_task
-    infer = functools.partial(
-        infer_task, signature=signature, labels=labels, options=options, **preparation
+    infer: Callable[..., TaskSpec] = functools.partial(
+        infer_task, signature=signature, labels=labels, options=options, **settings
     )
     subjects = [
         Subject(model, infer(model, own_task), options or InterpreterOptions())
@@ -87,10 +88,10 @@ def compare(
                 subjects[side] = attrs.evolve(subjects[side], spec=spec)
     _check_comparable(*subjects)
     pairing = Pairing(subjects[0].graph, subjects[1].graph) if layers else None
-    inputs = read_inputs(data, images, subjects, tasks)
+    inputs = _read_inputs(data, images, subjects)
     _warn_of_guesses(*subjects)
 
-    scorings = [Scoring(scorer.spec, scorer.answer) for scorer in inputs.scorers]
+    scorings = [Scoring(scorer.decoder, scorer.answer) for scorer in inputs.scorers]
     tally = _Tally(inputs)
     outcomes = spread(Comparing(subjects, scorings, pairing), inputs.items, executor)
     for number, outcome in enumerate(outcomes):
@@ -98,7 +99,7 @@ def compare(
     check_some_ran(tally.count, tally.failed)
 
     evaluations = [scorer.evaluation() for scorer in inputs.scorers]
-    runs = _sample_runs(subjects, tally.sample)
+    runs = list(run_both(subjects[0].session(), subjects[1].session(), tally.sample))
     exports = list(map(_export, _ROLES, subjects, runs, evaluations or (None, None)))
     agreement = tally.same / tally.count
     candidate_failed = any(isinstance(failure, CandidateFailure) for failure in tally.failed)
@@ -116,10 +117,60 @@ def compare(
     )
 
 
+@attrs.frozen
+class _Inputs:
+    """Names and sources. With labels there is a scorer for each model, whose files come first."""
+
+    items: Sequence[tuple[str, Any]]
+    scorers: Sequence[Scorer] = ()
+    notes: tuple[str, ...] = ()
+
+
+def _read_inputs(
+    data: PathLike | Iterable[Any], images: PathLike | None, subjects: Sequence[Subject]
+) -> _Inputs:
+    """``data`` is a list of sources, a COCO file, any other file, or a folder."""
+    if not isinstance(data, str | os.PathLike):
+        return _Inputs(_listed(data))
+    path, answer = os.fsdecode(data), subjects[0].spec.decoder.answer
+
+    def labelled(other_paths: Iterable[str] = ()) -> _Inputs:
+        scorers = [scorer_for(subject, path, images) for subject in subjects]
+        paths = [file.path for file in scorers[0].files]
+        return _Inputs(_files(paths + sorted(set(other_paths).difference(paths))), scorers)
+
+    if os.path.isfile(path):
+        return labelled() if path.lower().endswith(".json") else _Inputs(_files([path]))
+    paths = list_files(path)
+    has_subfolders = any(os.sep in file.removeprefix(os.path.join(path, "")) for file in paths)
+    try:
+        if answer is Detections and coco_files(path):
+            return labelled()
+        if answer is Classes and has_subfolders:
+            return labelled(paths)
+    except (FileError, InvalidOptionError) as error:
+        return _Inputs(_files(paths), notes=(f"the inputs are not scored: {error}",))
+    return _Inputs(_files(paths))
+
+
+def _listed(data: object) -> list[tuple[str, Any]]:
+    items = [
+        (os.fsdecode(source) if isinstance(source, str | os.PathLike) else f"item {place}", source)
+        for place, source in enumerate(data if isinstance(data, Iterable) else ())
+    ]
+    if not items:
+        raise InvalidOptionError("data must be a folder or a list of at least one source")
+    return items
+
+
+def _files(paths: Sequence[str]) -> list[tuple[str, Any]]:
+    return [(file.path, file) for file in data_files(paths)]
+
+
 class _Tally:
     """Sums up outcomes in the order of the inputs, so that no executor changes a figure."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: _Inputs) -> None:
         self._inputs = inputs
         self.count = self.same = 0
         self.differences: list[Difference] = []
@@ -146,15 +197,15 @@ class _Tally:
 
 
 def _check_comparable(reference: Subject, candidate: Subject) -> None:
-    kinds = reference.spec.decoder.kind, candidate.spec.decoder.kind
-    if kinds[0] != kinds[1] and not set(kinds) <= set(DETECTORS):
+    ours, theirs = reference.spec.decoder, candidate.spec.decoder
+    if ours.answer is not theirs.answer:
         raise InvalidOptionError(
-            f"the reference is read by the {kinds[0]} decoder and the candidate by the {kinds[1]} "
-            "decoder. If they are exports of one model, set the decoder's kind in a task file.",
-            arguments=("task",),
+            f"the reference is read by the {ours.kind} decoder and the candidate by the "
+            f"{theirs.kind} decoder. If they are exports of one model, set the decoder's kind.",
+            arguments=("decoder", "task"),
         )
     counts = reference.class_count, candidate.class_count
-    if kinds[0] == "classes" and None not in counts and counts[0] != counts[1]:
+    if ours.answer is Classes and None not in counts and counts[0] != counts[1]:
         raise InvalidOptionError(
             f"the reference has {counts[0]} classes and the candidate {counts[1]}, so they are "
             "not exports of one model"
@@ -169,12 +220,6 @@ def _warn_of_guesses(reference: Subject, candidate: Subject) -> None:
         sides = zip(_ROLES, (reference, candidate), strict=True)
         roles = " and the ".join(role for role, side in sides if message in side.spec.assumed)
         Assumption(f"in the {roles}, {message}", guess.arguments).warn()
-
-
-def _sample_runs(subjects: Sequence[Subject], source: Any) -> tuple[Run, Run]:
-    reference, candidate = map(Runner, subjects)
-    first = reference.run(source)
-    return first, candidate.run(for_candidate(source, first, reference, candidate))
 
 
 def _export(role: str, subject: Subject, run: Run, evaluation: Evaluation | None) -> Export:

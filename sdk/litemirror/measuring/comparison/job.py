@@ -1,25 +1,23 @@
 """What a worker of ``compare`` does with one input."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import contextlib
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.values import from_floats, to_floats
 from litemirror.engines import Settings
 from litemirror.measuring.comparison.layers import LayerMeter, Pairing
 from litemirror.measuring.comparison.report import Difference
-from litemirror.measuring.running import Failure, Run, Runner, Subject
-from litemirror.tasks.pipeline import Pipeline
-from litemirror.tasks.result import Result
-from litemirror.tasks.spec import TaskSpec
+from litemirror.measuring.running import Failure, Subject
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.result import Result, agreement
+from litemirror.tasks.session import Run, Session
 from litemirror_signatures.errors import LiteMirrorError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 @attrs.frozen
@@ -29,9 +27,9 @@ class CandidateFailure(Failure):
 
 @attrs.frozen
 class Scoring:
-    """The spec with which a scorer has outputs decoded, and what it keeps of the result."""
+    """The decoder with which a scorer has outputs read, and what it keeps of the result."""
 
-    spec: TaskSpec
+    decoder: Decoder
     answer: Callable[[Result], Any]
 
 
@@ -58,51 +56,59 @@ class Comparing:
 
 class _Worker:
     def __init__(self, job: Comparing) -> None:
-        self._reference, self._candidate = map(Runner, job.subjects)
-        self._scorings = [
-            (Pipeline(subject.model, scoring.spec), scoring.answer)
-            for subject, scoring in zip(job.subjects, job.scorings, strict=False)
-        ]
+        self._sessions = [subject.session() for subject in job.subjects]
+        self._scorings = job.scorings
         options = job.subjects[0].options
         settings = Settings(1, options.kernels, options.runtime, ())
         self._meter = job.pairing and LayerMeter(job.pairing, settings)
 
     def compare(self, item: tuple[str, Any]) -> Outcome | Failure:
         name, source = item
+        runs: list[Run] = []
         try:
-            first = self._reference.run(source)
+            for run in run_both(self._sessions[0], self._sessions[1], source):
+                runs.append(run)
         except LiteMirrorError as error:
-            return Failure.of(name, error)
-        try:
-            second = self._candidate.run(
-                for_candidate(source, first, self._reference, self._candidate)
-            )
-        except LiteMirrorError as error:
-            return CandidateFailure(name, f"in the candidate, {Failure.of(name, error).error}")
+            failure = Failure.of(name, error)
+            return CandidateFailure(name, f"in the candidate, {failure.error}") if runs else failure
 
-        expected = first.decode(self._reference.pipeline)
-        actual = second.decode(self._candidate.pipeline)
-        agreement = self._reference.pipeline.spec.decoder.agreement(expected, actual)
-        scored = zip((first, second), self._scorings, strict=False)
+        expected, actual = map(Session.decode, self._sessions, runs)
+        found = agreement(self._sessions[0].spec.decoder, expected, actual)
+        scored = zip(runs, self._scorings, strict=False)
         return Outcome(
-            Difference(name, bool(agreement), agreement.distance, agreement.largest),
-            [answer(run.decode(pipeline)) for run, (pipeline, answer) in scored],
-            self._meter.measure(first.inputs, second.inputs) if self._meter else None,
+            Difference(name, bool(found), found.distance, found.largest),
+            [scoring.answer(run.decode(scoring.decoder)) for run, scoring in scored],
+            self._meter.measure(*(run.inputs for run in runs)) if self._meter else None,
         )
 
 
-def for_candidate(source: Any, run: Run, reference: Runner, candidate: Runner) -> Any:
-    """The source, but with the reference's plain values in the candidate's own quantization."""
-    if isinstance(source, Mapping):
-        return source
-    sources = list(source) if isinstance(source, tuple) else [source]
-    inputs = reference.pipeline.given_inputs, candidate.pipeline.given_inputs
-    if not len(sources) == len(inputs[0]) == len(inputs[1]):
-        return source
-    rows = zip(run.feed.prepared.values(), *inputs, strict=True)
-    for place, (prepared, given, wanted) in enumerate(rows):
-        quantized_alike = given.spec.quantization_parameters == wanted.spec.quantization_parameters
-        if prepared.recipe is None and not quantized_alike:
-            values = to_floats(prepared.array, given.spec, given.label)
-            sources[place] = from_floats(values, wanted.spec, wanted.label)
-    return tuple(sources)
+def run_both(reference: Session, candidate: Session, source: Any) -> Iterator[Run]:
+    """Each from fresh state. The reference's plain values go on in the candidate's quantization."""
+    case = reference.cases.one(source)
+    with _rewinding(list(case.values())):
+        feed = reference.prepare(case)
+    reference.reset()
+    yield reference.invoke(feed)
+
+    case = dict(candidate.cases.one(source))
+    if len(case) == len(feed.prepared) and not isinstance(source, Mapping):
+        for theirs, (ours, prepared) in zip(case, feed.prepared.items(), strict=True):
+            given, wanted = reference.graph.inputs[ours], candidate.graph.inputs[theirs]
+            has_scale = given.spec.quantization_parameters == wanted.spec.quantization_parameters
+            if prepared.recipe is None and not has_scale:
+                values = to_floats(prepared.array, given.spec, given.label)
+                case[theirs] = from_floats(values, wanted.spec, wanted.label)
+    with _rewinding(list(case.values())):
+        feed = candidate.prepare(case)
+    candidate.reset()
+    yield candidate.invoke(feed)
+
+
+@contextlib.contextmanager
+def _rewinding(sources: Sequence[Any]) -> Iterator[None]:
+    """Leave file objects where they were, for the next model that reads them."""
+    files = [source for source in sources if isinstance(source, io.IOBase) and source.seekable()]
+    positions = [file.tell() for file in files]
+    yield
+    for file, position in zip(files, positions, strict=True):
+        file.seek(position)

@@ -1,15 +1,14 @@
 """Signal and noise inside two exports of a model, tensor by tensor."""
 
-from __future__ import annotations
-
 import collections
 import difflib
 import math
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.graph_info import GraphInfo
 from litemirror.engines import Settings
@@ -19,9 +18,6 @@ from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.specs import TensorSpec
 from litemirror_signatures.tflite.nodes import Node
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _POST_PROCESS = "TFLite_Detection_PostProcess"
 """Its rows are in the order of their scores, and those that it does not need hold garbage."""

@@ -1,7 +1,6 @@
 """The report of ``compare``."""
 
-from __future__ import annotations
-
+import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 import attrs
 
 from litemirror._core.reports import Report, json_fields, table
-from litemirror.measuring import plots
 from litemirror.measuring.comparison.layers import Layer
+from litemirror.measuring.plots import BLUE, GREY, RED, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -81,7 +80,7 @@ class Comparison(Report):
             raise InvalidOptionError(
                 "the picture of a comparison shows its layers; set layers", arguments=("layers",)
             )
-        plots.layer_noise(path, self.layers, self.worst_layer)
+        _plot_layer_noise(path, self.layers, self.worst_layer)
 
     def lines(self) -> Iterator[str]:
         same = round(self.agreement * self.count)
@@ -130,3 +129,30 @@ def _side_by_side(exports: Sequence[Export]) -> Iterator[str]:
     if exports[0].mean_average_precision is not None:
         rows.append(["mAP", *(f"{export.mean_average_precision:.4f}" for export in exports)])
     return table(rows)
+
+
+def _plot_layer_noise(
+    path: str | os.PathLike[str], layers: Sequence[Layer], worst: Layer | None
+) -> None:
+    """The signal-to-noise ratio along the graph. Infinite ratios are marked at the edges."""
+    finite = [layer.snr_db for layer in layers if math.isfinite(layer.snr_db)]
+    low, high = min([0, *finite]) - 5, max([40, *finite]) + 10
+
+    def height(layer: Layer) -> float:
+        return min(max(layer.snr_db, low), high)
+
+    with saved_figure(path, 10, 4.5) as figure:
+        axes = figure.subplots()
+        axes.plot([layer.index for layer in layers], list(map(height, layers)), ".-", color=BLUE)
+        if exact := [layer.index for layer in layers if layer.snr_db == math.inf]:
+            axes.plot(exact, [high] * len(exact), "^", color=GREY, label="no noise at all")
+        if worst:
+            label = f"falls most: operator {worst.index}, {short(worst.operator, 40)}"
+            axes.plot(worst.index, height(worst), "o", color=RED, markersize=9, label=label)
+            axes.vlines(worst.index, height(worst), min(height(worst) + worst.fall_db, high), RED)
+        if exact or worst:
+            figure.legend(loc="outside lower center", ncols=2, frameon=False)
+        axes.set(xlabel="the candidate's operator", ylabel="dB (higher is closer)")
+        axes.set(ylim=(low - 2, high + 2), title="Signal-to-noise ratio by layer")
+        axes.locator_params(axis="x", integer=True)
+        axes.grid(alpha=0.3)

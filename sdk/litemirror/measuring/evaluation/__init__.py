@@ -6,29 +6,27 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
-from litemirror.inputs.loading import Preparation
+from litemirror._core.assumptions import warn_of
 from litemirror.measuring.evaluation.box_scorer import BoxScorer
 from litemirror.measuring.evaluation.class_scorer import ClassScorer
 from litemirror.measuring.evaluation.report import Evaluation
-from litemirror.measuring.running import DataFile, Failure, Runner, Subject, check_some_ran
+from litemirror.measuring.running import Failure, Subject, check_some_ran
 from litemirror.measuring.spreading import spread
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.inference import Labels, TaskSource, given_task, infer_task
+from litemirror.tasks.answers.classes import Classes
+from litemirror.tasks.answers.detections import Detections
+from litemirror.tasks.cases import DataFile
+from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
 Scorer: TypeAlias = "ClassScorer | BoxScorer"
 PathLike: TypeAlias = "str | os.PathLike[str]"
-
-DETECTORS = ("boxes", "yolo", "anchors")
 
 
 @attrs.frozen
@@ -39,11 +37,12 @@ class _Evaluating:
     answer: Callable[[Result], Any]
 
     def start(self) -> Callable[[DataFile], Any]:
-        runner = Runner(self.subject)
+        session = self.subject.session()
 
         def work(file: DataFile) -> Any:
             try:
-                return self.answer(runner.run(file).decode(runner.pipeline))
+                session.reset()
+                return self.answer(session.run(session.prepare(session.cases.one(file))))
             except LiteMirrorError as error:
                 return Failure.of(file.path, error)
 
@@ -60,14 +59,14 @@ def evaluate(
     images: PathLike | None = None,
     signature: str | None = None,
     labels: Labels = None,
-    **preparation: Unpack[Preparation],
+    **settings: Any,
 ) -> Evaluation:
     """Score a classifier on a folder with a subfolder for each label, or a detector on COCO JSON.
 
-    The inputs are prepared and decoded as ``Task(model, task)`` does; ``signature``, ``labels``
-    and the keywords of ``load_input`` replace what the task says. ``images`` is the folder of a
-    COCO file's images, if they are not near it. The work is spread over this machine's cores, or
-    over ``executor``, whose workers must see the files at the same paths.
+    The inputs are prepared and decoded as ``Task(model, task)`` does; the keywords of
+    ``infer_task`` replace what the task says. ``images`` is the folder of a COCO file's images, if
+    they are not near it. The work is spread over this machine's cores, or over ``executor``, whose
+    workers must see the files at the same paths.
 
     >>> import litemirror as lm
     >>> report = lm.evaluate(lm.example_path("digits.tflite"), lm.example_path("digits"))
@@ -75,15 +74,14 @@ def evaluate(
     (200, 0.985)
     """
     loaded = Model.load(model)
-    spec = infer_task(
-        loaded, task, signature=signature, labels=labels, options=options, **preparation
-    )
+    spec = infer_task(loaded, task, signature=signature, labels=labels, options=options, **settings)
     subject = Subject(loaded, spec, options or InterpreterOptions())
-    scorer = scorer_for(subject, task, data, images)
-    for assumption in spec.assumptions:
-        assumption.warn()
+    scorer = scorer_for(subject, data, images)
+    warn_of(spec.assumptions)
 
-    job = _Evaluating(attrs.evolve(subject, spec=scorer.spec), scorer.answer)
+    job = _Evaluating(
+        attrs.evolve(subject, spec=attrs.evolve(spec, decoder=scorer.decoder)), scorer.answer
+    )
     failed = []
     for number, outcome in enumerate(spread(job, scorer.files, executor)):
         if isinstance(outcome, Failure):
@@ -94,23 +92,21 @@ def evaluate(
     return attrs.evolve(scorer.evaluation(), failed=tuple(failed), assumed=spec.assumed)
 
 
-def scorer_for(
-    subject: Subject, task: TaskSource, data: PathLike, images: PathLike | None
-) -> Scorer:
+def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Scorer:
     """The scorer for the subject's kind of answer, with the labelled set read."""
     if not isinstance(data, str | os.PathLike):
         raise InvalidOptionError(
             f"data must be the path of a folder or of a COCO file; got a {type(data).__name__}"
         )
-    path, kind = os.fsdecode(data), subject.spec.decoder.kind
-    if kind in DETECTORS:
+    path, decoder = os.fsdecode(data), subject.spec.decoder
+    if decoder.answer is Detections:
         image_folder = None if images is None else os.fsdecode(images)
-        return BoxScorer(_coco_path(path), image_folder, subject, _own_min_score(subject, task))
-    if kind != "classes":
+        return BoxScorer(_coco_path(path), image_folder, subject)
+    if decoder.answer is not Classes:
         raise InvalidOptionError(
-            f"only classifiers and detectors can be scored, and this model is read by the {kind} "
-            "decoder. If it is one of those, set the decoder's kind in a task file.",
-            arguments=("task",),
+            "only classifiers and detectors can be scored, and this model is read by the "
+            f"{decoder.kind} decoder. If it is one of those, set the decoder's kind.",
+            arguments=("decoder", "task"),
         )
     if os.path.isfile(path):
         raise FileError(
@@ -137,11 +133,3 @@ def _coco_path(path: str) -> str:
             path=path,
         )
     return str(found[0])
-
-
-def _own_min_score(subject: Subject, task: TaskSource) -> float | None:
-    """The threshold that the user chose. A saved task has every key, chosen or not."""
-    given, decoder = given_task(task, subject.model).decoder, subject.spec.decoder
-    is_saved = given.keys() == decoder.to_dict().keys()
-    default = attrs.fields_dict(type(decoder))["min_score"].default
-    return None if is_saved and given["min_score"] == default else given.get("min_score")

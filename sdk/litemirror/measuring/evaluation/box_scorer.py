@@ -1,26 +1,23 @@
 """Scoring a detector on COCO annotations. The arithmetic is that of pycocotools."""
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import io
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
 from litemirror.measuring.evaluation.coco_file import read_coco
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.result import Result
+from litemirror.tasks.spec import Origin
 from litemirror_signatures.errors import FileError, InvalidOptionError
 from litemirror_signatures.extras import require
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _Annotation = dict[str, Any]
 """A box as pycocotools takes it."""
@@ -38,11 +35,9 @@ class FoundBoxes:
 
 
 class BoxScorer:
-    """Keeps each image's boxes. ``min_score`` is the user's, if they set one."""
+    """Keeps each image's boxes, as its ``decoder`` gives them. Only the user's threshold counts."""
 
-    def __init__(
-        self, path: str, image_folder: str | None, subject: Subject, min_score: float | None
-    ) -> None:
+    def __init__(self, path: str, image_folder: str | None, subject: Subject) -> None:
         require("pycocotools.cocoeval", '"litemirror[coco]"')
         self._path = path
         self._labels = subject.labels
@@ -50,9 +45,10 @@ class BoxScorer:
         self._found: dict[int, FoundBoxes] = {}
         self.files = data_files([image.path for image in self._images])
 
-        self._min_score = min_score
-        lowest: dict[str, Any] = {"min_score": MAKERS_MIN_SCORE if min_score is None else min_score}
-        self.spec = attrs.evolve(subject.spec, decoder=attrs.evolve(subject.spec.decoder, **lowest))
+        self.decoder = subject.spec.decoder
+        self._min_score = self.decoder.thresholds.min_score
+        if subject.spec.origin("min_score") is not Origin.USER:
+            self.decoder, self._min_score = self.decoder.with_min_score(MAKERS_MIN_SCORE), None
 
         self._names = ClassNames(self._labels)
         categories = sorted({box.category for image in self._images for box in image.boxes})

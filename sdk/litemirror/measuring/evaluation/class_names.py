@@ -1,7 +1,5 @@
 """Which of a model's classes a folder or a category is named after."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Scoring a classifier on a folder that has a subfolder for each class."""
 
-from __future__ import annotations
-
 import collections
 import heapq
 import math
@@ -15,7 +13,7 @@ from litemirror.inputs.folders import list_files
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
 from litemirror.measuring.running import Subject, data_files
-from litemirror.tasks.answers import label_of
+from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError
 
@@ -35,7 +33,7 @@ class ClassScorer:
     """Counts answers as they come, so its memory does not grow with them."""
 
     def __init__(self, folder: str, subject: Subject) -> None:
-        self.spec = subject.spec
+        self.decoder = subject.spec.decoder
         self._labels = subject.labels
         by_subfolder = _files_by_subfolder(folder)
         self._loose_files = by_subfolder.pop("", [])

@@ -1,7 +1,5 @@
 """Reading a COCO annotation file as labelling tools save it, and finding its images."""
 
-from __future__ import annotations
-
 import collections
 import functools
 import json
@@ -121,8 +119,8 @@ class _ImageFinder:
         expected = os.path.join(self._folder, *wanted.parts)
         if os.path.isfile(expected):
             return expected
-        fits = {path: self._fit(path, wanted) for path in self._paths_by_name[wanted.name]}
-        best = [path for path, fit in fits.items() if fit == max(fits.values())]
+        likeness = {path: self._likeness(path, wanted) for path in self._paths_by_name[wanted.name]}
+        best = [path for path in likeness if likeness[path] == max(likeness.values())]
         if len(best) > 1:
             raise FileError(
                 f"the image {file_name!r} of {self._annotations!r} could be {best[0]!r} or "
@@ -132,7 +130,7 @@ class _ImageFinder:
             )
         return best[0] if best else expected
 
-    def _fit(self, path: str, wanted: PurePosixPath) -> tuple[int, bool]:
+    def _likeness(self, path: str, wanted: PurePosixPath) -> tuple[int, bool]:
         """How many of the wanted folders it is in, and whether the annotations name its folder.
 
         COCO's own "instances_val2017.json" is for the images in "val2017".

@@ -1,20 +1,15 @@
 """The report of ``evaluate``."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.reports import Report, table
-from litemirror.measuring import plots
+from litemirror.measuring.plots import GREY, MOST_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _CLASSES_SHOWN = 20
 _MISTAKES_SHOWN = 5
@@ -90,9 +85,9 @@ class Evaluation(Report):
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the confusion matrix, or a detector's average precision by class."""
         if self.confusion_matrix is None:
-            plots.average_precisions(path, self)
+            _plot_average_precisions(path, self)
         else:
-            plots.confusion_matrix(path, self.confusion_matrix, self)
+            _plot_confusion_matrix(path, self.confusion_matrix, self)
 
     def lines(self) -> Iterator[str]:
         if self.accuracy_interval:
@@ -144,3 +139,54 @@ class Evaluation(Report):
             "by class" if len(rows) == present else f"the weakest {len(rows)} of {present} classes"
         )
         yield from table([titles, *rows])
+
+
+def _plot_confusion_matrix(
+    path: str | os.PathLike[str], matrix: NDArray[np.int64], report: Evaluation
+) -> None:
+    """Counts, shaded by their share of the true class. Of many classes, the most confused."""
+    places = _most_confused(matrix)
+    counts = matrix[np.ix_(places, places)]
+    classes = [report.classes[place] for place in places]
+    shares = counts / np.array([[max(figures.count, 1)] for figures in classes])
+    names = [short(figures.name) for figures in classes]
+    title = f"Accuracy {report.accuracy:.1%} on {report.count} inputs"
+    if len(places) < len(matrix):
+        title += f"\nThe {len(places)} most confused of {len(matrix)} classes"
+    side = 3.5 + 0.27 * len(places)
+    with saved_figure(path, side + 1, side) as figure:
+        axes = figure.subplots()
+        cells = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        for row, column in np.argwhere(counts):
+            color = "white" if shares[row, column] > 0.5 else "black" if row == column else RED
+            axes.text(column, row, counts[row, column], c=color, ha="center", va="center", size=8)
+        for place in range(len(names)):  # The right answers.
+            axes.bar(place, 1, 1, place - 0.5, fill=False, edgecolor=GREY)
+        axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(names)), names)
+        axes.set(xlabel="the model's answer", ylabel="true class", title=title)
+        figure.colorbar(cells, label="share of the true class", shrink=0.7)
+
+
+def _plot_average_precisions(path: str | os.PathLike[str], report: Evaluation) -> None:
+    """A bar for each class of a detector, or for the weakest of many."""
+    classes = sorted(report.classes, key=lambda c: c.average_precision or 0)[:MOST_ROWS]
+    title = f"mAP {report.mean_average_precision:.4f} on {report.count} images"
+    if len(classes) < len(report.classes):
+        title += f"\nThe weakest {len(classes)} of {len(report.classes)} classes"
+    with saved_figure(path, 8, 1.8 + 0.25 * len(classes)) as figure:
+        axes = figure.subplots()
+        names = [f"{short(figures.name)} ({figures.count})" for figures in classes]
+        bars = named_bars(axes, names, [figures.average_precision or 0 for figures in classes])
+        axes.bar_label(bars, fmt="%.3f", padding=3)
+        axes.set(xlabel="average precision", ylabel="class (boxes)", xlim=(0, 1.1), title=title)
+
+
+def _most_confused(matrix: NDArray[np.int64]) -> list[int]:
+    """Every class if they fit, else those of the commonest mistakes, each beside its partner."""
+    if len(matrix) <= MOST_ROWS:
+        return list(range(len(matrix)))
+    mistakes = [(row, column) for row, column in np.argwhere(matrix).tolist() if row != column]
+    mistakes.sort(key=lambda pair: -matrix[pair])
+    involved = [place for pair in mistakes for place in pair]
+    return list(dict.fromkeys([*involved, *range(len(matrix))]))[:MOST_ROWS]

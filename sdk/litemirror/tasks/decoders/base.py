@@ -1,26 +1,56 @@
-"""What every decoder is: a frozen value with all its constants, set up for a model once."""
+"""What every decoder is: a frozen value with all its constants, which needs no model."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
 import attrs
+from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
+from litemirror._core.graph_info import TensorInfo
 from litemirror._core.reports import json_fields
-from litemirror.inputs.labels import fit_labels
+from litemirror._core.settings import (
+    COUNT,
+    NUMBER,
+    Flag,
+    Values,
+    checked_settings,
+    is_list,
+    one_of,
+    setting,
+    settings_of,
+)
 from litemirror.inputs.placement import Placement
-from litemirror.tasks.answers import Answer
-from litemirror.tasks.evidence import Evidence
-from litemirror.tasks.settings import count
+from litemirror.tasks.answers.base import Answer, Thresholds
+from litemirror.tasks.decoders.scores import Calibration
 from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.metadata import TensorGroup
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+DECODERS: dict[str, type[Decoder]] = {}
+"""Every decoder by its kind."""
 
-    from litemirror.tasks.agreement import Agreement, Tolerance
-    from litemirror.tasks.result import Result
+OUTPUT = attrs.evolve(COUNT, expected=f"an output's position, {COUNT.expected}")
+"""A setting with these values names an output that the decoder reads."""
+UNITS = one_of("shares", "pixels", enum="Units")
+"""The first means normalized coordinates, from 0 to 1."""
+LABELS = Values("a list of texts", lambda value: is_list(value, lambda item: isinstance(item, str)))
+
+
+def labels_setting() -> Any:
+    """A label for each class, which is empty for a class that has none."""
+    return setting(LABELS, (), Flag("The classes' names.  [default: the model's own]", "FILE"))
+
+
+def min_score_setting(default: float | None) -> Any:
+    flag = Flag("The score threshold: only what scores more is kept.", "SCORE", is_numeric=True)
+    return setting(NUMBER, default, flag)
+
+
+def activation_setting(*functions: str) -> Any:
+    flag = Flag("softmax or sigmoid turns logits into probabilities; none leaves them.", "NAME")
+    return setting(one_of("none", *functions, enum="Activation"), "none", flag)
 
 
 @attrs.frozen(eq=False)
@@ -32,102 +62,78 @@ class Item:
     placement: Placement
 
 
-@attrs.frozen
-class Family:
-    """Models of one maker, and the keywords with which that maker prepares their photos."""
+@attrs.frozen(kw_only=True)
+class StandardOutput:
+    """What standard TFLite metadata is to say of an output. What is None stays as it is.
 
-    name: str
-    preparation: Mapping[str, Any]
-    is_declared: bool = False
-
-
-class Settings:
-    """The user's settings for a decoder, and the guesses made where the user set nothing.
-
-    Fitting a decoder fills in ``values``. The user's word is never replaced.
+    ``fields`` are those of ``TensorMetadata``, and ``name`` serves if it has none. ``labels`` go
+    along an axis, unless the output ``holds_indices``. ``scoring`` ends in a score threshold.
     """
 
-    def __init__(self, given: Mapping[str, Any], kind_is_given: bool) -> None:
-        self.values = dict(given)
-        self.assumptions: list[Assumption] = []
-        self._kind_is_given = kind_is_given
-
-    def default(self, key: str, value: Any) -> Any:
-        """The user's setting, or else ``value``, which is a fact."""
-        return self.values.setdefault(key, value)
-
-    def guess(self, key: str, value: Any, message: str) -> Any:
-        """The user's setting, or else ``value``, which ``message`` then owns up to."""
-        if key not in self.values:
-            self.assumptions.append(Assumption(message, (key,)))
-        return self.default(key, value)
-
-    def guess_kind(self, reading: str, other: str = "raw") -> None:
-        """Say that the decoder was chosen by shapes, unless the user chose it."""
-        if not self._kind_is_given:
-            message = (
-                f"the model does not say what its outputs are; read them as {reading}. For "
-                f'another reading, set the decoder\'s kind in a task file, such as "{other}".'
-            )
-            self.assumptions.append(Assumption(message, ("kind",)))
-
-    def labels(
-        self, packed: Sequence[str], class_count: int | None, skips_background: bool = False
-    ) -> None:
-        """Fit the user's labels, or else the model's, to ``class_count`` classes."""
-        labels = self.values.get("labels", packed)
-        try:
-            if labels:
-                labels, guesses = fit_labels(labels, class_count, skips_background=skips_background)
-                self.assumptions += guesses
-        except InvalidOptionError:
-            if "labels" in self.values:
-                raise
-            message = (
-                f"the model packs {len(packed)} labels for {class_count} classes, so they are "
-                "left out. Set labels to the right ones."
-            )
-            labels = self.guess("labels", (), message)
-        self.values["labels"] = labels
+    name: str = ""
+    fields: Mapping[str, Any] = attrs.Factory(dict)
+    labels: Sequence[str] | None = None
+    holds_indices: bool = False
+    scoring: tuple[Calibration | None, float | None] | None = None
 
 
 @attrs.frozen(kw_only=True)
 class Decoder:
-    """Turns outputs into an answer. Its fields are the keys of a task file's ``decoder``.
+    """Turns outputs into an answer. Its settings are the keys of a task file's ``decoder``.
 
-    ``output`` is the position of the output that it reads or, of several, the main one.
+    A subclass needs a ``kind``, the type of its ``answer``, and ``decode``. ``output`` is the
+    position of the output that it reads or, of several, the main one.
     """
 
     kind: ClassVar[str]
-    expects: ClassVar[str]
-    """The outputs that it can read, in words."""
+    answer: ClassVar[type[Answer[Any]]]
+    support_files: ClassVar[tuple[str, ...]] = ()
+    """What its class in generated code needs, beside the file of that class's own name."""
+    standard_groups: ClassVar[tuple[TensorGroup, ...]] = ()
 
-    output: int = count(0)
+    output: int = setting(OUTPUT, 0)
 
-    @classmethod
-    def recognizes(cls, model: Evidence) -> bool:
-        """Whether the model is of this kind, by what it declares or by its shapes."""
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            DECODERS[cls.kind] = cls
+
+    def decode(self, item: Item) -> Any:
+        """The value of its type of answer."""
         raise NotImplementedError
 
-    @classmethod
-    def fit(cls, model: Evidence, settings: Settings) -> None:
-        """Complete the settings for the model, or raise ``misfit``."""
-        raise NotImplementedError
+    @property
+    def heads(self) -> tuple[Decoder, ...]:
+        """Itself, and any others whose answers it merges with its own."""
+        return (self,)
 
-    def family(self, model: Evidence) -> Family | None:
-        """The family whose preparation the model gets, where neither it nor the user says."""
-        return None
+    @property
+    def outputs_read(self) -> set[int]:
+        names = [name for name, own in settings_of(type(self)).items() if own.values is OUTPUT]
+        return {getattr(head, name) for head in self.heads for name in names} - {None}
 
-    def decode(self, item: Item) -> Answer:
-        raise NotImplementedError
+    @property
+    def sorted_outputs(self) -> set[int]:
+        """The outputs that list detections by score. Near ties reorder their rows."""
+        return set()
 
-    def agreement(
-        self, expected: Result, actual: Result, tolerance: Tolerance | None = None
-    ) -> Agreement:
-        """Whether two results say the same. The default tolerance suits two exports of a model."""
-        from litemirror.tasks.agreement import Agreement, Tolerance, find_gaps
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """Its labels, if it has that setting."""
+        return getattr(self, "labels", ())
 
-        return Agreement.of(find_gaps(self, expected, actual), tolerance or Tolerance())
+    @property
+    def thresholds(self) -> Thresholds:
+        """Those that are among its settings."""
+        return Thresholds(*(getattr(self, name, None) for name in attrs.fields_dict(Thresholds)))
+
+    def with_min_score(self, min_score: float) -> Decoder:
+        """With another score threshold, if it has one."""
+        changes: dict[str, Any] = {"min_score": min_score}
+        return attrs.evolve(self, **changes) if "min_score" in settings_of(type(self)) else self
+
+    def most_results(self, outputs: Sequence[NDArray[Any]]) -> int | None:
+        """The length at which an item's list is cut."""
+        return self.thresholds.max_results
 
     def batch_size(self, outputs: Sequence[NDArray[Any]]) -> int | None:
         """How many items the outputs hold along their first axis; None if that is no batch."""
@@ -137,6 +143,18 @@ class Decoder:
     def cleared(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
         """A run's outputs, with zeros wherever the model has written nothing."""
         return outputs
+
+    def unused_settings(self) -> Iterable[str]:
+        """Those that have no effect beside the others, which generated code leaves out."""
+        return ()
+
+    def standard_outputs(self, tensors: Sequence[TensorInfo]) -> Mapping[int, StandardOutput]:
+        """What standard metadata can say of the outputs that it reads, by their positions."""
+        return {self.output: StandardOutput(labels=self.class_names)} if self.class_names else {}
+
+    def unlike_standard(self) -> Iterable[str]:
+        """What the libraries that read standard metadata do otherwise. Each follows "they"."""
+        return [f"have nothing like the {self.kind} decoder"]
 
     def to_dict(self) -> dict[str, Any]:
         """The decoder as in a task file."""
@@ -155,24 +173,21 @@ class Decoder:
                 parts.append(field.name if attrs.has(type(value)) else f"{field.name} {value}")
         return ", ".join(parts)
 
-    @classmethod
-    def misfit(cls, model: Evidence, detail: str = "") -> InvalidOptionError:
-        """The error for a model that this kind of decoder cannot read."""
-        return InvalidOptionError(
-            f"the {cls.kind} decoder expects {cls.expects}; this model gives "
-            f"{model.listed_outputs() or 'nothing'}{detail and f', and {detail}'}",
-            arguments=("task",),
-        )
 
-    @classmethod
-    def choose_output(
-        cls, model: Evidence, settings: Settings, fitting: Sequence[int], key: str = "output"
-    ) -> int:
-        """The output that the user set under ``key``, or the first of those ``fitting``."""
-        output: int | None = settings.default(key, fitting[0] if fitting else None)
-        if output is None or output not in fitting:
-            raise cls.misfit(model, "" if output is None else f"{key} is set to {output}")
-        return output
+def decoder_named(kind: object) -> type[Decoder]:
+    if not isinstance(kind, str) or kind not in DECODERS:
+        raise InvalidOptionError(
+            f"the decoder's kind must be one of {', '.join(sorted(DECODERS))}; got {kind!r:.100}",
+            arguments=("decoder",),
+        )
+    return DECODERS[kind]
+
+
+def stored_decoder(data: Mapping[str, Any]) -> Decoder:
+    """The decoder that ``to_dict`` gave this for."""
+    settings = dict(data)
+    decoder = decoder_named(settings.pop("kind", None))
+    return decoder(**checked_settings(decoder, settings, f"the {decoder.kind} decoder"))
 
 
 def check_labels(labels: Sequence[str], highest_index: int) -> None:

@@ -1,39 +1,37 @@
 """A detector that ends in the standard post-process, as SSD and EfficientDet-Lite do."""
 
-from __future__ import annotations
-
-import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from litemirror.tasks.answers import Answer, Detection, label_of
-from litemirror.tasks.decoders.base import Decoder, Family, Item, Settings, check_labels
+from litemirror._core.graph_info import TensorInfo
+from litemirror._core.settings import COUNT, Values, is_list, setting
+from litemirror.tasks.answers.classes import label_of
+from litemirror.tasks.answers.detections import Detection, Detections
+from litemirror.tasks.decoders.base import (
+    OUTPUT,
+    UNITS,
+    Decoder,
+    Item,
+    StandardOutput,
+    check_labels,
+    labels_setting,
+    min_score_setting,
+)
 from litemirror.tasks.decoders.geometry import best_first, photo_boxes, pixels_per_unit
-from litemirror.tasks.decoders.scores import Calibration, as_calibration, declared_calibration
-from litemirror.tasks.evidence import Evidence
-from litemirror.tasks.settings import (
-    choice,
-    count,
-    is_count,
-    is_list,
-    label_list,
-    number,
-    setting,
+from litemirror.tasks.decoders.scores import CALIBRATION, Calibration
+from litemirror_signatures.metadata import BoundingBoxProperties, TensorGroup
+
+_ORDER = Values(
+    "0, 1, 2 and 3 in some order",
+    lambda value: is_list(value, COUNT.accepts) and sorted(value) == [0, 1, 2, 3],
 )
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-_ROLES = ("output", "classes_output", "scores_output", "count_output")
-
-_OBJECT_DETECTION_API = Family("TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
-
-
-def _is_order(value: Any) -> bool:
-    return is_list(value, is_count) and sorted(value) == [0, 1, 2, 3]
+# The libraries that read standard metadata find the outputs by these names, in any order.
+_BOXES, _CLASSES, _SCORES, _COUNT = "location", "category", "score", "number of detections"
 
 
 @attrs.frozen(kw_only=True)
@@ -41,80 +39,20 @@ class BoxesDecoder(Decoder):
     """``output`` has the boxes. ``box_order`` gives the places of left, top, right and bottom."""
 
     kind: ClassVar[str] = "boxes"
-    expects: ClassVar[str] = "four outputs: boxes 1 x N x 4, classes and scores 1 x N, and a count"
+    answer: ClassVar = Detections
+    support_files: ClassVar = ("Geometry", "Scores")
+    standard_groups: ClassVar = (TensorGroup("detection_result", (_BOXES, _CLASSES, _SCORES)),)
 
-    classes_output: int = count(1)
-    scores_output: int = count(2)
-    count_output: int = count(3)
-    box_order: tuple[int, ...] = setting((1, 0, 3, 2), "0, 1, 2 and 3 in some order", _is_order)
-    units: str = choice("shares", "pixels")
-    min_score: float = number(0.0)
-    calibration: Calibration | None = attrs.field(default=None, converter=as_calibration)
-    labels: tuple[str, ...] = label_list()
+    classes_output: int = setting(OUTPUT, 1)
+    scores_output: int = setting(OUTPUT, 2)
+    count_output: int = setting(OUTPUT, 3)
+    box_order: tuple[int, ...] = setting(_ORDER, (1, 0, 3, 2))
+    units: str = setting(UNITS, "shares")
+    min_score: float = min_score_setting(0.0)
+    calibration: Calibration | None = setting(CALIBRATION)
+    labels: tuple[str, ...] = labels_setting()
 
-    @classmethod
-    def recognizes(cls, model: Evidence) -> bool:
-        return bool(
-            _operator_roles(model) or (model.image and _roles_by_shape(model, model.answers))
-        )
-
-    @classmethod
-    def fit(cls, model: Evidence, settings: Settings) -> None:
-        roles = _operator_roles(model)
-        detector = model.graph.model.declaration.detector if roles else None
-        roles = roles or cls._fit_without_operator(model, settings)
-        if any(settings.default(key, at) != at for key, at in zip(_ROLES, roles, strict=True)):
-            raise cls.misfit(model, f"their positions are {', '.join(map(str, roles))}")
-        _, classes, scores, _ = roles
-        packed = model.packed_labels(classes) or model.packed_labels(scores)
-        class_count = detector.class_count if detector else None
-        if "labels" not in settings.values and len(packed) != (class_count or 0) + 1:
-            class_count = None  # Exporters pack only as many labels as they have.
-        settings.labels(packed, class_count, skips_background=True)
-        metadata = model.graph.outputs[scores].metadata
-        settings.default("min_score", metadata.score_threshold or 0.0)
-        settings.default("calibration", declared_calibration(metadata))
-
-    @classmethod
-    def _fit_without_operator(cls, model: Evidence, settings: Settings) -> tuple[int, ...]:
-        """The positions of the roles, where the post-process is made of other operators."""
-        chosen = [settings.values.get(key) for key in _ROLES]
-        outputs = model.answers if None in chosen else [at for at in model.answers if at in chosen]
-        by_shape = _roles_by_shape(model, outputs)
-        if not by_shape:
-            raise cls.misfit(model)
-        boxes, first, second, number = by_shape
-        if declared := model.graph.outputs[boxes].metadata.bounding_box:
-            if declared.type != "boundaries":
-                raise cls.misfit(model, f"its boxes are of type {declared.type}, not boundaries")
-            settings.default("box_order", declared.index)
-            settings.default("units", "pixels" if declared.coordinate_type == "pixel" else "shares")
-        else:
-            settings.guess_kind("boxes of top, left, bottom and right, as shares of the input")
-        if "scores_output" in settings.values:
-            scores_are_first = settings.values["scores_output"] == first
-        elif "classes_output" in settings.values:
-            scores_are_first = settings.values["classes_output"] == second
-        else:
-            scores_are_first = _scores_are_first(model, settings, boxes, first, second)
-        return (boxes, second, first, number) if scores_are_first else by_shape
-
-    def family(self, model: Evidence) -> Family | None:
-        return _OBJECT_DETECTION_API
-
-    def cleared(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
-        """The post-process leaves whatever was in memory in the rows beyond its count."""
-        counts = outputs[self.count_output].reshape(-1, 1)
-        if counts.dtype.kind != "f":  # Quantized, so another operator has written every row.
-            return outputs
-        arrays = list(outputs)
-        for position in self.output, self.classes_output, self.scores_output:
-            is_unwritten = np.arange(arrays[position].shape[1]) >= counts
-            arrays[position] = arrays[position].copy()
-            arrays[position][is_unwritten] = 0
-        return arrays
-
-    def decode(self, item: Item) -> Answer:
+    def decode(self, item: Item) -> tuple[Detection, ...]:
         claimed = np.nan_to_num(item.outputs[self.count_output].max(initial=0))
         boxes = item.outputs[self.output].reshape(-1, 4)
         found = int(min(claimed, len(boxes)))
@@ -129,53 +67,46 @@ class BoxesDecoder(Decoder):
         check_labels(self.labels, int(classes[order].max(initial=0)))
         pixels = boxes[order] * np.tile(pixels_per_unit(self.units, item.placement), 2)
         rows = classes[order].tolist(), scores[order].tolist(), photo_boxes(pixels, item.placement)
-        return Answer(
-            detections=tuple(
-                Detection(index, label_of(index, self.labels), score, box)
-                for index, score, box in zip(*rows, strict=True)
-            )
+        return tuple(
+            Detection(index, label_of(index, self.labels), score, box)
+            for index, score, box in zip(*rows, strict=True)
         )
 
+    @property
+    def sorted_outputs(self) -> set[int]:
+        return self.outputs_read
 
-def _operator_roles(model: Evidence) -> tuple[int, ...]:
-    """The post-process operator's own outputs tell which is which."""
-    detector = model.graph.model.declaration.detector if model.graph.graph_index == 0 else None
-    positions = [output.position for output in model.graph.outputs]
-    if not detector or not set(detector.positions) <= set(positions):
-        return ()
-    return tuple(map(positions.index, detector.positions))
+    def most_results(self, outputs: Sequence[NDArray[Any]]) -> int:
+        return outputs[self.output].size // 4
 
+    def cleared(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+        """The post-process leaves whatever was in memory in the rows beyond its count."""
+        counts = outputs[self.count_output].reshape(-1, 1)
+        if counts.dtype.kind != "f":  # Quantized, so another operator has written every row.
+            return outputs
+        arrays = list(outputs)
+        for position in self.output, self.classes_output, self.scores_output:
+            is_unwritten = np.arange(arrays[position].shape[1]) >= counts
+            arrays[position] = arrays[position].copy()
+            arrays[position][is_unwritten] = 0
+        return arrays
 
-def _roles_by_shape(model: Evidence, outputs: Sequence[int]) -> tuple[int, ...]:
-    """The boxes, the two outputs with a value for each box, and the count."""
-    if len(outputs) != 4:
-        return ()
-    boxes = [output for output in outputs if model.shapes[output][2:] == (4,)]
-    if len(boxes) != 1:
-        return ()
-    shape = model.shapes[boxes[0]][:2]
-    rows = [output for output in outputs if model.shapes[output] == shape]
-    counts = [output for output in outputs if output not in boxes + rows]
-    if len(rows) == 3:  # With one box, the count has the shape of the others.
-        counts = [rows.pop()]
-    is_fitting = len(rows) == 2 and math.prod(model.shapes[counts[0]]) == shape[0]
-    return (*boxes, *rows, *counts) if is_fitting else ()
+    def standard_outputs(self, tensors: Sequence[TensorInfo]) -> Mapping[int, StandardOutput]:
+        coordinates = "pixel" if self.units == "pixels" else "ratio"
+        box = BoundingBoxProperties(self.box_order, "boundaries", coordinates)
+        return {
+            self.output: StandardOutput(
+                fields={"name": _BOXES, "bounding_box": box, "content_range": (2, 2)}
+            ),
+            self.classes_output: StandardOutput(
+                fields={"name": _CLASSES}, labels=self.labels, holds_indices=True
+            ),
+            self.scores_output: StandardOutput(
+                fields={"name": _SCORES}, scoring=(self.calibration, self.min_score or None)
+            ),
+            self.count_output: StandardOutput(fields={"name": _COUNT}),
+        }
 
-
-def _scores_are_first(
-    model: Evidence, settings: Settings, boxes: int, first: int, second: int
-) -> bool:
-    """Which of two outputs of one shape has the scores: by type, name, values, or else order."""
-    if model.is_real(first) != model.is_real(second):
-        return model.is_real(first)
-    outputs = [model.graph.outputs[output] for output in (first, second)]
-    named = ["score" in (output.metadata.name or output.name).lower() for output in outputs]
-    if named[0] != named[1]:
-        return named[0]
-    if model.trial:
-        has_fractions = [bool(np.any(model.trial[output] % 1)) for output in (first, second)]
-        if has_fractions[0] != has_fractions[1]:
-            return has_fractions[0]
-    scores = first if first < boxes else second  # The orders of TensorFlow 2 and 1.
-    message = f"assumed that output {scores} has the scores. Set scores_output if the other does."
-    return bool(settings.guess("scores_output", scores, message) == first)
+    def unlike_standard(self) -> Iterator[str]:
+        if self.units == "pixels":
+            yield "read boxes only in normalized coordinates, and not as pixels"

@@ -3,39 +3,40 @@
 from __future__ import annotations
 
 import heapq
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
+from litemirror._core.graph_info import TensorInfo
 from litemirror._core.reports import json_fields
-from litemirror.tasks.answers import Answer, Ranking
-from litemirror.tasks.decoders.base import Decoder, Family, Item, Settings
-from litemirror.tasks.decoders.scores import (
-    Calibration,
-    as_calibration,
-    declared_calibration,
-    sigmoid,
-    softmax,
+from litemirror._core.settings import Values, checked_settings, setting
+from litemirror.tasks.answers.classes import Category, Classes, Ranking
+from litemirror.tasks.decoders.base import (
+    Decoder,
+    Item,
+    StandardOutput,
+    activation_setting,
+    labels_setting,
+    min_score_setting,
 )
-from litemirror.tasks.evidence import Evidence
-from litemirror.tasks.settings import checked_values, choice, label_list, number
-from litemirror_signatures.errors import InvalidOptionError
-
-PROBABILITY_OPERATORS = ("SOFTMAX", "LOGISTIC")
-
-_ULTRALYTICS = Family("Ultralytics' classifiers", {"resize": "crop", "mean": 0, "std": 255}, True)
+from litemirror.tasks.decoders.scores import CALIBRATION, Calibration, sigmoid, softmax
 
 
-def _as_heads(heads: Any) -> tuple[ClassesDecoder, ...]:
-    if not isinstance(heads, list | tuple):
-        raise InvalidOptionError("other_heads must be a list of objects, one for each output")
+def _as_heads(heads: Sequence[Any]) -> tuple[ClassesDecoder, ...]:
     return tuple(
         head
         if isinstance(head, ClassesDecoder)
-        else ClassesDecoder(**checked_values(ClassesDecoder, head, "a head"))
+        else ClassesDecoder(**checked_settings(ClassesDecoder, head, "a head"))
         for head in heads
     )
+
+
+_HEADS = Values(
+    "a list of objects, one for each output", lambda value: isinstance(value, tuple), _as_heads
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -46,50 +47,32 @@ class ClassesDecoder(Decoder):
     """
 
     kind: ClassVar[str] = "classes"
-    expects: ClassVar[str] = "a row of scores, such as 1 x classes"
+    answer: ClassVar = Classes
+    support_files: ClassVar = ("Scores",)
 
-    activation: str = choice("none", "softmax", "sigmoid")
-    min_score: float | None = number(None)
-    calibration: Calibration | None = attrs.field(default=None, converter=as_calibration)
-    other_heads: tuple[ClassesDecoder, ...] = attrs.field(default=(), converter=_as_heads)
-    labels: tuple[str, ...] = label_list()
+    activation: str = activation_setting("softmax", "sigmoid")
+    min_score: float | None = min_score_setting(None)
+    calibration: Calibration | None = setting(CALIBRATION)
+    other_heads: tuple[ClassesDecoder, ...] = setting(_HEADS, ())
+    labels: tuple[str, ...] = labels_setting()
 
-    @classmethod
-    def recognizes(cls, model: Evidence) -> bool:
-        rows = _rows(model)
-        if any(_is_declared(model, output) for output in rows):
-            return True
-        is_lone_row = len(rows) == len(model.answers) == 1 and model.row_size(rows[0]) > 1
-        return is_lone_row and any(model.recipes)
-
-    @classmethod
-    def fit(cls, model: Evidence, settings: Settings) -> None:
-        heads = [output for output in _rows(model) if _is_declared(model, output)]
-        if labels := settings.values.get("labels"):  # They go to the head that they fit.
-            heads.sort(key=lambda output: model.row_size(output) != len(labels))
-        if "output" not in settings.values and "other_heads" not in settings.values:
-            others = [Settings({"output": output}, True) for output in heads[1:]]
-            for other in others:
-                _fit_head(model, other, other.values["output"])
-                settings.assumptions += other.assumptions
-            settings.default("other_heads", [other.values for other in others])
-        output = cls.choose_output(model, settings, heads + _rows(model))
-        if output not in heads:
-            settings.guess_kind("a score for each class, given as it is", "embedding")
-        _fit_head(model, settings, output)
-        for head in _as_heads(settings.values.get("other_heads", ())):
-            head_settings = Settings({"output": head.output, "labels": head.labels}, True)
-            _fit_head(model, head_settings, cls.choose_output(model, head_settings, _rows(model)))
-
-    def family(self, model: Evidence) -> Family | None:
-        return _ULTRALYTICS if model.description else None
-
-    def decode(self, item: Item) -> Answer:
+    def decode(self, item: Item) -> Sequence[Category]:
         if not self.other_heads:
-            return Answer(classes=self._ranking(item, 0))
-        heads = enumerate((self, *self.other_heads))
-        rankings = [head._ranking(item, number) for number, head in heads]
-        return Answer(classes=tuple(heapq.merge(*rankings, key=lambda found: -found.score)))
+            return self._ranking(item, 0)
+        rankings = [head._ranking(item, number) for number, head in enumerate(self.heads)]
+        return tuple(heapq.merge(*rankings, key=lambda found: -found.score))
+
+    @property
+    def heads(self) -> tuple[ClassesDecoder, ...]:
+        return self, *self.other_heads
+
+    def standard_outputs(self, tensors: Sequence[TensorInfo]) -> Mapping[int, StandardOutput]:
+        return {head.output: head._standard_output(tensors[head.output]) for head in self.heads}
+
+    def unlike_standard(self) -> Iterator[str]:
+        for head in self.heads:
+            if head.activation != "none":
+                yield f"apply no {head.activation} to the scores"
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"other_heads": list(map(json_fields, self.other_heads))}
@@ -105,29 +88,9 @@ class ClassesDecoder(Decoder):
         is_kept = ~np.isnan(scores) if self.min_score is None else scores > self.min_score
         return Ranking(np.flatnonzero(is_kept), scores[is_kept], self.labels, head)
 
-
-def _rows(model: Evidence) -> list[int]:
-    return [output for output in model.answers if model.row_size(output) and model.is_real(output)]
-
-
-def _is_declared(model: Evidence, output: int) -> bool:
-    """Whether labels, or an operator that gives probabilities, show a row to be class scores."""
-    if model.packed_labels(output) or model.label_count == model.row_size(output):
-        return True
-    if model.has_labels and len(_rows(model)) == 1:
-        return True
-    is_plain_row = len(model.shapes[output]) <= 2 or model.image is not None
-    return is_plain_row and model.last_operator(output) in PROBABILITY_OPERATORS
-
-
-def _fit_head(model: Evidence, settings: Settings, output: int) -> None:
-    metadata, packed = model.graph.outputs[output].metadata, model.packed_labels(output)
-    class_count = model.row_size(output)
-    if class_count == 1 and len(settings.values.get("labels", packed)) == 2:
-        class_count = 2
-        if model.last_operator(output) == "FULLY_CONNECTED":
-            message = "the one score for two labels is not from a sigmoid; assumed a logit."
-            settings.guess("activation", "sigmoid", f"{message} Set activation to none if not.")
-    settings.labels(packed, class_count)
-    settings.default("min_score", metadata.score_threshold)
-    settings.default("calibration", declared_calibration(metadata))
+    def _standard_output(self, tensor: TensorInfo) -> StandardOutput:
+        is_one_score = tensor.spec.shape and math.prod(tensor.shape[1:] or tensor.shape) == 1
+        labels = self.labels[-1:] if is_one_score else self.labels
+        # The calibration and the threshold follow the activation, which the libraries lack.
+        scoring = (self.calibration, self.min_score) if self.activation == "none" else (None, None)
+        return StandardOutput(name="scores", labels=labels, scoring=scoring)

@@ -1,54 +1,30 @@
-"""Boxes and points: their overlap, their suppression, and their way back to the photo.
+"""Boxes and points: their non-maximum suppression (NMS), and their way back to the photo.
 
 A box is a row of left, top, right and bottom. All arithmetic is in float64.
 """
 
-from __future__ import annotations
-
 import math
-import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror.inputs.placement import Placement
-from litemirror.tasks.answers import Box, Keypoint
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror.tasks.answers.boxes import Box, overlap
+from litemirror.tasks.answers.keypoints import Keypoint
 
 _CORNERS = np.array([[0, 1], [2, 1], [0, 3], [2, 3]])
 """Where the x and the y of each of its four corners stand in a box."""
 
 
 def pixels_per_unit(units: str, placement: Placement) -> NDArray[Any]:
-    """The factors for x and y that take "shares" or "pixels" to the tensor's pixels."""
+    """The factors for x and y from normalized coordinates ("shares") or pixels to pixels."""
     return np.array(placement.tensor_size if units == "shares" else (1, 1), float)
 
 
 def corners_of(centres_and_sizes: NDArray[Any]) -> NDArray[Any]:
     centres, halves = centres_and_sizes[:, :2], centres_and_sizes[:, 2:4] / 2
     return np.concatenate([centres - halves, centres + halves], axis=1)
-
-
-def overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
-    """The intersection over the union of each of the ``first`` boxes with each ``second`` one."""
-    return overlap(first.T[:, :, None], second.T)
-
-
-def overlap(first: Iterable[Any], second: NDArray[Any]) -> NDArray[Any]:
-    """For pairs of boxes, whose four sides lie along the first axis."""
-    left, top, right, bottom = first
-    other_left, other_top, other_right, other_bottom = second
-    width = np.minimum(right, other_right) - np.maximum(left, other_left)
-    height = np.minimum(bottom, other_bottom) - np.maximum(top, other_top)
-    intersection = np.maximum(width, 0) * np.maximum(height, 0)
-    area = (right - left) * (bottom - top)
-    other_area = (other_right - other_left) * (other_bottom - other_top)
-    union = area + other_area - intersection
-    shares: NDArray[Any] = intersection / np.maximum(union, sys.float_info.min)
-    return shares
 
 
 def best_first(scores: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:

@@ -1,35 +1,21 @@
 """Any model: no answer but its outputs."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
 
-from litemirror.tasks.answers import Answer
-from litemirror.tasks.decoders.base import Decoder, Item, Settings
-from litemirror.tasks.evidence import Evidence
+from litemirror.tasks.answers.outputs import Outputs
+from litemirror.tasks.decoders.base import Decoder
 
 
 @attrs.frozen(kw_only=True)
 class RawDecoder(Decoder):
     kind: ClassVar[str] = "raw"
-    expects: ClassVar[str] = "anything"
+    answer: ClassVar = Outputs
 
-    @classmethod
-    def recognizes(cls, model: Evidence) -> bool:
-        return True
-
-    @classmethod
-    def fit(cls, model: Evidence, settings: Settings) -> None:
-        pass
-
-    def decode(self, item: Item) -> Answer:
-        return Answer()
-
-    def batch_size(self, outputs: Sequence[Any]) -> None:
-        return None
+    @property
+    def outputs_read(self) -> set[int]:
+        return set()
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind}

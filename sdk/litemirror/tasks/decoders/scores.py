@@ -1,17 +1,21 @@
 """From a model's numbers to scores: activations, and the metadata's score calibration."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from litemirror.tasks.settings import checked_values, choice, is_list, is_number, number, setting
-from litemirror_signatures.metadata import CalibrationRow, TensorMetadata
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from litemirror._core.settings import (
+    NUMBER,
+    Values,
+    checked_settings,
+    is_list,
+    is_number,
+    one_of,
+    setting,
+)
 
 _LARGEST_LOGIT = 100
 _LEAST_PROBABILITY = 1e-16
@@ -33,19 +37,20 @@ def _is_row(row: Any) -> bool:
     return is_list(row, is_number) and len(row) in (0, 3, 4)
 
 
+_ROWS = Values("lists of 0, 3 or 4 numbers", lambda rows: is_list(rows, _is_row))
+
+
 @attrs.frozen(kw_only=True)
 class Calibration:
     """``scale * sigmoid(slope * transformation(score) + offset)``, with a row for each class.
 
-    A row is the scale, the slope, the offset and perhaps a least score. A class with an empty row,
-    or with a score that is not over the least, gets the ``default_score``.
+    A row is the scale, the slope, the offset and perhaps a score threshold. A class with an empty
+    row, or with a score that is not over its threshold, gets the ``default_score``.
     """
 
-    rows: tuple[tuple[float, ...], ...] = setting(
-        (), "lists of 0, 3 or 4 numbers", lambda rows: is_list(rows, _is_row)
-    )
-    transformation: str = choice("identity", "log", "inverse_logistic")
-    default_score: float = number(0.0)
+    rows: tuple[tuple[float, ...], ...] = setting(_ROWS, ())
+    transformation: str = setting(one_of("identity", "log", "inverse_logistic"), "identity")
+    default_score: float = setting(NUMBER, 0.0)
 
     def apply(self, classes: NDArray[Any], scores: NDArray[Any]) -> NDArray[np.float64]:
         """The calibrated score for each of ``scores``, whose classes are ``classes``."""
@@ -63,29 +68,15 @@ class Calibration:
         return (*row, -np.inf)[:4] if row else (0, 0, 0, np.inf)
 
 
-def as_calibration(value: Any) -> Calibration | None:
-    """A calibration from its part of a task file."""
-    if value is None or isinstance(value, Calibration):
+def _as_calibration(value: Any) -> Calibration:
+    if isinstance(value, Calibration):
         return value
-    return Calibration(**checked_values(Calibration, value, "calibration"))
+    return Calibration(**checked_settings(Calibration, value, "calibration"))
 
 
-def declared_calibration(metadata: TensorMetadata) -> Calibration | None:
-    declared = metadata.score_calibration
-    if declared is None:
-        return None
-    return Calibration(
-        rows=tuple(map(_row_values, declared.rows)),
-        transformation=declared.transformation,
-        default_score=declared.default_score,
-    )
-
-
-def _row_values(row: CalibrationRow | None) -> tuple[float, ...]:
-    if row is None:
-        return ()
-    least = () if row.min_score is None else (row.min_score,)
-    return row.scale, row.slope, row.offset, *least
+CALIBRATION = Values(
+    "an object with keys", lambda value: isinstance(value, Mapping | Calibration), _as_calibration
+)
 
 
 def _log(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,22 +1,15 @@
 """A camera frame's YUV turned into RGB wrongly: U and V swapped, or another range."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.mistakes.padding import photo_area
-from litemirror.golden.diagnosis.registry import (
-    Imitation,
-    imitates,
-)
+from litemirror.golden.diagnosis.registry import Imitation, imitates
 from litemirror.golden.diagnosis.target import Line, Target
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
 """BT.601, from Y, U and V, where U and V lie around 0."""

@@ -1,25 +1,15 @@
 """Values of another type than the tensor's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import grids
-from litemirror.golden.diagnosis.registry import (
-    Reading,
-    Step,
-    When,
-    recognizes,
-    undoes,
-)
+from litemirror.golden.diagnosis.registry import Reading, Step, When, recognizes, undoes
 from litemirror.golden.diagnosis.target import Kind, Target, as_reals
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _TYPES = [np.dtype(name) for name in ("u1", "i1", "f2", "i2", "f4", "i4", "f8", "i8")]
 _USUAL_SOURCES = {Kind.SOUND: "int16", Kind.TOKENS: "int64"}

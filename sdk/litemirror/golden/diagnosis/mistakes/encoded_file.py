@@ -1,12 +1,7 @@
 """A file or an archive, sent for raw values."""
 
-from __future__ import annotations
-
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis.registry import (
-    When,
-    recognizes,
-)
+from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target
 
 _FIRST_BYTES = {

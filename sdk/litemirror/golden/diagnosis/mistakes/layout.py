@@ -1,15 +1,9 @@
 """Channels first for channels last, or the reverse."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis.registry import (
-    Reading,
-    Step,
-    undoes,
-)
+from litemirror.golden.diagnosis.registry import Reading, Step, undoes
 from litemirror.golden.diagnosis.target import Target
 
 _LAST = "channels last (NHWC: RGBRGB...)"

@@ -1,13 +1,10 @@
 """Values that are right, but belong somewhere else."""
 
-from __future__ import annotations
+from typing import Any, NamedTuple
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class Lookalike(NamedTuple):

@@ -1,18 +1,14 @@
 """Values on another scale: a photo's mean and std, or a sound's range."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror._core.reports import format_numbers
 from litemirror.golden.diagnosis.target import USUAL_NORMALIZATIONS, Kind, Line, Target
 from litemirror.inputs.recipes import ImageRecipe
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _IMAGENET = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
 _LEAST_VALUES = 24

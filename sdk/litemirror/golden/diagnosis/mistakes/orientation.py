@@ -1,17 +1,11 @@
 """A picture that is rotated, mirrored or transposed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis.registry import (
-    Reading,
-    Step,
-    undoes,
-)
+from litemirror.golden.diagnosis.registry import Reading, Step, undoes
 from litemirror.golden.diagnosis.target import Target
 
 _SIDES_SWAPPED = Finding(

@@ -1,23 +1,16 @@
 """Padding of another colour, or in another place."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror._core.reports import format_numbers
-from litemirror.golden.diagnosis.registry import (
-    Imitation,
-    imitates,
-)
+from litemirror.golden.diagnosis.registry import Imitation, imitates
 from litemirror.golden.diagnosis.target import Target
 from litemirror.inputs.recipes import ImageRecipe
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _LEAST_DIFFERENCE = 3
 """In pixel values. Colours that are closer differ by rounding."""

@@ -1,24 +1,14 @@
 """A cast to a quantized type that neither rounds nor clamps."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis.registry import (
-    Reading,
-    Step,
-    When,
-    recognizes,
-    undoes,
-)
+from litemirror.golden.diagnosis.registry import Reading, Step, When, recognizes, undoes
 from litemirror.golden.diagnosis.target import Target
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 FINDING = Finding(
     "quantization",

@@ -1,18 +1,14 @@
 """Another decoder or filter, or another way to fit the photo into the tensor."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.framing import Zoom
 from litemirror.golden.diagnosis.target import Kind, Target
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _CAUSES = {
     Kind.PHOTO: "another decoder or resize filter. Use the recipe's filter",

@@ -1,27 +1,17 @@
 """A frame whose rows have spare bytes at their ends, read as if it had none."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.mistakes.padding import photo_area
-from litemirror.golden.diagnosis.registry import (
-    Reading,
-    Step,
-    When,
-    recognizes,
-    undoes,
-)
+from litemirror.golden.diagnosis.registry import Reading, Step, When, recognizes, undoes
 from litemirror.golden.diagnosis.target import Target, as_reals
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _ADVICE = (
     "The row stride was ignored, so each row starts further off than the last. Start row y at "

@@ -1,22 +1,15 @@
 """A sound that was not resampled to the model's rate."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import grids
-from litemirror.golden.diagnosis.registry import (
-    When,
-    recognizes,
-)
+from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target, as_reals
 from litemirror.inputs.recipes import SoundRecipe
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 _USUAL_RATE = 16000

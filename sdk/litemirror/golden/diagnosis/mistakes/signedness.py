@@ -1,22 +1,14 @@
 """Unsigned values read as signed, or the reverse."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis.registry import (
-    Reading,
-    Step,
-    undoes,
-)
+from litemirror.golden.diagnosis.registry import Reading, Step, undoes
 from litemirror.golden.diagnosis.target import Kind, Target
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _SIGNED_PIXELS = Finding(
     "signedness",

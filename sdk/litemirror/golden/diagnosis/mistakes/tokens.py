@@ -1,20 +1,13 @@
 """Token ids from a tokenizer that differs from the model's."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
-from litemirror.golden.diagnosis.registry import (
-    When,
-    recognizes,
-)
+from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _LARGEST_ID = 1 << 22
 """Beyond any vocabulary. Larger numbers are misread bytes."""

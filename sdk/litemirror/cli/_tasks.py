@@ -1,0 +1,89 @@
+"""The flags of the commands that read a task, which follow from its settings, and their cases."""
+
+import functools
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.settings import Flag, Setting
+from litemirror.cli._arguments import Command, Decorator, resolve, signature, together
+from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror.model import Model
+from litemirror.tasks.cases import CaseReader, DataFile, NamedSources, pair_inputs
+from litemirror.tasks.decoders import DECODERS
+from litemirror.tasks.inference import decoder_keywords, infer_task, keywords
+from litemirror.tasks.spec import TaskSpec
+
+
+def _numbers(context: object, option: click.Parameter, text: str | None) -> Any:
+    """One number, or several as in 124,116,104 or 320x240. The setting itself checks them."""
+    if text is None:
+        return None
+    try:
+        numbers = [float(part) for part in re.split("[,xX]", text)]
+    except ValueError:
+        raise click.BadParameter(f"give numbers, as {option.metavar}; got {text!r}.") from None
+    numbers = [int(number) if number.is_integer() else number for number in numbers]
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _option(name: str, flag: Flag) -> Decorator:
+    word = name.replace("_", "-")
+    if flag.metavar is None:
+        return click.option(f"--{word}/--no-{word}", default=None, help=flag.help)
+    callback = _numbers if flag.is_numeric else None
+    return click.option(f"--{word}", metavar=flag.metavar, callback=callback, help=flag.help)
+
+
+def _flags(settings: Mapping[str, Setting]) -> Decorator:
+    return together(*(_option(name, own.flag) for name, own in settings.items() if own.flag))
+
+
+preparation = _flags(INPUT_SETTINGS)
+settings = together(
+    click.option(
+        "--task", metavar="FILE", help="A task file, which says how the model is fed and read."
+    ),
+    signature,
+    click.option(
+        "--decoder", metavar="KIND", help=f"How the outputs are read: {', '.join(DECODERS)}."
+    ),
+    _flags(decoder_keywords()),
+    preparation,
+)
+
+
+def spec(command: Command) -> Command:
+    """Add the task's flags. They reach the command as a complete ``spec``."""
+
+    @settings
+    @functools.wraps(command)
+    def with_spec(**arguments: Any) -> int:
+        names = arguments.keys() & {"task", "signature", *keywords()}
+        given = {name: arguments.pop(name) for name in names}
+        resolved = infer_task(arguments["model"], options=arguments.get("options"), **given)
+        return command(spec=resolved, **arguments)
+
+    return with_spec
+
+
+def cases(
+    model: Model, spec: TaskSpec, inputs: Sequence[str], texts: Sequence[str]
+) -> list[NamedSources]:
+    """A case for each text, or for each round of files. The state's inputs are left out."""
+    graph = GraphInfo(model, spec.signature)
+    reader = CaseReader(graph, spec)
+    if texts and inputs:
+        raise click.UsageError("Give either files or --text.")
+    if texts:
+        if not reader.takes_text:
+            raise click.UsageError("--text needs a model with a tokenizer, or --vocabulary.")
+        return [(text,) for text in texts]
+    given = list(reader.tensors.values())
+    if reader.takes_text and len(inputs) == 1:  # One text serves all of BERT's inputs.
+        given = given[:1]
+    paired = pair_inputs(graph, inputs, inputs=given, resolve=resolve)
+    return [tuple(map(DataFile, paths)) for paths in paired]

@@ -1,0 +1,80 @@
+"""What every type of answer is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+import attrs
+from numpy.typing import NDArray
+from PIL import Image
+
+from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers.gaps import Gap
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import InvalidOptionError
+
+_Value = TypeVar("_Value")
+
+TestRow = tuple[Sequence[float | None], str | None]
+"""Numbers and a label, which a generated test compares its own with."""
+
+
+@attrs.frozen
+class Thresholds:
+    """What a decoder leaves out of its answer. A model that applies NMS itself has no limits."""
+
+    min_score: float | None = None
+    max_overlap: float | None = None
+    max_results: int | None = None
+
+
+@attrs.frozen(eq=False)
+class Answer(Generic[_Value]):
+    """The ``value`` that a decoder gave for one item, and where that item lies in its photo."""
+
+    part: ClassVar[str]
+    """The field of ``Result`` that holds the value."""
+    in_words: ClassVar[str]
+    app_type: ClassVar[str | DataType]
+    """In generated code: a class, or the type of an array's elements."""
+    is_app_list: ClassVar[bool] = False
+    needs_photo: ClassVar[bool] = False
+    reads_any_row: ClassVar[bool] = False
+    """Whether any row of numbers can pass for it, so that a guess of it says little."""
+
+    value: _Value
+    placement: Placement
+
+    def lines(self, top: int) -> Iterable[str]:
+        """The answer in words, with at most ``top`` classes."""
+        raise NotImplementedError
+
+    def notes(self) -> Iterable[str]:
+        """What a reader of those words should know."""
+        return ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its keys in a result's JSON."""
+        return {self.part: self.value}
+
+    def best(self, count: int) -> _Value:
+        """The value with at most so many items, if those are ranked."""
+        return self.value
+
+    def draw(self) -> Image.Image:
+        raise InvalidOptionError(
+            "there is nothing to draw: the task gives no classes, boxes, keypoints, mask or "
+            "picture. A task file can choose another decoder.",
+            arguments=("draw", "task"),
+        )
+
+    def gaps(self, actual: Any, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        """How another answer of this type differs. ``heads`` are this one's thresholds."""
+        raise NotImplementedError
+
+    def test_rows(self) -> Iterable[TestRow]:
+        """The answer for a generated test, but for its pixels."""
+        return ()
+
+    def test_planes(self) -> Iterable[NDArray[Any]]:
+        """Its masks or its picture for a generated test."""
+        return ()

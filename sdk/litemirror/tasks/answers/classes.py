@@ -1,0 +1,188 @@
+"""Classes with their scores. Two rankings agree by their best class and by close scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol, overload
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from litemirror._core.reports import printable, table
+from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.canvas import Canvas
+from litemirror.tasks.answers.gaps import Gap
+
+_DRAWN_CLASSES = 3
+_ROUNDING = 0.01
+"""How far a quantized probability may lie outside 0 to 1."""
+
+
+class Labelled(Protocol):
+    @property
+    def index(self) -> int: ...
+    @property
+    def label(self) -> str | None: ...
+
+
+@attrs.frozen
+class Category:
+    """A class and its score. ``head`` numbers the outputs of a classifier that has several."""
+
+    index: int
+    label: str | None
+    score: float
+    head: int = 0
+
+
+class Ranking(Sequence[Category]):
+    """Categories, best first. Each is made when it is read, since few of a thousand ever are.
+
+    ``indices`` and ``scores`` have them all as arrays, in that order.
+    """
+
+    def __init__(
+        self, indices: NDArray[Any], scores: NDArray[Any], labels: Sequence[str], head: int = 0
+    ) -> None:
+        order = np.argsort(-scores, kind="stable")  # Ties go by index.
+        self.indices = indices[order]
+        self.scores = scores[order]
+        self._labels = labels
+        self._head = head
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @overload
+    def __getitem__(self, place: int) -> Category: ...
+    @overload
+    def __getitem__(self, place: slice) -> tuple[Category, ...]: ...
+    def __getitem__(self, place: int | slice) -> Category | tuple[Category, ...]:
+        if isinstance(place, slice):
+            pairs = zip(self.indices[place].tolist(), self.scores[place].tolist(), strict=True)
+            return tuple(self._category(index, score) for index, score in pairs)
+        return self._category(int(self.indices[place]), float(self.scores[place]))
+
+    def __iter__(self) -> Iterator[Category]:
+        return iter(self[:])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self[:] == tuple(other)
+
+    def __repr__(self) -> str:
+        return repr(self[:])
+
+    def _category(self, index: int, score: float) -> Category:
+        return Category(index, label_of(index, self._labels), score, self._head)
+
+
+class Classes(Answer[Sequence[Category]]):
+    part = "classes"
+    in_words = "the classes, best first"
+    app_type = "Category"
+    is_app_list = True
+    reads_any_row = True
+
+    def lines(self, top: int) -> Iterable[str]:
+        return table([category_row(f"{item.score:.4f}", item) for item in self.value[:top]])
+
+    def notes(self) -> Iterator[str]:
+        extremes = (*self.value[:1], *self.value[-1:])
+        if any(not -_ROUNDING <= item.score <= 1 + _ROUNDING for item in extremes):
+            yield (
+                "the scores are not from 0 to 1, so they are probably logits. For probabilities, "
+                "set activation to softmax or sigmoid (--activation)."
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"classes": list(self.value)}
+
+    def best(self, count: int) -> Sequence[Category]:
+        return self.value[:count]
+
+    def draw(self) -> Image.Image:
+        canvas = Canvas(self.placement.photo())
+        texts = [f"{drawn_name(item)} {item.score:.2f}" for item in self.value[:_DRAWN_CLASSES]]
+        canvas.legend([(text, (255, 255, 255)) for text in texts])
+        return canvas.picture
+
+    def gaps(self, actual: Classes, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        """Where all scores are close, classes can only change places with those they tie with."""
+        for head, thresholds in enumerate(heads):
+            ours, theirs = self.of_head(head), actual.of_head(head)
+            if ours or theirs:
+                yield from _head_gaps(ours, theirs, thresholds.min_score)
+
+    def test_rows(self) -> Iterable[TestRow]:
+        return [((item.index, item.score, item.head), item.label) for item in self.value]
+
+    def of_head(self, head: int) -> Sequence[Category]:
+        if isinstance(self.value, Ranking):  # A lone head's.
+            return self.value
+        return [category for category in self.value if category.head == head]
+
+
+def label_of(index: int, labels: Sequence[str]) -> str | None:
+    """None for a class that has no label."""
+    return (labels[index] or None) if 0 <= index < len(labels) else None
+
+
+def name_of(item: Labelled) -> str:
+    """The label, or else the class's index in words."""
+    return item.label or f"class {item.index}"
+
+
+def drawn_name(item: Labelled) -> str:
+    """Pillow's own font has Latin letters alone, so any other label comes with its index."""
+    name = printable(name_of(item))[:60]
+    return name if name.isascii() else f"{item.index}: {name}"
+
+
+def category_row(figure: str, item: Labelled) -> list[str]:
+    """A table's cells for a class, after its score or its share."""
+    notes = [f"index {item.index}"] if item.label else []
+    if isinstance(item, Category) and item.head:
+        notes.append(f"head {item.head}")
+    return [figure, name_of(item), f"({', '.join(notes)})" if notes else ""]
+
+
+def _head_gaps(
+    expected: Sequence[Category], actual: Sequence[Category], min_score: float | None
+) -> Iterator[Gap]:
+    sides = _as_ranking(expected), _as_ranking(actual)
+    indices = np.union1d(sides[0].indices, sides[1].indices)
+    ours, theirs = (_scores(side, indices[-1] + 1, min_score) for side in sides)
+    scale = np.abs(sides[0].scores).max(initial=1)  # Logits are larger than 1.
+
+    if expected and actual and expected[0].index != actual[0].index:
+        best, other = expected[0].index, actual[0].index
+        lead = max(ours[best] - ours[other], theirs[other] - theirs[best])
+        words = f"the best class is {name_of(actual[0])}, not {name_of(expected[0])}"
+        yield Gap("lead", lead / scale, words)
+
+    worst = indices[np.abs(ours - theirs)[indices].argmax()]
+    name = name_of(
+        next(item for side in (expected, actual) for item in side if item.index == worst)
+    )
+    has_ranking = len(indices) > 1 and bool(expected) and bool(actual)
+    yield Gap(
+        "class_score" if has_ranking else "score",
+        abs(ours[worst] - theirs[worst]) / scale,
+        f"{name} scores {theirs[worst]:.5g}, not {ours[worst]:.5g}",
+    )
+
+
+def _as_ranking(categories: Sequence[Category]) -> Ranking:
+    if isinstance(categories, Ranking):
+        return categories
+    indices = np.array([category.index for category in categories], int)
+    return Ranking(indices, np.array([category.score for category in categories]), ())
+
+
+def _scores(ranking: Ranking, count: int, min_score: float | None) -> NDArray[Any]:
+    """By index. A class that is left out lies at the threshold at most; without one, it was NaN."""
+    scores = np.full(count, -np.inf if min_score is None else min_score, float)
+    scores[ranking.indices] = ranking.scores
+    return scores

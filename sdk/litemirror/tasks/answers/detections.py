@@ -1,0 +1,238 @@
+"""Detections. Two sets are matched by class and overlap, and those near a threshold may differ."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from litemirror._core.reports import json_fields, table
+from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.boxes import Box, overlaps
+from litemirror.tasks.answers.canvas import Canvas, palette
+from litemirror.tasks.answers.classes import category_row, drawn_name, name_of
+from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.keypoints import Keypoint, Keypoints, draw_keypoints, keypoint_gaps
+from litemirror.tasks.answers.mask import mask_distance
+
+_LEAST_OVERLAP = 0.3
+"""Boxes that overlap less are two things, and not one that has moved."""
+_USUAL_SUPPRESSION = 0.55
+"""The overlap at which a model that suppresses by itself is taken to do so."""
+_NEAR_SUPPRESSION = 0.15
+_HIGHEST_OWN_THRESHOLD = 0.5
+"""A model that drops weak detections by itself is taken to keep those that score more."""
+_LONG_LIST = 6
+_MOST_MASKS = 20
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+
+
+@attrs.frozen(slots=False)
+class Detection:
+    """One thing that was found. ``keypoints`` and ``mask`` are None if the model has none."""
+
+    index: int
+    label: str | None
+    score: float
+    box: Box
+    keypoints: tuple[Keypoint, ...] | None = None
+    _make_mask: Callable[[], NDArray[np.bool_]] | None = attrs.field(
+        default=None, eq=False, repr=False
+    )
+
+    @functools.cached_property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """Which of the photo's pixels belong to it. The array is made when it is first read."""
+        return self.make_mask()
+
+    @property
+    def has_mask(self) -> bool:
+        return self._make_mask is not None
+
+    def make_mask(self) -> NDArray[np.bool_] | None:
+        """The mask anew, without keeping it: hundreds at a photo's size would fill the memory."""
+        return self._make_mask() if self._make_mask else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The detection as JSON data, with the number of pixels in its mask as ``mask_area``."""
+        mask = self.make_mask()
+        return json_fields(self) | {"mask_area": None if mask is None else int(mask.sum())}
+
+
+Found = Sequence[Detection]
+
+
+class Detections(Answer[tuple[Detection, ...]]):
+    part = "detections"
+    in_words = "what it finds, best first, in the upright photo's pixels"
+    app_type = "Detection"
+    is_app_list = True
+    needs_photo = True
+
+    def lines(self, top: int) -> Iterator[str]:
+        count = len(self.value)
+        yield "1 box" if count == 1 else f"{count} boxes, best first"
+        yield from table(list(map(_row, self.value)))
+
+    def best(self, count: int) -> tuple[Detection, ...]:
+        return self.value[:count]
+
+    def draw(self) -> Image.Image:
+        canvas, detections = Canvas(self.placement.photo()), self.value
+        # Masks of one class would merge into one patch, so each then has its own colour.
+        keys = [at if found.has_mask else found.index for at, found in enumerate(detections)]
+        colors = list(map(palette(keys).__getitem__, keys))
+        texts = [f"{drawn_name(found)} {found.score:.2f}" for found in detections]
+        corners = list(map(canvas.free_corner, (found.box for found in detections), texts))
+        worst_first = range(len(detections))[::-1]  # The best ends up on top.
+        for at in worst_first:
+            if (mask := detections[at].make_mask()) is not None:
+                canvas.tint(mask, colors[at])
+        for at in worst_first:
+            canvas.outline(detections[at].box, colors[at])
+            draw_keypoints(canvas, detections[at].keypoints or (), colors[at])
+        for at in worst_first:
+            canvas.tag(corners[at], texts[at], colors[at])
+        return canvas.picture
+
+    def gaps(self, actual: Detections, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        return _gaps(heads[0], self.value, actual.value)
+
+    def test_rows(self) -> Iterator[TestRow]:
+        for found in self.value:
+            yield (found.index, found.score, *attrs.astuple(found.box)), found.label
+            yield from Keypoints(found.keypoints or (), self.placement).test_rows()
+
+    def test_planes(self) -> Iterator[NDArray[Any]]:
+        masks = (found.make_mask() for found in self.value)
+        return (mask for mask in masks if mask is not None)
+
+
+def _row(found: Detection) -> list[str]:
+    box = " ".join(f"{key}={value:.0f}" for key, value in attrs.asdict(found.box).items())
+    points = f"{len(found.keypoints)} keypoints" if found.keypoints else ""
+    return [*category_row(f"{found.score:.4f}", found), box, points]
+
+
+def _gaps(thresholds: Thresholds, expected: Found, actual: Found) -> Iterator[Gap]:
+    pairs = _match(expected, actual)
+    threshold = _threshold(thresholds, expected, actual)
+    for place, other_place in pairs.items():
+        ours, theirs = expected[place], actual[other_place]
+        margin = max(ours.score, theirs.score) - threshold
+        for gap in _pair_gaps(ours, theirs, _describe(expected, place), place < _MOST_MASKS):
+            yield attrs.evolve(gap, margin=min(gap.margin, margin))
+
+    missing = _unmatched(thresholds, expected, set(pairs))
+    extra = _unmatched(thresholds, actual, set(pairs.values()))
+    for place in missing:
+        ours = expected[place]
+        words = f"{_describe(expected, place)} is missing (it scored {ours.score:.2f})"
+        size = ours.score - threshold
+        renamed = [at for at in extra if _overlap(ours, actual[at]) > 1 - _LEAST_OVERLAP]
+        if renamed:
+            theirs = actual[renamed[0]]
+            extra.remove(renamed[0])
+            words = f"{_describe(expected, place)} has become {name_of(theirs)}"
+            size = max(ours.score, theirs.score) - threshold
+        yield Gap("score", size, words, is_other_class=bool(renamed))
+    for theirs in (actual[place] for place in extra):
+        words = f"there is an extra {_noun(theirs)} (it scores {theirs.score:.2f})"
+        yield Gap("score", theirs.score - threshold, words)
+
+
+def unmatched_share(expected: Found, actual: Found) -> float:
+    """The share of all the score, or of a long list's rows, that has no partner.
+
+    Weak detections count too. Only the weakest, in the longer list, may come and go.
+    """
+    pairs = _match(expected, actual).items()
+    shared = sum(min(expected[ours].score, actual[theirs].score) for ours, theirs in pairs)
+    total = max(sum(found.score for found in side) for side in (expected, actual))
+    shorter, longer = sorted((expected, actual), key=len)
+    spare = longer[-1].score if 0 < len(shorter) < len(longer) else 0
+    by_score = (total - shared - spare) / total if total > 0 else 0
+    by_count = 1 - len(shorter) / len(longer) if len(longer) >= _LONG_LIST else 0
+    return max(by_score, by_count, 0)
+
+
+def _match(expected: Found, actual: Found) -> dict[int, int]:
+    """Places in ``actual`` by places in ``expected``. The closest pairs are taken first."""
+    overlap = _same_class_overlaps(expected, actual)
+    rows, columns = np.nonzero(overlap > _LEAST_OVERLAP)
+    candidates = list(zip(rows.tolist(), columns.tolist(), strict=True))
+    candidates.sort(key=lambda at: abs(expected[at[0]].score - actual[at[1]].score) - overlap[at])
+    pairs: dict[int, int] = {}
+    for ours, theirs in candidates:
+        if ours not in pairs and theirs not in pairs.values():
+            pairs[ours] = theirs
+    return dict(sorted(pairs.items()))
+
+
+def _unmatched(thresholds: Thresholds, detections: Found, matched: set[int]) -> list[int]:
+    """Those without a partner, but for any that a better one all but suppresses."""
+    suppression = _USUAL_SUPPRESSION if thresholds.max_overlap is None else thresholds.max_overlap
+    is_near = _same_class_overlaps(detections, detections) > suppression - _NEAR_SUPPRESSION
+    places = (place for place in range(len(detections)) if place not in matched)
+    return [place for place in places if not is_near[place, sorted(matched)].any()]
+
+
+def _threshold(thresholds: Thresholds, expected: Found, actual: Found) -> float:
+    """The score under which a detection is left out, by the decoder or by the model itself."""
+    min_score = thresholds.min_score or 0
+    lowest = [side[-1].score for side in (expected, actual) if side]
+    if not lowest:
+        return min_score
+    most = thresholds.max_results
+    if most is None:  # The model has cut the list, by a threshold or a length that is not known.
+        return max(min_score, min(*lowest, _HIGHEST_OWN_THRESHOLD))
+    return min(lowest) if len(expected) == len(actual) == most else min_score
+
+
+def _pair_gaps(ours: Detection, theirs: Detection, name: str, with_mask: bool) -> Iterator[Gap]:
+    words = f"{name} scores {theirs.score:.4g}, not {ours.score:.4g}"
+    yield Gap("score", abs(ours.score - theirs.score), words)
+    overlap = _overlap(ours, theirs)
+    yield Gap("box", 1 - overlap, f"{name} has moved: its boxes overlap by {overlap:.1%}")
+    if ours.keypoints and theirs.keypoints:
+        side = max(ours.box.width, ours.box.height, 1)
+        yield from keypoint_gaps(ours.keypoints, theirs.keypoints, side, f" of {name}")
+    was, now = (ours.make_mask(), theirs.make_mask()) if with_mask else (None, None)
+    if was is not None and now is not None and was.shape == now.shape:
+        size = mask_distance(was, now, ours.box.width * ours.box.height / 4)
+        yield Gap("mask", size, f"the mask of {name} differs in {size:.0%} of its pixels")
+
+
+def _overlap(ours: Detection, theirs: Detection) -> float:
+    return float(overlaps(_corners([ours]), _corners([theirs])).item())
+
+
+def _same_class_overlaps(first: Found, second: Found) -> NDArray[Any]:
+    is_same = np.equal.outer([found.index for found in first], [found.index for found in second])
+    return np.where(is_same, overlaps(_corners(first), _corners(second)), 0)
+
+
+def _corners(detections: Found) -> NDArray[Any]:
+    """One pixel is added to each size, so that an empty box overlaps itself."""
+    boxes = [found.box for found in detections]
+    rows = [(box.x, box.y, box.x + box.width + 1, box.y + box.height + 1) for box in boxes]
+    return np.array(rows, float).reshape(-1, 4)
+
+
+def _describe(detections: Found, place: int) -> str:
+    """Such as "the cat", or "the second person" where there are several."""
+    found = detections[place]
+    alike = [at for at, other in enumerate(detections) if other.index == found.index]
+    rank = alike.index(place)
+    if rank >= len(_ORDINALS):
+        return f"{_noun(found)} number {rank + 1}"
+    return f"the {_ORDINALS[rank]} {_noun(found)}" if len(alike) > 1 else f"the {_noun(found)}"
+
+
+def _noun(found: Detection) -> str:
+    return found.label or f"object of class {found.index}"

@@ -1,0 +1,172 @@
+"""Masks, from a model's coarse grid to each of the photo's pixels. Two agree by their overlap."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from litemirror._core.reports import table
+from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.boxes import Box
+from litemirror.tasks.answers.canvas import Canvas, palette
+from litemirror.tasks.answers.classes import (
+    Category,
+    Classes,
+    Ranking,
+    category_row,
+    drawn_name,
+    name_of,
+)
+from litemirror.tasks.answers.gaps import Gap
+
+_ROWS_AT_ONCE = 256
+"""A rotated crop needs coordinates for every pixel, which for a whole photo would be gigabytes."""
+_LEGEND_ROWS = 20
+_LEAST_AREA = 0.02
+"""Of the picture. A smaller class counts as this large, so that a few pixels may come and go."""
+_MOST_CLASSES = 50
+
+
+@attrs.frozen(eq=False, slots=False)
+class ClassMap:
+    """A class index for each cell of a ``grid`` that covers the input tensor."""
+
+    grid: NDArray[Any]
+    labels: Sequence[str]
+    placement: Placement
+
+    @functools.cached_property
+    def coverage(self) -> Sequence[Category]:
+        """The classes that occur, each with its share of the grid as its score."""
+        indices, counts = np.unique(self.grid, return_counts=True)
+        return Ranking(indices, counts / self.grid.size, self.labels)
+
+    @functools.cached_property
+    def mask(self) -> NDArray[Any]:
+        """Each pixel has the class of the cell under its centre, or 0 outside the grid."""
+        width, height = self.placement.photo_size
+        to_column, to_row = _photo_to_grid(self.placement, self.grid)
+        xs, ys = np.arange(width) + 0.5, np.arange(height) + 0.5
+        rows, columns = self.grid.shape
+        framed = np.pad(self.grid, 1)
+        if not to_column[1] and not to_row[0]:  # Not rotated: rows and columns are independent.
+            wide = framed.take(_cell(to_column[0] * xs + to_column[2], columns), axis=1)
+            return wide.take(_cell(to_row[1] * ys + to_row[2], rows), axis=0)
+        mask = np.empty((height, width), self.grid.dtype)
+        for top in range(0, height, _ROWS_AT_ONCE):
+            band = ys[top : top + _ROWS_AT_ONCE, None]
+            column = _cell(to_column[0] * xs + to_column[1] * band + to_column[2], columns)
+            row = _cell(to_row[0] * xs + to_row[1] * band + to_row[2], rows)
+            mask[top : top + _ROWS_AT_ONCE] = framed[row, column]
+        return mask
+
+
+class Mask(Answer[ClassMap]):
+    part = "class_map"
+    in_words = "the mask"
+    app_type = "Segmentation"
+    needs_photo = True
+
+    def lines(self, top: int) -> Iterable[str]:
+        coverage = self.value.coverage[:top]
+        return table([category_row(f"{item.score:6.1%}", item) for item in coverage])
+
+    def to_dict(self) -> dict[str, Any]:
+        width, height = self.placement.photo_size
+        coverage = coverage_data(self.value.coverage)
+        return {"mask": {"width": width, "height": height, "coverage": coverage}}
+
+    def draw(self) -> Image.Image:
+        canvas = Canvas(self.placement.photo())
+        shown = [item for item in self.value.coverage if item.index]  # 0 is the background.
+        colors = palette(item.index for item in shown)
+        for index, color in colors.items():
+            canvas.tint(self.value.mask == index, color)
+        canvas.legend([(drawn_name(item), colors[item.index]) for item in shown[:_LEGEND_ROWS]])
+        return canvas.picture
+
+    def gaps(self, actual: Mask, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        return _mask_gaps(self.value, actual.value)
+
+    def test_rows(self) -> Iterator[TestRow]:
+        yield self.placement.photo_size, None
+        yield from Classes(self.value.coverage, self.placement).test_rows()
+
+    def test_planes(self) -> Iterator[NDArray[Any]]:
+        yield self.value.mask
+
+
+def coverage_data(coverage: Sequence[Category]) -> list[dict[str, Any]]:
+    return [{"index": c.index, "label": c.label, "share": c.score} for c in coverage]
+
+
+def mask_distance(expected: NDArray[Any], actual: NDArray[Any], least_pixels: float) -> float:
+    """One minus the overlap of two masks of bools."""
+    union = max(int(np.count_nonzero(expected | actual)), least_pixels, 1)
+    return float(np.count_nonzero(expected ^ actual) / union)
+
+
+def instance_mask(
+    prototypes: NDArray[Any], weights: NDArray[Any], box: Box, placement: Placement
+) -> NDArray[np.bool_]:
+    """The pixels with their centres in ``box`` where the weighted sum of prototypes is over 0.
+
+    ``prototypes`` has rows, columns and channels. The sum is scaled up bilinearly.
+    """
+    width, height = placement.photo_size
+    mask = np.zeros((height, width), bool)
+    left, right = math.ceil(box.x - 0.5), math.ceil(box.x + box.width - 0.5)
+    top, bottom = math.ceil(box.y - 0.5), math.ceil(box.y + box.height - 0.5)
+    if left < right and top < bottom:
+        logits = np.asarray(prototypes @ weights, np.float32)
+        matrix = _photo_to_grid(placement, logits)
+        matrix[:, 2] += matrix[:, :2] @ (left, top)
+        scaled = Image.fromarray(logits).transform(
+            (right - left, bottom - top),
+            Image.Transform.AFFINE,
+            matrix.ravel().tolist(),
+            Image.Resampling.BILINEAR,
+        )
+        mask[top:bottom, left:right] = np.asarray(scaled) > 0
+    return mask
+
+
+def _mask_gaps(expected: ClassMap, actual: ClassMap) -> Iterator[Gap]:
+    ours, theirs = expected.grid, actual.grid
+    if ours.shape != theirs.shape or expected.placement != actual.placement:
+        ours, theirs = expected.mask, actual.mask
+    if ours.shape != theirs.shape:
+        yield Gap("mask", math.inf, "the mask has another size")
+        return
+    largest = (*actual.coverage[:_MOST_CLASSES], *expected.coverage[:_MOST_CLASSES])
+    classes = {category.index: category for category in largest}
+    for index, category in classes.items():
+        was, now = ours == index, theirs == index
+        size = mask_distance(was, now, _LEAST_AREA * ours.size)
+        words = (
+            f"{name_of(category)} covers {now.mean():.1%} of the picture for {was.mean():.1%}, "
+            f"and {size:.0%} of its pixels differ"
+        )
+        yield Gap("mask", size, words)
+
+
+def _photo_to_grid(placement: Placement, grid: NDArray[Any]) -> NDArray[np.float64]:
+    """The 2x3 matrix from the photo's pixels to the columns and rows of a grid."""
+    (a, b, c), (d, e, f) = placement.matrix
+    inverse = np.array([[e, -b, b * f - c * e], [-d, a, c * d - a * f]]) / (a * e - b * d)
+    cells_per_pixel = np.divide(grid.shape[::-1], placement.tensor_size)
+    matrix: NDArray[np.float64] = inverse * cells_per_pixel[:, None]
+    return matrix
+
+
+def _cell(positions: NDArray[Any], count: int) -> NDArray[np.intp]:
+    """Indices into a grid that has a frame of one cell, where all that lies outside falls."""
+    return np.asarray(np.floor(positions).clip(-1, count) + 1, np.intp)

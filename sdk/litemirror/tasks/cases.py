@@ -1,0 +1,159 @@
+"""The one reading of sources into cases. A case has a source for each input but the state."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.files import is_file
+from litemirror.inputs.folders import expand_folders
+from litemirror.inputs.recipes import TextRecipe
+from litemirror.tasks.inference.inputs import Kind, expected_kind, kind_of_source
+from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.errors import InvalidInputCountError
+
+Case = Mapping[int, Any]
+"""The sources of one run, by the positions of their inputs in the spec."""
+
+
+@attrs.frozen
+class DataFile:
+    """A file by the ``path`` that the user wrote. It is no ``str``, which might be a text.
+
+    With a ``working_folder``, a worker in another folder can open it.
+    """
+
+    path: str
+    working_folder: str = ""
+
+    def __fspath__(self) -> str:
+        return os.path.join(self.working_folder, self.path)
+
+
+NamedSources = tuple[DataFile | str, ...]
+"""A case from the command line: files, or a text."""
+
+
+class CaseReader:
+    """Reads the forms in which users give sources. ``tensors`` are the inputs that take one."""
+
+    def __init__(self, graph: GraphInfo, spec: TaskSpec) -> None:
+        self._graph = graph
+        fed_back = {link.input for link in spec.state}
+        self.tensors = {at: tensor for at, tensor in enumerate(graph.inputs) if at not in fed_back}
+        self.expected_kinds: dict[int, Kind | None] = {
+            at: type(recipe) if (recipe := spec.inputs[at]) else expected_kind(graph, tensor, {})
+            for at, tensor in self.tensors.items()
+        }
+
+    @property
+    def takes_text(self) -> bool:
+        """Whether one text is all that a case needs."""
+        return set(self.expected_kinds.values()) == {TextRecipe}
+
+    def kind_of(self, source: Any, position: int) -> Kind | None:
+        return kind_of_source(source, self.tensors[position], self.expected_kinds[position])
+
+    def bind(self, sources: Sequence[Any], named: Mapping[str, Any]) -> Case:
+        """Sources go to their inputs by position or by name. One text serves all of BERT's."""
+        if not named and len(sources) == len(self.tensors):
+            return dict(zip(self.tensors, sources, strict=True))
+        case = {self._graph.inputs.index(self._graph.input(name)): named[name] for name in named}
+        free = [position for position in self.tensors if position not in case]
+        if len(sources) == 1 and all(self.kind_of(sources[0], at) is TextRecipe for at in free):
+            sources = [sources[0]] * (len(free) or 1)
+        if len(sources) != len(free) or len(named) + len(free) != len(self.tensors):
+            labels = ", ".join(tensor.label for tensor in self.tensors.values()) or "none"
+            raise InvalidInputCountError(
+                f"a case needs one value for each of {len(self.tensors)} input(s) ({labels}); got "
+                f"{len(sources) + len(named)}. An input that the task's state feeds is left out."
+            )
+        case.update(zip(free, sources, strict=True))
+        return dict(sorted(case.items()))
+
+    def one(self, item: Any) -> Case:
+        """From a tuple of sources by position, a mapping of them by name, or a lone source."""
+        if isinstance(item, Mapping):
+            return self.bind((), item)
+        return self.bind(item if isinstance(item, tuple) else (item,), {})
+
+    def many(self, inputs: Any) -> Iterator[Case]:
+        """From one case, or from a list, a tuple or a generator of them."""
+        if not self._holds_cases(inputs):
+            return iter([self.one(tuple(inputs) if isinstance(inputs, list) else inputs)])
+        return (self.one(tuple(item) if _holds_sources(item) else item) for item in inputs)
+
+    def _holds_cases(self, inputs: Any) -> bool:
+        if not isinstance(inputs, list | tuple) or not inputs:
+            return isinstance(inputs, Iterator) and not is_file(inputs)
+        count = len(self.tensors)
+        if isinstance(inputs, tuple) and len(inputs) == count:  # Unless each item is a whole case.
+            return all(_is_whole_case(item, count) for item in inputs)
+        are_texts = self.takes_text and all(map(self._is_text, inputs))
+        are_cases = all(isinstance(i, tuple | Mapping) or _holds_sources(i) for i in inputs)
+        return count == 1 or are_texts or are_cases
+
+    def _is_text(self, source: Any) -> bool:
+        return self.kind_of(source, next(iter(self.tensors))) is TextRecipe
+
+
+def pair_inputs(
+    graph: GraphInfo,
+    arguments: Sequence[str],
+    *,
+    inputs: Sequence[TensorInfo] | None = None,
+    resolve: Callable[[str], str] = str,
+) -> list[tuple[str, ...]]:
+    """``[NAME=]PATH`` arguments as cases, each with a path for every one of ``inputs``.
+
+    Unnamed paths fill the inputs that no argument names, by position. When every input is given
+    several times, each round is a case. A folder stands for its files, and the folders of several
+    inputs are paired by their files' names. ``inputs`` defaults to all of the graph's, and
+    ``resolve`` turns each PATH into a real one.
+    """
+    inputs = graph.inputs if inputs is None else inputs
+    given: dict[int, list[str]] = {tensor.position: [] for tensor in inputs}
+    unnamed = []
+    for argument in arguments:
+        name, path = _split(argument, resolve)
+        if name is None:
+            unnamed.append(path)
+        else:
+            given.setdefault(graph.input(name).position, []).append(path)
+    free = [paths for paths in given.values() if not paths]
+    for paths, path in zip(itertools.cycle(free), unnamed):
+        paths.append(path)
+
+    columns = expand_folders(list(given.values()))
+    counts = {len(files) for files in columns}
+    if 0 in counts or len(counts) > 1 or len(columns) > len(inputs) or (unnamed and not free):
+        wanted = ", ".join(tensor.label for tensor in inputs) or "none"
+        raise InvalidInputCountError(
+            f"Give one file for each of the model's {len(inputs)} input(s) ({wanted}); got "
+            f"{len(arguments)}."
+        )
+    return list(zip(*columns, strict=True)) or [()]
+
+
+def _holds_sources(item: object) -> bool:
+    """A list of arrays or files is a case, and a list of numbers is one value."""
+    return isinstance(item, list) and bool(item) and not isinstance(item[0], int | float | list)
+
+
+def _is_whole_case(item: object, count: int) -> bool:
+    if isinstance(item, tuple):
+        return len(item) == count and not isinstance(item[0], int | float | tuple)
+    return isinstance(item, Mapping)
+
+
+def _split(argument: str, resolve: Callable[[str], str]) -> tuple[str | None, str]:
+    """The input's name, if there is one, and the path. Either may itself hold an "="."""
+    if "=" not in argument or os.path.exists(argument):
+        return None, resolve(argument)
+    name, _, path = argument.rpartition("=")
+    if not os.path.exists(resolve(path)):
+        name, _, path = argument.partition("=")
+    return name, resolve(path)

@@ -1,0 +1,155 @@
+"""All guessing, done once: the user's word comes first, then the file's, then a family's."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import attrs
+
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.settings import Setting, check_keys, settings_of
+from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.decoders import DECODERS
+from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.inference.families import family_of
+from litemirror.tasks.inference.resolution import (
+    Resolution,
+    packed_task_for,
+    state_links,
+    with_guesses,
+)
+from litemirror.tasks.spec import Origin, Origins, TaskSpec
+from litemirror.tasks.task_file import TaskFile, packed_task_file, parse_task, read_task_file
+from litemirror_signatures.errors import LiteMirrorError
+
+TaskSource: TypeAlias = "TaskSpec | str | os.PathLike[str] | Mapping[str, Any] | None"
+Labels: TypeAlias = "str | os.PathLike[str] | Sequence[str] | None"
+
+
+def infer_task(
+    model: ModelSource,
+    task: TaskSource = None,
+    *,
+    signature: str | None = None,
+    labels: Labels = None,
+    options: InterpreterOptions | None = None,
+    **settings: Any,
+) -> TaskSpec:
+    """The complete spec for a model. Its guesses are in ``assumed``, and nothing is warned of.
+
+    ``task`` is a spec, a task file's path or its dict. ``signature``, ``labels``, ``min_score``,
+    ``activation``, ``decoder`` (a kind) and the keywords of ``load_input`` replace what it says.
+    Where the file leaves shapes or units open, the model runs once on blank inputs, with
+    ``options``.
+
+    >>> import litemirror as lm
+    >>> lm.infer_task(lm.example_path("digits.tflite")).decoder.kind
+    'classes'
+    """
+    loaded = Model.load(model)
+    check_keys(settings, keywords(), "the call")
+    settings |= {"labels": labels, "kind": settings.pop("decoder", None)}
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if isinstance(task, TaskSpec) and not settings and signature in (None, task.signature):
+        graph = GraphInfo(loaded, task.signature)
+        if _is_for(task, graph):
+            return _as_given(task, graph, options)
+    with _naming_the_file(task):
+        return _resolve(loaded, task, signature, settings, options)
+
+
+def keywords() -> list[str]:
+    """The names of the settings that ``infer_task`` takes."""
+    return [*INPUT_SETTINGS, *decoder_keywords(), "decoder"]
+
+
+def decoder_keywords() -> Mapping[str, Setting]:
+    """The decoders' settings that are keywords too, which are those with a flag."""
+    settings = (item for decoder in DECODERS.values() for item in settings_of(decoder).items())
+    return {name: setting for name, setting in settings if setting.flag}
+
+
+def given_task(task: TaskSource, model: Model) -> TaskFile:
+    """What the user has set, before anything is inferred."""
+    if isinstance(task, str | os.PathLike):
+        return read_task_file(os.fsdecode(task), model)
+    data = task.to_dict() if isinstance(task, TaskSpec) else task
+    return parse_task({} if data is None else data, model, Path())
+
+
+@contextlib.contextmanager
+def _naming_the_file(task: TaskSource) -> Iterator[None]:
+    path = os.fsdecode(task) if isinstance(task, str | os.PathLike) else None
+    try:
+        yield
+    except LiteMirrorError as error:
+        if path and getattr(error, "path", None) != path:
+            error.args = (f"{path}: {error}",)
+        raise
+
+
+def _is_for(spec: TaskSpec, graph: GraphInfo) -> bool:
+    """False for the spec of another export, which is read as its task file would be."""
+    if len(spec.inputs) != len(graph.inputs):
+        return False
+    pairs = zip(spec.inputs, graph.inputs, strict=True)
+    return all(recipe.fits(tensor) for recipe, tensor in pairs if recipe)
+
+
+def _as_given(spec: TaskSpec, graph: GraphInfo, options: InterpreterOptions | None) -> TaskSpec:
+    """Nothing is open in a spec. It is only checked that its state and its decoder fit."""
+    state = state_links(graph, [attrs.asdict(link) for link in spec.state])
+    fed_back = [link.output for link in state]
+    evidence = Evidence(graph, spec.inputs, fed_back, len(spec.decoder.class_names), options)
+    decoder = family_of(evidence, spec.decoder.to_dict()).decoder()
+    return with_guesses(attrs.evolve(spec, decoder=decoder), spec.assumptions, ())
+
+
+def _resolve(
+    model: Model,
+    task: TaskSource,
+    signature: str | None,
+    settings: Mapping[str, Any],
+    options: InterpreterOptions | None,
+) -> TaskSpec:
+    file = given_task(task, model)
+    shared = {key: value for key, value in settings.items() if key in INPUT_SETTINGS}
+    decoder = {key: value for key, value in settings.items() if key not in shared}
+    user = parse_task({"signature": signature, "decoder": decoder}, model, Path()).over(file)
+    if isinstance(task, TaskSpec):
+        packed = TaskFile()
+    elif user.signature is None:
+        packed = packed_task_file(model)
+    else:
+        packed = packed_task_for(model, user.signature)
+    graph = GraphInfo(model, user.over(packed).signature)
+    spec = Resolution(graph, user, packed, shared, options).spec()
+
+    if isinstance(task, TaskSpec):
+        origins = task.origins
+    elif file.is_saved:
+        alone = Resolution(graph, TaskFile(state=user.state), packed, {}, options)
+        origins = _saved_origins(spec, alone)
+    else:
+        return spec
+    chosen: set[tuple[int | None, str]] = {(None, key) for key in decoder}
+    chosen |= {(at, key) for at in range(len(spec.inputs)) for key in shared}
+    return attrs.evolve(spec, origins={place: origins[place] for place in origins.keys() - chosen})
+
+
+def _saved_origins(spec: TaskSpec, alone: Resolution) -> Origins:
+    """A saved file has every setting. The user chose those that the model ``alone`` lacks."""
+    defaults = type(spec.decoder)().to_dict()
+    del defaults["kind"]
+    origins: Origins = {(None, key): (Origin.DEFAULT, value) for key, value in defaults.items()}
+    try:
+        own = alone.spec()
+    except LiteMirrorError:  # The file mends what is wrong with the model.
+        return origins
+    if type(own.decoder) is type(spec.decoder):
+        return own.origins
+    return {**own.origins, **origins}

@@ -1,0 +1,146 @@
+"""All that a model tells of its task, for its family to be recognized by."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._core.values import to_floats
+from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror.interpreter import Interpreter
+from litemirror.options import InterpreterOptions
+from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.specs import Shape, format_tensor
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+from litemirror_signatures.ultralytics import Description, read_description
+
+PROBABILITY_OPERATORS = ("SOFTMAX", "LOGISTIC")
+
+_TRIAL_SIDE = 320
+"""For an image whose size is dynamic. Every usual stride divides it."""
+
+_KEEP_VALUES = {"QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE", "TRANSPOSE", "RESIZE_BILINEAR"}
+"""Operators that leave probabilities probabilities."""
+
+
+class Evidence:
+    """What the file declares and, where that is not enough, what one trial run shows.
+
+    Outputs go by their place in ``graph.outputs``. Those that are fed back are no part of the
+    answer, so ``answers`` lists the others. ``label_count`` is of the user's labels, or 0.
+    """
+
+    def __init__(
+        self,
+        graph: GraphInfo,
+        recipes: Sequence[Recipe | None],
+        fed_back: Sequence[int],
+        label_count: int,
+        options: InterpreterOptions | None,
+    ) -> None:
+        self.graph = graph
+        self.recipes = recipes
+        self.answers = [output for output in range(len(graph.outputs)) if output not in fed_back]
+        self.label_count = label_count
+        self.has_labels = label_count > 0
+        self.image = next((recipe for recipe in recipes if isinstance(recipe, ImageRecipe)), None)
+        self._options = options
+
+    @property
+    def image_size(self) -> tuple[int, int]:
+        """The width and the height of the image input for which ``shapes`` hold."""
+        return _trial_size(self.image) if self.image else (1, 1)
+
+    @property
+    def channels_first(self) -> bool:
+        return self.image is not None and "CHW" in self.image.layout
+
+    @functools.cached_property
+    def description(self) -> Description | None:
+        """What Ultralytics' exporter packs into its models."""
+        return read_description(self.graph.model.declaration)
+
+    @functools.cached_property
+    def shapes(self) -> list[Shape]:
+        """Each output's shape. A dynamic axis that no trial run settles has the size 1."""
+        declared = [output.shape for output in self.graph.outputs]
+        is_open = any(not shape or -1 in shape[1:] for shape in declared)
+        is_unknown = any(output.spec.shape is None for output in self.graph.outputs)
+        may_decode = any(self.recipes) or self.has_labels
+        if may_decode and (is_unknown or (is_open and self.image)) and self.trial:
+            return [array.shape for array in self.trial]
+        return [output.spec.shape or () for output in self.graph.outputs]
+
+    @functools.cached_property
+    def trial(self) -> list[NDArray[Any]] | None:
+        """The real values of the outputs for blank inputs; None if the model does not run here."""
+        try:
+            with Interpreter(self.graph.model, self._options) as interpreter:
+                blanks = list(map(_blank, self.graph.inputs, self.recipes))
+                arrays = self.graph.run(interpreter, blanks)
+            pairs = zip(arrays, self.graph.outputs, strict=True)
+            return [to_floats(array, output.spec, output.label) for array, output in pairs]
+        except LiteMirrorError:
+            return None
+
+    def of_rank(self, *ranks: int) -> list[int]:
+        """The outputs with so many axes."""
+        return [output for output in self.answers if len(self.shapes[output]) in ranks]
+
+    def row_size(self, output: int) -> int:
+        """How many values an output has for each item, if they are one row; else 0."""
+        shape = self.shapes[output]
+        item = shape[1:] or shape
+        return max(item) if item and math.prod(item) == max(item) else 0
+
+    def is_real(self, output: int) -> bool:
+        """Whether an output holds real numbers, and not indices, counts or text."""
+        tensor = self.graph.outputs[output]
+        return tensor.is_real or tensor.spec.data_type is None
+
+    def packed_labels(self, output: int) -> tuple[str, ...]:
+        """The labels that the file has for an output."""
+        if self.description:  # Its TFLite metadata calls the description a labels file.
+            return self.description.labels
+        try:
+            return self.graph.outputs[output].metadata.labels or ()
+        except LiteMirrorError:
+            if self.has_labels:  # The user's replace those that cannot be read.
+                return ()
+            raise
+
+    def last_operator(self, output: int) -> str | None:
+        """The TFLite operator that computes an output's values; None if that is not known."""
+        declaration = self.graph.model.declaration
+        if not isinstance(declaration, TFLiteDeclaration):
+            return None
+        index = self.graph.graph_index
+        tensor = declaration.graph(index).output_ids[self.graph.outputs[output].position]
+        for node in reversed(declaration.nodes(index)):
+            if tensor in node.outputs:
+                if node.operator.name not in _KEEP_VALUES or not node.inputs:
+                    return node.operator.name
+                tensor = node.inputs[0]
+        return None
+
+    def listed_outputs(self) -> str:
+        """The outputs' types and shapes, for a message."""
+        pairs = zip(self.graph.outputs, self.shapes, strict=True)
+        return ", ".join(format_tensor(output.spec.data_type, shape) for output, shape in pairs)
+
+
+def _trial_size(recipe: ImageRecipe) -> tuple[int, int]:
+    return recipe.width or _TRIAL_SIDE, recipe.height or _TRIAL_SIDE
+
+
+def _blank(tensor: TensorInfo, recipe: Recipe | None) -> NDArray[Any]:
+    shape = list(tensor.spec.shape or ())
+    if isinstance(recipe, ImageRecipe):
+        width, height = _trial_size(recipe)
+        shape[recipe.layout.index("W")] = width
+        shape[recipe.layout.index("H")] = height
+    return np.zeros(shape, tensor.data_type.numpy_dtype)

@@ -1,0 +1,41 @@
+"""A file for each family of models: how it is recognized, fed and read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from litemirror.tasks.decoders.base import decoder_named
+from litemirror.tasks.decoders.raw import RawDecoder
+from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.inference.families.classifiers import Classifiers
+from litemirror.tasks.inference.families.embedders import Embedders
+from litemirror.tasks.inference.families.image_to_image import ImageToImage
+from litemirror.tasks.inference.families.landmarks import Landmarks
+from litemirror.tasks.inference.families.mediapipe_detectors import MediaPipeDetectors
+from litemirror.tasks.inference.families.segmenters import Segmenters
+from litemirror.tasks.inference.families.ssd import Ssd
+from litemirror.tasks.inference.families.yolo import Yolo
+
+_FAMILIES = (
+    Ssd,
+    Yolo,
+    MediaPipeDetectors,
+    Landmarks,
+    Segmenters,
+    ImageToImage,
+    Embedders,
+    Classifiers,
+)
+"""The first that recognizes a model has it, so those with the most telling shapes come first."""
+
+
+def family_of(model: Evidence, given: Mapping[str, Any]) -> Family:
+    """The family that is read by the given kind of decoder, or else the one that has the model."""
+    if "kind" in given:
+        decoder = decoder_named(given["kind"])
+        family = next((family for family in _FAMILIES if family.reads_with is decoder), Family)
+        return family(model, decoder, given)
+    for family in _FAMILIES:
+        if family.recognizes(model):
+            return family(model, family.reads_with, given)
+    return Family(model, RawDecoder, given)

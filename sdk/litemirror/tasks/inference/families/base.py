@@ -1,0 +1,129 @@
+"""What every family is: it settles a decoder's open settings for one model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from litemirror._core.settings import checked_settings, settings_of
+from litemirror.inputs.labels import labels_for_classes
+from litemirror.tasks.decoders.base import Decoder, stored_decoder
+from litemirror.tasks.decoders.scores import Calibration
+from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.metadata import CalibrationRow
+
+
+class Family:
+    """This base serves a decoder that has no family: its settings stay as they are given."""
+
+    reads_with: ClassVar[type[Decoder]]
+    expects: ClassVar[str] = "an output at each position that it names"
+    """The outputs that its decoder can read, in words."""
+    kind_origin: ClassVar[Origin] = Origin.EVIDENCE
+    """Of a decoder that is chosen by the model's shapes."""
+
+    def __init__(self, model: Evidence, decoder: type[Decoder], given: Mapping[str, Any]) -> None:
+        if given.get("labels") and "labels" not in settings_of(decoder):
+            raise InvalidOptionError(
+                f"there are {len(given['labels'])} labels, but the output has no classes: it is "
+                f"read by the {decoder.kind} decoder",
+                arguments=("labels",),
+            )
+        self.model = model
+        self._decoder = decoder
+        settings = {key: value for key, value in given.items() if key != "kind"}
+        self.draft = Draft({**given, **checked_settings(decoder, settings, self._name)})
+
+    @staticmethod
+    def recognizes(model: Evidence) -> bool:
+        """Whether the model is of this family, by what it declares or by its shapes."""
+        raise NotImplementedError
+
+    def settle(self, model: Evidence, draft: Draft) -> None:
+        """Complete the draft, or raise ``misfit``."""
+        draft.settle("kind", self._decoder.kind, Origin.DEFAULT)
+
+    def preparation(self) -> Preparation | None:
+        """How the family's maker prepares photos. It needs no trial run for the decoder's sake."""
+        return None
+
+    def decoder(self) -> Decoder:
+        self.settle(self.model, self.draft)
+        self.draft.declare("kind", self._decoder.kind)
+        decoder = stored_decoder(self.draft.values)
+        if beyond := decoder.outputs_read.difference(range(len(self.model.graph.outputs))):
+            raise self.misfit(f"it is set to read output {max(beyond)}")
+        return decoder
+
+    def misfit(self, detail: str = "") -> InvalidOptionError:
+        """The error for a model that the decoder cannot read."""
+        return InvalidOptionError(
+            f"{self._name} expects {self.expects}; this model gives "
+            f"{self.model.listed_outputs() or 'nothing'}{detail and f', and {detail}'}",
+            arguments=("task",),
+        )
+
+    def choose_output(self, usable: Sequence[int], key: str = "output") -> int:
+        """The output that is set under ``key``, or the first of the ``usable`` ones."""
+        output: int | None = self.draft.settle(key, usable[0] if usable else None)
+        if output is None or output not in usable:
+            raise self.misfit("" if output is None else f"{key} is set to {output}")
+        return output
+
+    def guess_kind(self, reading: str, other: str = "raw") -> None:
+        """Say that the decoder was chosen by shapes, unless it was given."""
+        message = (
+            f"the model does not say what its outputs are; read them as {reading}. For "
+            f'another reading, set the decoder\'s kind in a task file, such as "{other}".'
+        )
+        self.draft.guess("kind", self._decoder.kind, message, self.kind_origin)
+
+    def settle_labels(
+        self, packed: Sequence[str], class_count: int | None, skips_background: bool = False
+    ) -> None:
+        """A label for each of ``class_count`` classes, from the given ones or else the model's."""
+        draft = self.draft
+        labels = draft.values.get("labels", packed)
+        if not labels:
+            return
+        try:
+            labels, guesses = labels_for_classes(
+                labels, class_count, skips_background=skips_background
+            )
+        except InvalidOptionError:
+            if "labels" in draft.given:
+                raise
+            message = (
+                f"the model packs {len(packed)} labels for {class_count} classes, so they are "
+                "left out. Set labels to the right ones."
+            )
+            draft.values.pop("labels", None)
+            draft.guess("labels", (), message, Origin.DEFAULT)
+            return
+        draft.declare("labels", labels)
+        draft.values["labels"] = labels
+        draft.guesses += guesses
+
+    def settle_scoring(self, output: int) -> None:
+        """The score threshold and the calibration that the metadata has for an output."""
+        metadata = self.model.graph.outputs[output].metadata
+        self.draft.declare("min_score", metadata.score_threshold)
+        if declared := metadata.score_calibration:
+            calibration = Calibration(
+                rows=tuple(map(_row_values, declared.rows)),
+                transformation=declared.transformation,
+                default_score=declared.default_score,
+            )
+            self.draft.declare("calibration", calibration)
+
+    @property
+    def _name(self) -> str:
+        return f"the {self._decoder.kind} decoder"
+
+
+def _row_values(row: CalibrationRow | None) -> tuple[float, ...]:
+    if row is None:
+        return ()
+    threshold = () if row.min_score is None else (row.min_score,)
+    return row.scale, row.slope, row.offset, *threshold

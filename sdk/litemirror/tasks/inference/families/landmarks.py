@@ -1,0 +1,80 @@
+"""MoveNet and MediaPipe's landmark models, known by the shapes of their points."""
+
+import math
+
+from litemirror.tasks.decoders.keypoints import KeypointsDecoder
+from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.spec import Origin
+
+_MOVENET = Preparation("MoveNet", {"mean": 0, "std": 1})
+_LANDMARKS = Preparation("MediaPipe's landmark models", {"antialias": False, "mean": 0, "std": 255})
+
+_LANDMARK_ORDERS = {468 * 3: "xyz", 478 * 3: "xyz", 21 * 3: "xyz", 39 * 5: "xyzs_"}
+"""By the number of values: the face, the face with irises, the hand and the body."""
+
+
+class Landmarks(Family):
+    reads_with = KeypointsDecoder
+    kind_origin = Origin.FAMILY
+    expects = "a photo in, and rows such as 1 x 1 x 17 x 3 or a flat list of x, y and z out"
+
+    @staticmethod
+    def recognizes(model: Evidence) -> bool:
+        if not model.image or model.has_labels:
+            return False
+        if len(model.answers) == 1:
+            return model.shapes[model.answers[0]][1:] == (1, 17, 3)
+        return bool(_landmark_outputs(model) and _single_values(model))
+
+    def settle(self, model: Evidence, draft: Draft) -> None:
+        output, order = self._output_and_order()
+        is_landmarks = "z" in order
+        units = draft.settle("units", "pixels" if is_landmarks else "shares", Origin.FAMILY)
+        reading = "landmarks" if is_landmarks else "MoveNet's keypoints"
+        self.guess_kind(f"{reading}, in the order {order} and in {units} of the input")
+
+        singles = _single_values(model)
+        scores = output
+        if draft.settle("presence_output", singles[0] if singles else None) is not None:
+            presence = self.choose_output(singles, "presence_output")
+            scores = output if "s" in order else presence
+        is_logit = is_landmarks and model.last_operator(scores) != "LOGISTIC"
+        draft.settle("activation", "sigmoid" if is_logit else "none")
+
+    def preparation(self) -> Preparation | None:
+        output, order = self._output_and_order()
+        if "z" in order:
+            return _LANDMARKS
+        return _MOVENET if self.model.shapes[output][1:] == (1, 17, 3) else None
+
+    def _output_and_order(self) -> tuple[int, str]:
+        model, draft = self.model, self.draft
+        order = draft.given.get("order")
+        usable = [at for at in model.answers if model.image and _has_points(model, at, order)]
+        output = self.choose_output(_landmark_outputs(model) + usable)
+        if output not in usable:
+            raise self.misfit(f"order is set to {order}")
+        size = model.row_size(output)
+        has_rows = not size or model.shapes[output][-1] < size or size <= 3
+        usual = ("yxs" if model.shapes[output][-1] == 3 else "xy") if has_rows else "xyz"
+        return output, draft.settle("order", _LANDMARK_ORDERS.get(size, usual), Origin.FAMILY)
+
+
+def _has_points(model: Evidence, output: int, order: str | None) -> bool:
+    """Whether an output is one table of points, or one flat list of them."""
+    item = model.shapes[output][1:]
+    sizes = [len(order)] if order else [2, 3]
+    if len(item) >= 2 and item[-1] in sizes and math.prod(item[:-2]) == 1:
+        return True
+    return model.row_size(output) > 0 and model.row_size(output) % sizes[-1] == 0
+
+
+def _landmark_outputs(model: Evidence) -> list[int]:
+    rows = [output for output in model.answers if model.row_size(output) in _LANDMARK_ORDERS]
+    return [output for output in rows if not model.packed_labels(output)]
+
+
+def _single_values(model: Evidence) -> list[int]:
+    return [output for output in model.answers if model.row_size(output) == 1]

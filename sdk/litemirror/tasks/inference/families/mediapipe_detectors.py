@@ -1,0 +1,88 @@
+"""MediaPipe's face, palm and pose detectors, known by their numbers of anchors and keypoints."""
+
+import math
+
+import attrs
+
+from litemirror.tasks.decoders.anchors import AnchorsDecoder
+from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.spec import Origin
+
+
+@attrs.frozen
+class _Detector:
+    name: str
+    strides: tuple[int, ...]
+    anchors_per_layer: int
+    keypoints: int
+    min_score: float = 0.5
+    mean: float = 127.5
+    std: float = 127.5
+
+
+_DETECTORS = (
+    _Detector("short-range face detector", (8, 16, 16, 16), 2, 6),
+    _Detector("full-range face detector", (4,), 1, 6, min_score=0.6),
+    _Detector("palm detector", (8, 16, 16, 16), 2, 7, mean=0, std=255),
+    _Detector("pose detector", (8, 16, 32, 32, 32), 2, 4),
+)
+
+
+class MediaPipeDetectors(Family):
+    reads_with = AnchorsDecoder
+    kind_origin = Origin.FAMILY
+    expects = "a photo in, and 1 x N x (4 + 2 x keypoints) and 1 x N x 1 out, for N anchors"
+
+    @staticmethod
+    def recognizes(model: Evidence) -> bool:
+        rows = _box_outputs(model)
+        return len(model.answers) == 2 and bool(rows) and bool(_known_detector(model, rows[0]))
+
+    def settle(self, model: Evidence, draft: Draft) -> None:
+        output = self.choose_output(_box_outputs(model))
+        self.choose_output(_score_outputs(model, output), "scores_output")
+        _, anchor_count, values = model.shapes[output]
+        if draft.settle("keypoints", (values - 4) // 2) * 2 + 4 > values:
+            raise self.misfit(f"keypoints is set to {draft.values['keypoints']}")
+        if known := _known_detector(model, output):
+            self.guess_kind(f"those of MediaPipe's {known.name}, of a photo padded with black")
+            for key in "strides", "anchors_per_layer", "min_score":
+                draft.settle(key, getattr(known, key), Origin.FAMILY)
+        usual = AnchorsDecoder()
+        strides = draft.values.get("strides", usual.strides)
+        per_layer = draft.values.get("anchors_per_layer", usual.anchors_per_layer)
+        expected = _anchor_count(model.image_size, strides, per_layer)
+        if expected != anchor_count:
+            raise self.misfit(f"strides and anchors_per_layer give N = {expected}")
+        self.settle_labels((), 1)
+
+    def preparation(self) -> Preparation:
+        output = self.choose_output(_box_outputs(self.model))
+        known = _known_detector(self.model, output) or _DETECTORS[0]
+        settings = {"resize": "pad", "antialias": False, "mean": known.mean, "std": known.std}
+        return Preparation("MediaPipe's detectors", settings)
+
+
+def _anchor_count(size: tuple[int, int], strides: tuple[int, ...], per_layer: int) -> int:
+    width, height = size
+    return per_layer * sum(math.ceil(width / s) * math.ceil(height / s) for s in strides)
+
+
+def _box_outputs(model: Evidence) -> list[int]:
+    candidates = model.of_rank(3) if model.image else []
+    return [at for at in candidates if model.shapes[at][2] >= 4 and _score_outputs(model, at)]
+
+
+def _score_outputs(model: Evidence, boxes: int) -> list[int]:
+    shape = (*model.shapes[boxes][:2], 1)
+    return [output for output in model.answers if model.shapes[output] == shape]
+
+
+def _known_detector(model: Evidence, output: int) -> _Detector | None:
+    for known in _DETECTORS:
+        anchors = _anchor_count(model.image_size, known.strides, known.anchors_per_layer)
+        if model.shapes[output][1:] == (anchors, 4 + 2 * known.keypoints):
+            return known
+    return None

@@ -1,0 +1,206 @@
+"""An image input's recipe: from the given settings, the model's file, its family, or a guess."""
+
+import numpy as np
+
+from litemirror._core.assumptions import Assumption
+from litemirror._core.graph_info import TensorInfo
+from litemirror._core.reports import format_numbers
+from litemirror.inputs.image_values import Numbers
+from litemirror.inputs.layouts import COLORS, image_layout
+from litemirror.inputs.pictures import check_size
+from litemirror.inputs.recipes import ImageRecipe
+from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
+
+_PIXEL_TYPES = (DataType.UINT8, DataType.INT8, DataType.INT32)
+_LEAST_GREY_SIDE = 16
+"""A narrower plane of one channel holds a sound's features, such as 49 x 10."""
+
+
+def looks_like_image(tensor: TensorInfo) -> bool:
+    layout = image_layout(tensor)
+    if not layout or not (tensor.data_type.is_float or tensor.data_type in _PIXEL_TYPES):
+        return False
+    axes = dict(zip(layout, tensor.shape, strict=True))
+    height, width = axes["H"], axes["W"]
+    if 1 in (height, width):
+        return False
+    if axes.get("C", 1) > 1:
+        return "N" in axes or min(height, width) >= _LEAST_GREY_SIDE
+    is_wide_enough = all(side < 0 or side >= _LEAST_GREY_SIDE for side in (height, width))
+    if "C" in axes:
+        return height == width or is_wide_enough
+    return height == width >= _LEAST_GREY_SIDE
+
+
+def plan_image(tensor: TensorInfo, draft: Draft, usual: Preparation | None) -> ImageRecipe:
+    """``usual`` is the preparation of the model's family, if it has one."""
+    layout = image_layout(tensor)
+    if not layout:
+        raise InvalidShapeError(
+            f"{tensor.label} is {tensor.type_and_shape}, which is not one image; give it a .npy "
+            "or .bin file"
+        )
+    channels = tensor.shape[layout.index("C")] if "C" in layout else 1
+    if channels < 0:
+        channels = 3
+    width, height = _size(tensor, layout, draft.values.get("size"))
+    draft.declare("size", (width, height))
+    _settle_color(tensor, channels, draft)
+    source = _settle_normalization(tensor, channels, draft, usual)
+    if usual:
+        _settle_resizing(draft, usual)
+    is_normalized = draft.values.get("mean") is not None
+    return ImageRecipe(
+        **{key: value for key, value in draft.values.items() if key != "size"},
+        width=width,
+        height=height,
+        layout=layout,
+        normalization_source=source,
+        data_type=tensor.data_type,
+        quantization_parameters=tensor.spec.quantization_parameters if is_normalized else None,
+        assumptions=tuple(draft.guesses),
+    )
+
+
+def _size(
+    tensor: TensorInfo, layout: str, asked: tuple[int, int] | None
+) -> tuple[int | None, int | None]:
+    """Fixed axes decide. A dynamic one takes the size asked for, the model's, or None."""
+    axes = layout.index("W"), layout.index("H")
+    width, height = (tensor.shape[axis] for axis in axes)
+    if asked:
+        if width not in (-1, asked[0]) or height not in (-1, asked[1]):
+            raise InvalidShapeError(
+                f"{tensor.label} is {tensor.type_and_shape}, so it cannot take an image of "
+                f"{asked[0]}x{asked[1]}; only dynamic axes follow the size"
+            )
+        check_size(*asked, tensor.label)
+        return asked
+    if width < 0 and height < 0:
+        image = tensor.metadata.image
+        initial = [(tensor.spec.shape or ())[axis] for axis in axes]
+        if image and image.default_size:
+            width, height = image.default_size
+        elif min(initial) > 1:
+            width, height = initial
+    check_size(abs(width), abs(height), tensor.label)
+    return (width if width > 0 else None), (height if height > 0 else None)
+
+
+def _settle_color(tensor: TensorInfo, channels: int, draft: Draft) -> None:
+    usual = COLORS[channels]
+    color = draft.settle("color", usual, Origin.DEFAULT if usual == "rgb" else Origin.FILE)
+    if color != usual and (color, usual) != ("bgr", "rgb"):
+        raise InvalidOptionError(
+            f"{tensor.label} has {channels} channel(s), so its color cannot be {color!r}",
+            arguments=("color",),
+        )
+
+
+def _settle_resizing(draft: Draft, usual: Preparation) -> None:
+    keys = usual.settings.keys() - {"mean", "std"}
+    if draft.values.get("filter", "bilinear") != "bilinear":
+        keys.discard("antialias")
+    for key in keys:
+        draft.settle(key, usual.settings[key], usual.origin)
+
+
+def _settle_normalization(
+    tensor: TensorInfo, channels: int, draft: Draft, usual: Preparation | None
+) -> str:
+    """Returns who said so. Without a mean and a std, the pixels go in as they are."""
+    is_given = bool(draft.given.keys() & {"mean", "std"})
+    if tensor.data_type.is_integer and not tensor.is_real:
+        return _for_plain_integers(tensor, draft, is_given)
+    declared = {"mean": tensor.metadata.mean or None, "std": tensor.metadata.std or None}
+    if tensor.data_type is DataType.UINT8 and not is_given:
+        # The Task library gives a uint8 input the raw pixels whatever the metadata says, and
+        # exporters rely on that.
+        return "metadata" if any(declared.values()) else "none"
+    if not is_given and not any(declared.values()):
+        return _as_family(tensor, draft, usual) if usual else _by_range(tensor, draft)
+
+    source = "user" if is_given else "metadata"
+    for key, numbers in declared.items():
+        draft.declare(key, numbers)
+    for key, other, value in ("mean", "std", 0.0), ("std", "mean", 1.0):
+        message = (
+            f"the {source} gives a {other} for {tensor.label}, but no {key}; assumed {key} "
+            f"{value:g}. Set {key} to that of the model's training."
+        )
+        _check_numbers(key, draft.guess(key, (value,), message, Origin.DEFAULT), channels, source)
+    if _gives_pixels_back(tensor, draft.values["mean"], draft.values["std"]):
+        draft.values |= {"mean": None, "std": None}
+    return source
+
+
+def _check_numbers(name: str, numbers: Numbers, channels: int, source: str) -> None:
+    is_usable = np.isfinite(numbers).all() and (name == "mean" or all(numbers))
+    if len(numbers) not in (1, channels) or not is_usable:
+        raise InvalidOptionError(
+            f"{name} needs one finite number{' other than 0' if name == 'std' else ''}, or one "
+            f"for each of the {channels} channel(s); the {source} gives "
+            f"{format_numbers(numbers)}",
+            arguments=(name,),
+        )
+
+
+def _for_plain_integers(tensor: TensorInfo, draft: Draft, is_given: bool) -> str:
+    """Integers that are not quantized hold the pixels, moved down by 128 to fit an int8."""
+    is_int8 = tensor.data_type is DataType.INT8
+    if not is_given:
+        return _assume(tensor, draft, 128.0, 1.0, Origin.EVIDENCE) if is_int8 else "none"
+    if is_int8 and draft.values.get("mean") == (128,) and draft.settle("std", (1,)) == (1,):
+        return "user"
+    raise InvalidOptionError(
+        f"{tensor.label} is {tensor.data_type} and not quantized: mean and std cannot apply",
+        arguments=("mean", "std"),
+    )
+
+
+def _as_family(tensor: TensorInfo, draft: Draft, usual: Preparation) -> str:
+    mean, std = usual.settings["mean"], usual.settings["std"]
+    if usual.origin is not Origin.FILE:
+        return _assume(tensor, draft, mean, std, usual.origin, usual.family)
+    draft.declare("mean", mean)
+    draft.declare("std", std)
+    return "metadata"
+
+
+def _by_range(tensor: TensorInfo, draft: Draft) -> str:
+    parameters = tensor.spec.quantization_parameters
+    if tensor.data_type is not DataType.INT8 or not parameters or parameters.axis is not None:
+        return _assume(tensor, draft, 0.0, 255.0, Origin.DEFAULT)
+    # The one guess that the file supports: the pixels fill the quantized range.
+    black, white = parameters.dequantize([-128, 127]).tolist()
+    mean, std = 0 - black * 255 / (white - black), 255 / (white - black)
+    return _assume(tensor, draft, mean, std, Origin.EVIDENCE)
+
+
+def _assume(
+    tensor: TensorInfo, draft: Draft, mean: float, std: float, origin: Origin, family: str = ""
+) -> str:
+    reason = f", as for {family}" if family else ""
+    example = "" if family else ", such as 127.5 and 127.5 for -1 to 1"
+    message = (
+        f"the model does not say how {tensor.label} is normalized; assumed mean "
+        f"{format_numbers([mean])} and std {format_numbers([std])}{reason}. Set mean and std to "
+        f"those of its training{example}."
+    )
+    draft.guesses.append(Assumption(message, ("mean", "std")))
+    draft.settle("mean", mean, origin)
+    draft.settle("std", std, origin)
+    return "assumed"
+
+
+def _gives_pixels_back(tensor: TensorInfo, mean: Numbers, std: Numbers) -> bool:
+    """Whether quantizing only undoes the normalization, to within one step."""
+    parameters = tensor.spec.quantization_parameters
+    if tensor.data_type is not DataType.UINT8 or not parameters or parameters.axis is not None:
+        return False
+    pixels = np.arange(256)[:, None]
+    steps = parameters.quantize((pixels - np.array(mean)) / np.array(std), DataType.UINT8)
+    return bool(np.abs(steps - pixels).max() <= 1)

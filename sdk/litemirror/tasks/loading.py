@@ -1,0 +1,70 @@
+"""One input's tensor from one source, as the model's task prepares it."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from litemirror._core.assumptions import warn_of
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.settings import check_keys
+from litemirror.inputs.arrays import read_values
+from litemirror.inputs.crops import PictureSource
+from litemirror.inputs.recipes import INPUT_SETTINGS, PreparedInput
+from litemirror.model import Model, ModelSource
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.inference import TaskSource, given_task
+from litemirror.tasks.inference.resolution import Resolution, packed_task_for
+
+InputSource: TypeAlias = "PictureSource | Sequence[PictureSource] | bytes"
+
+
+def load_input(
+    path: InputSource,
+    model: ModelSource,
+    index: int | str = 0,
+    *,
+    signature: str | None = None,
+    **keywords: Any,
+) -> NDArray[Any]:
+    """The array for input ``index`` (a position or a name), as ``Task`` would prepare it.
+
+    The source is a path, a file object, a Pillow image, a height x width x 3 array of uint8, a
+    ``CameraFrame``, a ``Crop``, a list of pictures for a batch, or an array of samples. For a text
+    input, a ``str`` is the text. An array of the tensor's own shape and type goes in as it is.
+
+    The keywords are ``task`` and ``options`` as for ``infer_task``, and the settings of
+    ``ImageRecipe``, ``SoundRecipe`` and ``TextRecipe``, such as ``mean``, ``std`` and ``resize``.
+    What has to be guessed gives an ``AssumedInputWarning``.
+
+    >>> import litemirror as lm
+    >>> lm.load_input(lm.example_path("digit_7.png"), lm.example_path("digits.tflite")).shape
+    (1, 8, 8, 1)
+    """
+    return prepare_input(path, model, index, signature=signature, **keywords).array
+
+
+def prepare_input(
+    path: InputSource,
+    model: ModelSource,
+    index: int | str = 0,
+    *,
+    signature: str | None = None,
+    task: TaskSource = None,
+    options: InterpreterOptions | None = None,
+    **preparation: Any,
+) -> PreparedInput:
+    """As ``load_input``, with the recipe that was applied beside the array."""
+    check_keys(preparation, INPUT_SETTINGS, "the call")
+    loaded = Model.load(model)
+    user = given_task(task, loaded)
+    graph = GraphInfo(loaded, user.signature if signature is None else signature)
+    tensor = graph.input(index)
+    resolution = Resolution(graph, user, packed_task_for(loaded, graph.signature), {}, options)
+    keywords = {key: value for key, value in preparation.items() if value is not None}
+    recipe = resolution.recipe_for(path, graph.inputs.index(tensor), keywords)
+    if recipe is None:
+        return PreparedInput(read_values(path, tensor))
+    prepared = recipe.apply(path, tensor)
+    warn_of(prepared.assumptions)
+    return prepared

@@ -1,0 +1,1 @@
+"""``annotate``: a task in the terms of standard TFLite metadata, packed into its model."""

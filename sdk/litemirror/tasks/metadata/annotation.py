@@ -1,0 +1,173 @@
+"""Saving a TFLite model together with its task, for MediaPipe Tasks and for litemirror alike."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from litemirror._core.assumptions import warn_of
+from litemirror._core.files import replacing
+from litemirror._core.graph_info import GraphInfo
+from litemirror._core.reports import Report
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.model import Model, ModelSource
+from litemirror.tasks.inference import TaskSource, infer_task
+from litemirror.tasks.metadata.archive import Archive
+from litemirror.tasks.metadata.tensors import with_inputs, with_outputs
+from litemirror.tasks.spec import TaskSpec
+from litemirror.tasks.task_file import PACKED_NAME
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import FileError, InvalidOptionError
+from litemirror_signatures.metadata import Metadata, TensorGroup, TensorMetadata
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+from litemirror_signatures.tflite.rewriting import with_metadata
+from litemirror_signatures.ultralytics import DESCRIPTION_FILES
+
+
+@attrs.frozen
+class Annotation(Report):
+    """What ``write_metadata`` wrote.
+
+    ``notes`` name the steps of the task that only litemirror will take from the file, since
+    standard metadata cannot say them. ``assumed`` lists what was guessed, and is now packed too.
+    """
+
+    file: str
+    decoder: str
+    packed_files: tuple[str, ...]
+    notes: tuple[str, ...]
+    assumed: tuple[str, ...]
+
+    def lines(self) -> Iterator[str]:
+        yield f"wrote {self.file}, with the {self.decoder} decoder"
+        yield f"packed: {', '.join(self.packed_files)}"
+        if self.notes:
+            yield "MediaPipe Tasks and the Task library will not do as the task does, since they"
+            yield from (f"  {note}" for note in self.notes)
+
+
+def write_metadata(
+    model: ModelSource, spec: TaskSource, destination: str | os.PathLike[str]
+) -> Annotation:
+    """Save a copy of a TFLite model with standard metadata, and with the task file packed.
+
+    ``spec`` is a ``TaskSpec``, a task file's path or its dict, or None for what the model says.
+    The graphs and weights stay byte for byte, and ``Task(destination)`` needs nothing else.
+    """
+    source = Model.load(model)
+    if not isinstance(source.declaration, TFLiteDeclaration):
+        raise InvalidOptionError(
+            f"only TFLite models have metadata, and this one is in {source.format} format; keep "
+            "a task file beside it"
+        )
+    _check_is_not_the_source(destination, source)
+    source.declaration.verify()
+    task = infer_task(source, spec)
+    warn_of(task.assumptions)
+    metadata, files = _standard_metadata(source, task)
+    content = with_metadata(source.declaration, metadata, files)
+    with replacing(destination) as draft:
+        draft.write_bytes(content)
+    notes = tuple(dict.fromkeys(_differences(GraphInfo(source, task.signature), task)))
+    return Annotation(os.fspath(destination), task.decoder.kind, tuple(files), notes, task.assumed)
+
+
+def _check_is_not_the_source(destination: str | os.PathLike[str], source: Model) -> None:
+    if source.path is None or not os.path.isfile(destination):
+        return
+    for path in Path(source.path), *Path(source.path).parents:  # A parent may be its bundle.
+        if path.is_file() and path.samefile(destination):
+            name = os.fspath(destination)
+            raise FileError(f"{name!r} holds the model itself; write to another file", path=name)
+
+
+def _standard_metadata(model: Model, spec: TaskSpec) -> tuple[Metadata, dict[str, bytes]]:
+    """The metadata for the model, and all the files to pack with it."""
+    metadata = _without_false_labels(model.metadata) if model.metadata else _blank_metadata(model)
+    archive = Archive(model.declaration, metadata)
+    graph = GraphInfo(model, spec.signature)
+    if graph.graph_index == 0:  # Standard metadata has no place for another graph.
+        metadata = with_inputs(metadata, graph, spec.inputs, archive)
+        metadata = with_outputs(metadata, graph, spec.decoder, archive)
+    archive.put(PACKED_NAME, "descriptions", json.dumps(spec.to_dict()).encode())
+    archive.drop_unused(metadata)
+    metadata = attrs.evolve(
+        metadata,
+        files=tuple(archive.listed.values()),
+        input_groups=_whole_groups(metadata.input_groups, metadata.inputs),
+        output_groups=_whole_groups(metadata.output_groups, metadata.outputs),
+    )
+    return metadata, archive.contents
+
+
+def _blank_metadata(model: Model) -> Metadata:
+    return Metadata(
+        name=os.path.splitext(model.file_name or "")[0],
+        description="",
+        version="",
+        author="",
+        license="",
+        inputs=(TensorMetadata(),) * len(model.inputs),
+        outputs=(TensorMetadata(),) * len(model.outputs),
+        tokenizer=None,
+        files=(),
+        model_content=b"",
+    )
+
+
+def _without_false_labels(metadata: Metadata) -> Metadata:
+    """Ultralytics' exporter calls its description a labels file. It stays, as what it is."""
+    outputs = []
+    for tensor in metadata.outputs:
+        own = [file for file in tensor.files if file.name not in DESCRIPTION_FILES]
+        outputs.append(attrs.evolve(tensor, files=tuple(own)))
+    files = [
+        attrs.evolve(file, type="descriptions") if file.name in DESCRIPTION_FILES else file
+        for file in metadata.files
+    ]
+    return attrs.evolve(metadata, outputs=tuple(outputs), files=tuple(files))
+
+
+def _whole_groups(
+    groups: Sequence[TensorGroup], tensors: Sequence[TensorMetadata]
+) -> tuple[TensorGroup, ...]:
+    """The groups whose tensors all still have their names."""
+    names = {tensor.name for tensor in tensors}
+    return tuple(group for group in groups if names.issuperset(group.tensor_names))
+
+
+def _differences(graph: GraphInfo, spec: TaskSpec) -> Iterator[str]:
+    """What the libraries that read standard metadata do otherwise. Each phrase follows "they"."""
+    if graph.graph_index != 0:
+        yield f"run the model's first graph, and not signature {spec.signature!r}"
+        return
+    if spec.state:
+        yield "feed no output back as an input"
+    for recipe in spec.inputs:
+        if isinstance(recipe, ImageRecipe):
+            yield from _image_differences(recipe)
+        elif isinstance(recipe, SoundRecipe) and not recipe.sample_rate:
+            yield "need a sample rate, which the task does not set"
+        elif isinstance(recipe, TextRecipe):
+            yield from _text_differences(recipe)
+    yield from spec.decoder.unlike_standard()
+
+
+def _image_differences(recipe: ImageRecipe) -> Iterator[str]:
+    if (recipe.layout, recipe.color) != ("NHWC", "rgb"):
+        yield f"take only rgb images in NHWC, and not {recipe.color} in {recipe.layout}"
+    if recipe.data_type not in (DataType.UINT8, DataType.FLOAT32):
+        yield f"take only uint8 and float32 images, and not {recipe.data_type}"
+    if recipe.data_type is DataType.UINT8 and recipe.mean:
+        yield "give a uint8 input the pixels as they are, whatever the mean and std"
+    if recipe.resize != "stretch":
+        yield f"stretch a photo to fit, and do not {recipe.resize} it"
+
+
+def _text_differences(recipe: TextRecipe) -> Iterator[str]:
+    if recipe.tokenizer == "regex" and recipe.lowercase:
+        yield "keep the text's case"
+    if recipe.tokenizer == "bert" and recipe.lowercase != "ascii":
+        yield "put A to Z in lower case, and change no other letter"

@@ -1,0 +1,264 @@
+"""The one loop that prepares, runs, decodes, carries state and warns."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._core.assumptions import warn, warn_of
+from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._core.values import from_floats
+from litemirror.inputs.arrays import as_input_array, read_values
+from litemirror.inputs.layouts import picture_size
+from litemirror.inputs.placement import Placement
+from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe
+from litemirror.interpreter import Interpreter
+from litemirror.model import Model
+from litemirror.options import InterpreterOptions
+from litemirror.tasks.cases import Case, CaseReader
+from litemirror.tasks.decoders.base import Decoder, Item
+from litemirror.tasks.inference.inputs import Kind, plan
+from litemirror.tasks.result import Result
+from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.errors import SuspectOutputWarning
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Arrays = Sequence[NDArray[Any]]
+
+
+@attrs.frozen(eq=False)
+class Feed:
+    """What was prepared for one run, by the inputs' positions, and a sound window's ``start``."""
+
+    prepared: Mapping[int, PreparedInput]
+    start: float | None = None
+
+    @staticmethod
+    def of(arrays: Mapping[int, NDArray[Any]]) -> Feed:
+        return Feed({position: PreparedInput(array) for position, array in arrays.items()})
+
+    @property
+    def placements(self) -> Sequence[Placement]:
+        """Those of the first input that was made from pictures."""
+        return next((item.placements for item in self.prepared.values() if item.placements), ())
+
+
+@attrs.frozen(eq=False)
+class Run:
+    """What went into a model and what came out, which ``tensors`` describe.
+
+    The last of the ``placements`` serves the rest of a batch.
+    """
+
+    tensors: Sequence[TensorInfo]
+    inputs: Arrays
+    outputs: Arrays
+    placements: Sequence[Placement]
+    start: float | None = None
+
+    def decode(self, decoder: Decoder) -> Result:
+        """It needs no model, so a phone's outputs are decoded alike."""
+        results = []
+        with np.errstate(invalid="ignore", over="ignore"):  # ``suspicions`` speaks of NaN.
+            for item in self._items(decoder):
+                answer = {decoder.answer.part: decoder.decode(item)}
+                results.append(self._result(item.placement, answer))
+        first, *others = results or [self._result(self.placements[0], {})]
+        return attrs.evolve(first, later_items=tuple(others)) if others else first
+
+    def suspicions(self, decoder: Decoder) -> Iterator[str]:
+        """Why the answer may mean nothing."""
+        for position, values in enumerate(self.outputs):
+            if _holds_nan(values) and _holds_nan(decoder.cleared(self.outputs)[position]):
+                yield f"{self.tensors[position].label} holds NaN, so its answer means nothing"
+
+    def _items(self, decoder: Decoder) -> Iterator[Item]:
+        if not decoder.outputs_read:
+            return
+        reals = list(map(TensorInfo.real_values, self.tensors, self.outputs))
+        size = decoder.batch_size(reals)
+        if size is None:
+            yield Item(reals, self.inputs, self.placements[0])
+        for row in range(size or 0):
+            placement = self.placements[min(row, len(self.placements) - 1)]
+            yield Item(_rows(reals, row, size), _rows(self.inputs, row, size), placement)
+
+    def _result(self, placement: Placement, answer: Mapping[str, Any]) -> Result:
+        return Result(
+            **answer,
+            outputs=self.outputs,
+            placement=placement,
+            start=self.start,
+            tensors=self.tensors,
+        )
+
+
+class Session:
+    """A model with its spec and its state, which carries on from run to run until ``reset``.
+
+    With ``says_guesses``, each of the spec's guesses is warned of when it first matters. Any
+    thread may use a session.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        spec: TaskSpec,
+        options: InterpreterOptions | None = None,
+        *,
+        says_guesses: bool = False,
+    ) -> None:
+        self.spec = spec
+        self.graph = GraphInfo(model, spec.signature)
+        self.cases = CaseReader(self.graph, spec)
+        self._options = options
+        self._unsaid = spec.assumptions if says_guesses else ()
+        self._state = self._first_state()
+        self._has_run = False
+        self._lock = threading.RLock()
+        self._open()
+
+    def prepare(self, case: Case) -> Feed:
+        return self._said(Feed({at: self._prepare(source, at) for at, source in case.items()}))
+
+    def is_sound(self, case: Case) -> bool:
+        """Whether the case is one sound, which ``feeds`` cuts into windows."""
+        if len(case) != 1:
+            return False
+        ((position, source),) = case.items()
+        if isinstance(source, np.ndarray):  # Even if it has the size of one window.
+            return self.cases.expected_kinds[position] is SoundRecipe
+        return self.cases.kind_of(source, position) is SoundRecipe
+
+    def feeds(self, case: Case, hop: float | None = None) -> Iterator[Feed]:
+        """A feed for each window of a sound, read as it is needed. Any other case has one."""
+        if not self.is_sound(case):
+            yield self.prepare(case)
+            return
+        ((position, sound),) = case.items()
+        recipe = self._recipe(SoundRecipe, position)
+        assert isinstance(recipe, SoundRecipe)
+        if recipe is not self.spec.inputs[position]:
+            warn_of(recipe.assumptions)
+        if hop is not None:
+            recipe = attrs.evolve(recipe, hop=hop)
+        for start, window in recipe.windows(sound, self.graph.inputs[position]):
+            yield self._said(Feed({position: window}, start))
+
+    def invoke(self, feed: Feed) -> Run:
+        """Run the model. The state goes into the inputs that the feed leaves out."""
+        with self._lock:
+            arrays = self._state | {at: item.array for at, item in feed.prepared.items()}
+            inputs = [arrays[position] for position in range(len(arrays))]
+            self._has_run = True
+            outputs = self._compute(inputs)
+            self._state = self._next_state(outputs)
+        placements = feed.placements or [self._own_placement(inputs)]
+        return Run(self.graph.outputs, inputs, outputs, placements, feed.start)
+
+    def decode(self, run: Run) -> Result:
+        for message in run.suspicions(self.spec.decoder):
+            warn(SuspectOutputWarning(message))
+        return run.decode(self.spec.decoder)
+
+    def run(self, feed: Feed) -> Result:
+        return self.decode(self.invoke(feed))
+
+    def reset(self) -> None:
+        """Forget all state: the outputs that are fed back, and the model's own variables."""
+        with self._lock:
+            self._state = self._first_state()
+            if self._has_run and self.graph.model.is_stateful:
+                self._reload()
+            self._has_run = False
+
+    def close(self) -> None:
+        self.interpreter.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _open(self) -> None:
+        self.interpreter = Interpreter(self.graph.model, self._options)
+
+    def _compute(self, inputs: Arrays) -> Arrays:
+        return self.graph.run(self.interpreter, inputs)
+
+    def _reload(self) -> None:
+        self.interpreter.reset()
+
+    def _prepare(self, source: Any, position: int) -> PreparedInput:
+        tensor = self.graph.inputs[position]
+        if isinstance(source, PreparedInput):
+            return attrs.evolve(source, array=as_input_array(source.array, tensor))
+        kind = self.cases.kind_of(source, position)
+        if kind is None:
+            return PreparedInput(read_values(source, tensor))
+        recipe = self._recipe(kind, position)
+        prepared = recipe.apply(source, tensor)
+        if recipe is not self.spec.inputs[position]:
+            warn_of(prepared.assumptions)
+        return prepared
+
+    def _recipe(self, kind: Kind, position: int) -> Recipe:
+        """The spec's. A source of a kind that the spec did not foresee gets one of its own."""
+        recipe = self.spec.inputs[position]
+        if not isinstance(recipe, kind):
+            recipe, _ = plan(kind, self.graph, self.graph.inputs[position], {})
+        return recipe
+
+    def _said(self, feed: Feed) -> Feed:
+        """A guess about preparing an input does not matter to values that go in as they are."""
+        if self._unsaid:
+            used = {None, *(at for at, item in feed.prepared.items() if item.recipe)}
+            warn_of(guess for guess in self._unsaid if guess.input in used)
+            self._unsaid = tuple(guess for guess in self._unsaid if guess.input not in used)
+        return feed
+
+    def _first_state(self) -> dict[int, NDArray[Any]]:
+        """Zeros, which in a quantized tensor are its zero point."""
+        state = {}
+        for link in self.spec.state:
+            tensor = self.graph.inputs[link.input]
+            zeros = np.zeros(tensor.spec.shape or (), tensor.data_type.numpy_dtype)
+            is_quantized = tensor.spec.quantization_parameters is not None
+            state[link.input] = (
+                from_floats(zeros, tensor.spec, tensor.label) if is_quantized else zeros
+            )
+        return state
+
+    def _next_state(self, outputs: Arrays) -> dict[int, NDArray[Any]]:
+        """Copies of the outputs that are fed back, on the scale of their inputs."""
+        state = {}
+        for link in self.spec.state:
+            source, target = self.graph.outputs[link.output], self.graph.inputs[link.input]
+            state[link.input] = target.converted(outputs[link.output].copy(), source)
+        return state
+
+    def _own_placement(self, inputs: Arrays) -> Placement:
+        """Without a photo, coordinates are in the pixels of the picture's tensor."""
+        position = self.spec.picture_input
+        if position is None:
+            return Placement.identity((1, 1))
+        recipe = self.spec.inputs[position]
+        assert isinstance(recipe, ImageRecipe)
+        return Placement.identity(picture_size(inputs[position].shape, recipe.layout))
+
+
+def _holds_nan(values: NDArray[Any]) -> bool:
+    return values.dtype.kind not in "iubO" and bool(values.size) and bool(np.isnan(values.max()))
+
+
+def _rows(arrays: Sequence[NDArray[Any]], row: int, size: int | None) -> list[NDArray[Any]]:
+    """One item's part of each array that has the batch axis."""
+    return [array[row, ...] if array.shape[:1] == (size,) else array for array in arrays]
