@@ -39,7 +39,9 @@ WRONG_CONSTANTS = {
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings(
-        "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
+        "ignore::litemirror.AssumedInputWarning",
+        "ignore::litemirror.SuspectOutputWarning",
+        "ignore:input 0 'unused'",
     ),
 ]
 
