@@ -10,6 +10,8 @@ from support import photo
 
 PUBLIC = ["burger.jpg", "cat.bmp", "bird.bmp", "cats_and_dogs.jpg"]
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 
 @pytest.fixture(scope="module", params=[1, *PUBLIC])
 def picture(request):
@@ -120,3 +122,8 @@ def test_float_rounding_is_no_finding_and_a_few_wrong_values_are_no_filter():
     assert causes(expected, other_order) == []
     other_order[5, 5] += 0.5
     assert causes(expected, other_order) == ["unknown"]
+
+
+def test_signalling_nans_of_another_size_give_no_warning():
+    assert causes(np.float32([1, 2, 3]), np.full(12, 0x7F800001, np.uint32)) == ["unknown"]
+    assert causes(np.uint8([1, 2, 3]), np.full(3, 0x7F800001, np.uint32)) == ["unknown"]

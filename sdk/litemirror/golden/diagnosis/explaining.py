@@ -38,26 +38,26 @@ def explain(target: Target, data: bytes, lookalikes: Sequence[Lookalike] = ()) -
     for other in lookalikes:
         if data == pack(other.array):
             return Diagnosis([other.finding])
-    if diagnosis := _explain(target, data):
-        return diagnosis
-    for other in lookalikes:
-        as_other = _explain(Target.of(other.array), data)
-        if as_other and (as_other.is_only_resampled or not as_other.findings):
-            return Diagnosis([other.finding])
-    return Diagnosis([_unknown(target, data)])
+    with np.errstate(all="ignore"):  # Misread bytes are NaN and infinity all over.
+        if diagnosis := _explain(target, data):
+            return diagnosis
+        for other in lookalikes:
+            as_other = _explain(Target.of(other.array), data)
+            if as_other and (as_other.is_only_resampled or not as_other.findings):
+                return Diagnosis([other.finding])
+        return Diagnosis([_unknown(target, data)])
 
 
 def _explain(target: Target, data: bytes) -> Diagnosis | None:
     if not target.has_plain_numbers:
         return None
-    with np.errstate(all="ignore"):  # Misread bytes are NaN and infinity all over.
-        if _equal_but_for_rounding(target, data):
-            return Diagnosis()
-        return (
-            _recognized(When.FIRST, target, data)
-            or _by_fitting(target, data)
-            or _recognized(When.LAST, target, data)
-        )
+    if _equal_but_for_rounding(target, data):
+        return Diagnosis()
+    return (
+        _recognized(When.FIRST, target, data)
+        or _by_fitting(target, data)
+        or _recognized(When.LAST, target, data)
+    )
 
 
 def _equal_but_for_rounding(target: Target, data: bytes) -> bool:
