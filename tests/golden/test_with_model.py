@@ -1,5 +1,8 @@
 """Running an app's own input here, replaying a folder on a new export, and float16."""
 
+import os
+import shutil
+
 import numpy as np
 import pytest
 from numpy import float32
@@ -137,3 +140,20 @@ def test_an_unknown_precision_is_refused(golden):
     with pytest.raises(lm.InvalidOptionError, match="float16"):
         lm.record_golden(DIGITS, SEVEN, golden, precision="half")
     assert not golden.exists()
+
+
+@pytest.mark.parametrize("model", [None, DIGITS])
+def test_a_folder_as_its_own_dumps_proves_nothing(golden, tmp_path, model):
+    lm.record_golden(DIGITS, SEVEN, golden)
+    (tmp_path / "link").symlink_to(golden)
+    shutil.copytree(golden, tmp_path / "symbolic", copy_function=os.symlink)
+    shutil.copytree(golden, tmp_path / "hard", copy_function=os.link)
+    for name in "golden", "hard/../golden", "link", "symbolic", "hard":
+        report = lm.verify_golden(golden, tmp_path / name, model=model)
+        assert report.ok
+        assert "The dumps are the golden folder's own files" in report.notes[0]
+        assert "proves nothing" in str(report)
+    (tmp_path / "hard/case0_input0.bin").unlink()
+    shutil.copy(golden / "case0_input0.bin", tmp_path / "hard")
+    assert "such as case0_output0.bin" in lm.verify_golden(golden, tmp_path / "hard").notes[0]
+    assert verify(golden, model).notes == ()

@@ -111,6 +111,7 @@ def _dump_findings(
     if not dumps.is_dir():
         message = f"{str(dumps)!r} is not a folder; name the one with the app's dumps"
         raise FileError(message, path=str(dumps))
+    notes += _own_file_notes(manifest, dumps)
     if model is None:
         return list(DumpCheck(manifest, dumps, None, notes).findings())
     if model.sha256 != manifest.model.sha256:
@@ -121,6 +122,22 @@ def _dump_findings(
     graph = GraphInfo(model, manifest.signature)
     with recorded_session(manifest, graph, options) as session:
         return list(DumpCheck(manifest, dumps, session, notes).findings())
+
+
+def _own_file_notes(manifest: Manifest, dumps: Path) -> Iterator[str]:
+    """A file equals itself, by whatever path or link it is reached."""
+    names = [entry.tensor.file for c in manifest.cases for entry in (*c.inputs, *c.outputs)]
+    own = [name for name in names if _is_same_file(manifest.folder / name, dumps / name)]
+    if own:
+        which = "The dumps" if own == names else f"{len(own)} of the dumps, such as {own[0]},"
+        yield (
+            f"{which} are the golden folder's own files, so comparing them proves nothing. Name a "
+            "folder with the files that the app wrote."
+        )
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    return first.is_file() and second.is_file() and first.samefile(second)
 
 
 def _inconclusive(manifest: Manifest) -> Iterator[Finding]:
