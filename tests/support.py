@@ -126,3 +126,11 @@ def photo(size=(96, 64), seed=0):
 def saved(folder, content, name="model.tflite"):
     (folder / name).write_bytes(content)
     return folder / name
+
+
+def tree(folder):
+    """Everything within a folder, hidden or not, with the content of each file."""
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
+        for path in folder.rglob("*")
+    }

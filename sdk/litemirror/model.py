@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import attrs
 
 from litemirror._core.formats import read_model
+from litemirror._core.read_files import note_input
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import InvalidOptionError, UnknownSignatureError
 from litemirror_signatures.specs import Operator, Signature, TensorSpec, format_tensor
@@ -47,13 +48,19 @@ class Model:
         if isinstance(source, Model):
             if format not in (None, source.format):
                 raise InvalidOptionError(f"that Model is in {source.format} format, not {format}")
-            return source
+            return source._noted()
         path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
         found, declaration = read_model(source if path is None else path, format)
         if path is None:
             return cls(found, declaration, None)
         absolute = os.path.abspath(path)
-        return cls(found, declaration, os.path.basename(absolute), absolute)
+        return cls(found, declaration, os.path.basename(absolute), absolute)._noted()
+
+    def _noted(self) -> Model:
+        """Its files are inputs of whatever takes it, and so are not written over."""
+        for path in self.declaration.files:
+            note_input(path)
+        return self
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:

@@ -51,6 +51,8 @@ class Declaration:
 
     source_sha256: str | None = None
     """The checksum of the file, where ``content`` is not that file."""
+    files: tuple[str, ...] = ()
+    """The paths of all the files that it was read from."""
 
     def __init__(
         self,

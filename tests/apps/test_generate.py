@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,7 +113,7 @@ def test_a_tensors_name_cannot_leave_its_comment_or_its_string(tmp_path):
     assert r'"x */ \"\u000aevil()"' in evil[1]
 
 
-@pytest.mark.parametrize("edited", ["Digits.kt", "Frame.kt", "golden/manifest.json", "golden/mine"])
+@pytest.mark.parametrize("edited", ["Digits.kt", "Frame.kt", "golden/manifest.json"])
 def test_an_edited_file_is_replaced_only_when_asked(tmp_path, edited):
     digits(tmp_path)
     fresh = contents(tmp_path)
@@ -144,9 +146,45 @@ def test_generating_again_updates_its_own_files_and_keeps_the_users(tmp_path):
 
 def test_a_file_of_the_users_with_a_generated_name_is_kept(tmp_path):
     (tmp_path / "README.md").write_text("mine")
-    line = cli_error("generate", DIGITS, "--language", "kotlin", "-o", tmp_path)
-    assert re.search(r"README\.md.*\(--overwrite\)", line)
+    line = cli_error("generate", DIGITS, "--language", "kotlin", "-o", tmp_path, "--overwrite")
+    assert re.search(r"README\.md.*not generated here", line)
     assert contents(tmp_path) == {"README.md": b"mine"}
+
+
+def test_another_language_leaves_the_first_whole(tmp_path):
+    lm.generate(PICTURE, "kotlin", tmp_path, name="Net", inputs=[photo()])
+    first = contents(tmp_path)
+    del first[".litemirror-app.json"]
+    for _ in range(2):
+        lm.generate(PICTURE, "swift", tmp_path, name="Net", inputs=[photo()])
+    assert first.items() <= contents(tmp_path).items()
+    assert "Net.swift" in contents(tmp_path)
+
+
+@pytest.mark.parametrize("is_generated", [False, True])
+def test_overwrite_keeps_the_users_photos_in_golden(tmp_path, is_generated):
+    if is_generated:
+        digits(tmp_path)
+    (tmp_path / "golden").mkdir(exist_ok=True)
+    (tmp_path / "golden/holiday.jpg").write_text("mine")
+    digits(tmp_path, overwrite=True)
+    digits(tmp_path, inputs=[], overwrite=True)
+    assert contents(tmp_path / "golden") == {"holiday.jpg": b"mine"}
+
+
+def test_a_later_export_does_not_replace_the_original_model(tmp_path):
+    original = saved(tmp_path, PICTURE, "Net.tflite")
+    lm.generate(original, "kotlin", tmp_path)
+    with pytest.raises(lm.FileError, match=r"Net\.tflite.*not generated here"):
+        lm.generate(TOKENS, "kotlin", tmp_path, name="Net", overwrite=True)
+    assert original.read_bytes() == PICTURE
+
+
+def test_a_record_of_version_1_still_says_what_was_generated(tmp_path):
+    shutil.copytree(Path(__file__).with_name("app_record_v1"), tmp_path, dirs_exist_ok=True)
+    shutil.copy(DIGITS, tmp_path / "Digits.tflite")
+    lm.generate(PICTURE, "kotlin", tmp_path, name="Digits")
+    assert (tmp_path / "Digits.tflite").read_bytes() == PICTURE
 
 
 def test_a_second_class_leaves_the_first_whole(tmp_path):

@@ -13,7 +13,7 @@ from PIL import Image
 
 import litemirror as lm
 import models
-from support import DIGITS, SEVEN, cli, cli_error, cli_json, in_child, photo, saved
+from support import DIGITS, SEVEN, cli, cli_error, cli_json, in_child, photo, saved, tree
 
 MOBILENET = "tflite/mobilenet_v1_025_224_uint8_metadata.tflite"
 
@@ -224,39 +224,6 @@ def test_a_task_file_is_written_and_then_used(tmp_path):
     found = cli_json("run", model, SEVEN, "--task", tmp_path / "task.json", "--isolated")
     assert [item["label"] for item in found["detections"]] == ["b", "a"]
     assert found["inputs"][0]["recipe"]["resize"] == "pad"
-
-
-def tree(folder):
-    """Everything within a folder, hidden or not, with the content of each file."""
-    return {
-        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
-        for path in folder.rglob("*")
-    }
-
-
-def test_saved_results_replace_earlier_ones_and_leave_other_files(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    cli("run", DIGITS, SEVEN, SEVEN, "-o", ".", cwd=tmp_path)
-    assert {"digit_7.png/output_0.npy", "digit_7.png-2/output_0.npy"} < tree(tmp_path).keys()
-    cli("run", DIGITS, SEVEN, "-o", ".", cwd=tmp_path)
-    saved_files = ["input_0_recipe.json", "notes.txt", "output_0.bin", "output_0.npy"]
-    assert sorted(tree(tmp_path)) == saved_files
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
-@pytest.mark.parametrize("target", [("-o", "out"), ("--draw", "out.bmp")])
-def test_a_full_disk_leaves_earlier_results_whole(tmp_path, target):
-    import resource
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
-    cli("run", DIGITS, SEVEN, *target, cwd=tmp_path)
-    before = tree(tmp_path)
-    arguments = "run", DIGITS, "example:digit_2.png", *target
-    done = cli(*arguments, cwd=tmp_path, status=2, preexec_fn=limit_files)
-    assert "out" in done.stderr
-    assert tree(tmp_path) == before
 
 
 @pytest.mark.parametrize(

@@ -333,7 +333,8 @@ def test_the_commands_and_the_picture(golden, tmp_path):
     assert cli_json("verify", golden, "--model", "example:digits.tflite")["ok"]
     assert "a model, or both" in cli_error("verify", golden)
     assert "exists" in cli_error("golden", DIGITS, SEVEN, "-o", golden)
-    assert cli_json("verify", golden, golden) == {"ok": True, "side": None, "findings": []}
+    own = cli_json("verify", golden, golden)
+    assert (own["ok"], own["side"], own["findings"]) == (True, None, [])
     assert "not a golden folder" in cli_error("verify", tmp_path, golden)
     seven = np.asarray(Image.open(SEVEN))
     verify(golden, case1_input0=seven[::-1] ^ 0x80)

@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from litemirror._core.files import replacing
+import attrs
+
+from litemirror._core.files import write_file
+from litemirror._core.read_files import guarding_inputs
 from litemirror.convert.mnn_converter import to_mnn
 from litemirror.model import Model, ModelSource
 from litemirror_signatures.errors import InvalidOptionError
@@ -13,6 +16,7 @@ from litemirror_signatures.errors import InvalidOptionError
 _TARGETS = {"paddlejs": (".onnx", ".ort", ".mnn"), "onnx": (".ort", ".mnn"), "graphdef": (".mnn",)}
 
 
+@guarding_inputs()
 def convert_model(source: ModelSource, destination: str | os.PathLike[str]) -> Model:
     """Save ``source`` in the format of the destination's extension, and return what was saved.
 
@@ -28,13 +32,12 @@ def convert_model(source: ModelSource, destination: str | os.PathLike[str]) -> M
             f"the routes are {routes}"
         )
     content = model.declaration.content
-    with replacing(target) as draft:
-        if suffix == ".ort":
-            from litemirror.engines.onnxruntime import save_ort
+    if suffix == ".ort":
+        from litemirror.engines.onnxruntime import to_ort
 
-            save_ort(model.declaration, str(draft))
-        elif suffix == ".mnn" and model.format != "graphdef":
-            draft.write_bytes(to_mnn(content, "ONNX"))
-        else:
-            draft.write_bytes(content)
-        return Model.load(draft, suffix[1:])
+        content = to_ort(model.declaration)
+    elif suffix == ".mnn" and model.format != "graphdef":
+        content = to_mnn(content, "ONNX")
+    saved = Model.load(content, suffix[1:])
+    write_file(destination, content)
+    return attrs.evolve(saved, file_name=target.name, path=os.path.abspath(target))

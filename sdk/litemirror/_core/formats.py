@@ -73,26 +73,30 @@ def read_model(source: Any, format: str | None) -> tuple[str, Declaration]:
     if format is not None and format not in FORMATS:
         raise InvalidOptionError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
     try:
-        content, path = _read_source(source)
-        return _detect(content, path, format)
+        content, path, file = _read_source(source)
+        found, declaration = _detect(content, path, format)
+        if file:
+            declaration.files = tuple(map(os.path.abspath, (file, *declaration.files)))
+        return found, declaration
     except ModelLoadError as error:
         given = source if isinstance(source, str) else None
         message = f"cannot load {'the model' if given is None else repr(given)}: {error}"
         raise ModelLoadError(message, path=given, models=error.models) from None
 
 
-def _read_source(source: Any) -> tuple[bytes, str | None]:
-    """The content, and the path beside which the model's other files lie."""
+def _read_source(source: Any) -> tuple[bytes, str | None, str | None]:
+    """The content, the path beside which the model's other files lie, and the file that has it."""
     if not isinstance(source, str):
-        return _as_bytes(source), None
+        return _as_bytes(source), None, None
     if not os.path.exists(source):
         from pathlib import Path  # It is slow to import, and a plain path does not need it.
 
         for parent in Path(source).parents:
             if os.path.isfile(parent):
                 member = Path(source).relative_to(parent).as_posix()
-                return _read_member(str(parent), member), None
-    return _read_file(source)
+                return _read_member(str(parent), member), None, str(parent)
+    content, path = _read_file(source)
+    return content, path, path
 
 
 def _read_member(bundle_path: str, member: str) -> bytes:
@@ -170,6 +174,7 @@ def _text_start(content: bytes) -> bytes:
 
 
 _CONVERT = "Convert it with tf.lite.TFLiteConverter."
+_EXPORT = "Load it in PyTorch, and export it with litert-torch or torch.onnx.export."
 
 
 def _refuse_other_files(content: bytes, path: str | None) -> None:
@@ -190,6 +195,10 @@ def _what_it_is(content: bytes) -> str | None:
         return "it is an HTML page, not the model. Download the raw file, not the page about it."
     if start.startswith(b"\x89hdf"):
         return f"it is a Keras HDF5 file. {_CONVERT}"
+    if content[8:10] == b'{"' and content[4:8] == bytes(4):
+        return f"it is a safetensors file, which has weights but no graph. {_EXPORT}"
+    if content.startswith(b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"):  # Its number, as a pickle.
+        return f"it is a PyTorch file. {_EXPORT}"
     if start.startswith(b"\x1f\x8b"):
         return "it is a gzip archive. Unpack it and load the model."
     if content.startswith(b"\x08\x01\x12") and b"\x22\x05serve" in content[: 1 << 20]:
@@ -205,6 +214,8 @@ def _archive_error(content: bytes, path: str) -> ModelLoadError:
     if b"model.weights.h5" in content[-4096:]:
         return ModelLoadError(f"it is a Keras export. {_CONVERT}")
     models = Bundle(content).model_names()
+    if not models and (b"/data.pkl" in content or b"/archive_format" in content):
+        return ModelLoadError(f"it is a PyTorch file. {_EXPORT}")
     if not models:
         return ModelLoadError(
             "it is a ZIP archive with no TFLite model in it. Unzip it and load the model."

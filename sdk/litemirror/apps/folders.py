@@ -5,16 +5,32 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
 
-from litemirror._core.files import replacing_folder, write_json
+from litemirror._core.files import json_bytes, writing
 from litemirror_signatures.errors import FileError
 
 RECORD = ".litemirror-app.json"
 _FORMAT, _VERSION = "litemirror-app", 1
+
+_GOLDEN_FILE = re.compile(
+    r"case\d+_((input|output|source)\d+\.bin|answer\.txt|pixels\.bin)|manifest\.json|\.gitattributes"
+)
+
+_EDITED = "it has been edited. Choose another folder, or set overwrite."
+_SHARED = (
+    "another class uses it, and it has been edited or is for another package. Choose another "
+    "folder, or set overwrite."
+)
+_FOREIGN = (
+    "it was not generated here, so not even overwrite does. Move it, or choose another folder."
+)
+_FOREIGN_FOLDER = "it was not generated here. Choose another folder, or set overwrite to add to it."
 
 Digests = dict[str, str]
 """The SHA-256 of each file and subfolder, by its name."""
@@ -41,46 +57,59 @@ class AppFolder:
             return cls(path, {name: dict(files) for name, files in data["classes"].items()})
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise FileError(
-                f"cannot read {str(record)!r}: {error}. Delete it, and overwrite the folder.",
+                f"cannot read {str(record)!r}: {error}. Delete it and the generated files, or "
+                "choose another folder.",
                 path=str(record),
             ) from None
 
-    def is_first(self, name: str) -> bool:
+    def key(self, name: str, suffix: str) -> str:
+        """A class's key in the record. The same name in another language is another class."""
+        is_taken = name in self.classes and name + suffix not in self.classes[name]
+        return name + suffix if is_taken else name
+
+    def is_first(self, key: str) -> bool:
         """Whether this is the folder's first class, to which golden/ and README.md belong."""
-        return next(iter(self.classes), name) == name
+        return next(iter(self.classes), key) == key
 
     @contextlib.contextmanager
-    def updating(self, name: str, overwrite: bool) -> Iterator[Path]:
-        """An empty draft to fill. Its files then become those of class ``name``: all, or none."""
-        old = self.classes.get(name, {})
-        shared = {file for other, files in self.classes.items() if other != name for file in files}
-        outdated = {RECORD}
-        with replacing_folder(self.path, lambda entry: entry.name in outdated) as draft:
+    def updating(self, key: str, overwrite: bool) -> Iterator[Path]:
+        """An empty draft to fill. Its files then become those of that class: all, or none."""
+        old = self.classes.get(key, {})
+        shared = {file for other, files in self.classes.items() if other != key for file in files}
+        outdated: list[Path] = []
+        with writing() as files:
+            draft = files.folder(self.path, lambda: outdated)
             yield draft
             new = {entry.name: _digest(entry) for entry in sorted(draft.iterdir())}
-            outdated |= new.keys() | (old.keys() - shared)
-            for file, digest in self._present(outdated - {RECORD}).items():
-                if digest != new.get(file) and not overwrite:
-                    self._check_replaceable(file, digest == old.get(file), file in shared)
-            classes = {**self.classes, name: new}
-            write_json(draft / RECORD, {"format": _FORMAT, "version": _VERSION, "classes": classes})
+            for name in sorted(new.keys() | (old.keys() - shared)):
+                path = self.path / name
+                if not path.exists():
+                    continue
+                digest = _digest(path)
+                if name in old or name in shared:
+                    is_as_written = digest == old.get(name) and name not in shared
+                    if not (overwrite or is_as_written or digest == new.get(name)):
+                        raise _refusal(path, _SHARED if name in shared else _EDITED)
+                    outdated += _generated_files(path)
+                elif digest == new[name]:  # The user's own, such as the model, which stays theirs.
+                    del new[name]
+                elif not (path.is_dir() and overwrite):
+                    raise _refusal(path, _FOREIGN_FOLDER if path.is_dir() else _FOREIGN)
+            outdated += [Path(RECORD)] if self.classes else []
+            record = {"format": _FORMAT, "version": _VERSION, "classes": {**self.classes, key: new}}
+            (draft / RECORD).write_bytes(json_bytes(record))
 
-    def _present(self, names: set[str]) -> Digests:
-        entries = sorted(self.path.iterdir()) if self.path.exists() else []
-        return {entry.name: _digest(entry) for entry in entries if entry.name in names}
 
-    def _check_replaceable(self, file: str, is_as_written: bool, is_shared: bool) -> None:
-        if is_as_written and not is_shared:
-            return
-        reason = "it has been edited, or was not generated here"
-        if is_shared:
-            reason = "another class uses it, and it has been edited or is for another package"
-        path = str(self.path / file)
-        raise FileError(
-            f"will not replace {path!r}: {reason}. Choose another folder, or set overwrite.",
-            path=path,
-            arguments=("overwrite",),
-        )
+def _refusal(path: Path, reason: str) -> FileError:
+    message = f"will not replace {str(path)!r}: {reason}"
+    return FileError(message, path=str(path), arguments=("overwrite",))
+
+
+def _generated_files(path: Path) -> list[Path]:
+    """A file itself, or those in a test's golden folder that have the names that we give."""
+    if not path.is_dir():
+        return [Path(path.name)]
+    return [Path(path.name, name) for name in os.listdir(path) if _GOLDEN_FILE.fullmatch(name)]
 
 
 def _digest(path: Path) -> str:

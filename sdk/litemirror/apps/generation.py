@@ -9,6 +9,7 @@ import attrs
 
 from litemirror._core.assumptions import warn_of
 from litemirror._core.graph_info import GraphInfo
+from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, table
 from litemirror.apps.app import (
     App,
@@ -58,6 +59,7 @@ class GeneratedCode(Report):
         yield from table(rows)
 
 
+@guarding_inputs()
 def generate(
     model: ModelSource,
     language: str,
@@ -76,9 +78,9 @@ def generate(
     the name of the Swift app's module. ``inputs`` are the cases for a test, as
     ``record_golden`` takes them. With any, the folder also gets a test and its golden folder.
 
-    The folder is written whole or not at all. It may hold other classes and other files. One that
-    has been edited is replaced only with ``overwrite``. ``options``, such as isolation, are for
-    the runs that generating takes, and not for the app.
+    The folder is written whole or not at all. It may hold other classes and other files. A
+    generated file that has been edited is replaced only with ``overwrite``, and any other never.
+    ``options``, such as isolation, are for the runs that generating takes, and not for the app.
     """
     if language not in tuple(LANGUAGES):
         message = f"language must be {' or '.join(LANGUAGES)}; got {language!r}"
@@ -96,12 +98,13 @@ def generate(
         cases = read_sources(session, inputs)
         parameters = plan_parameters(session, recipes_for(session, cases), target)
         shapes = output_shapes(graph, session.interpreter)
-    app = App(target, name, package, graph, spec, parameters, shapes, destination.is_first(name))
+    key = destination.key(name, target.suffix)
+    app = App(target, name, package, graph, spec, parameters, shapes, destination.is_first(key))
     code = app_sources(app)
     if not cases:  # Else recording warns of them.
         warn_of(spec.assumptions)
 
-    with destination.updating(name, overwrite) as draft:
+    with destination.updating(key, overwrite) as draft:
         (draft / app.model_file).write_bytes(loaded.declaration.content)
         sources = _write_code(draft, code, target.suffix)
         test_code = write_test(app, cases, draft, options) if cases else {}

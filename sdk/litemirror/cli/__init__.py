@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from litemirror import LiteMirrorError, __version__
-from litemirror._core.files import discard_drafts
+from litemirror._core.drafts import discard_drafts
 from litemirror.cli._terminal import complain, prepare_process
 
 _STEPS = {

@@ -6,7 +6,9 @@ import socket
 import threading
 import time
 
-from litemirror._core.files import discard_drafts
+from litemirror._core.drafts import discard_drafts
+
+_ENDINGS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 _PATIENCE = 0.2
 """Seconds for the main thread to come out of the engine and unwind, before it is cut short."""
@@ -29,7 +31,7 @@ def end_without_drafts() -> None:
     heard, told = socket.socketpair()
     told.setblocking(False)
     signal.set_wakeup_fd(told.detach())
-    for number in signal.SIGINT, signal.SIGTERM:
+    for number in _ENDINGS:
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _stop)
     threading.Thread(target=_watch, args=(heard,), daemon=True).start()
@@ -40,7 +42,7 @@ def _stop(number: int, frame: object) -> None:
 
 
 def _watch(heard: socket.socket) -> None:
-    while (number := heard.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
+    while (number := heard.recv(1)[0]) not in _ENDINGS:
         pass
     time.sleep(_PATIENCE)
     discard_drafts()

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from litemirror import AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning
+from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, json_data, printable
 from litemirror.cli import _signals
 
@@ -52,7 +53,8 @@ def command(function: Callable[..., int | None]) -> click.Command:
             _signals.end_without_drafts()
         if not verbose:
             _silence_engines()
-        return function(**arguments)
+        with guarding_inputs():
+            return function(**arguments)
 
     return wrapper
 

@@ -45,7 +45,10 @@ def to_mnn(content: bytes, source: str) -> bytes:
         result = Path(folder, "model.mnn")
         # The converter reports success whatever happens, so only the file tells.
         if child.returncode == 0 and result.is_file():
-            return result.read_bytes()
+            converted = result.read_bytes()
+            # It does not notice a full disk either, on which this second copy fails.
+            Path(folder, "copy").write_bytes(converted + bytes(1))
+            return converted
     lines = child.stdout.decode(errors="replace").splitlines()
     for line in lines:
         if operators := _unsupported_operators(line):

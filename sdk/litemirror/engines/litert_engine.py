@@ -17,7 +17,7 @@ from litemirror.engines import NativeCalls, Settings
 from litemirror.engines.forking import Threads, forked_error, leak, native_thread_ids
 from litemirror.engines.litert_packages import interpreter_module
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.errors import EngineUnavailableError, LiteMirrorError
 from litemirror_signatures.specs import Shape, TensorSpec
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
@@ -78,7 +78,13 @@ class LiteRTEngine:
             )
         except Exception as error:
             raise self._failed().load(error) from None
-        self._raw = stock._interpreter
+        self._raw = getattr(stock, "_interpreter", None)
+        if missing := [name for name in RAW_METHODS if not hasattr(self._raw, name)]:
+            raise EngineUnavailableError(
+                f"this release of {module.__package__} no longer has the native {missing[0]} that "
+                "litemirror calls; update litemirror, or install an earlier release of it",
+                package=module.__package__,
+            )
         # Looking these up costs as much as a small model's work.
         self.native_write = self._raw.SetTensor
         self.native_invoke = self._raw.Invoke

@@ -37,14 +37,19 @@ def load(model: Declaration, settings: Settings) -> Engine:
     return OnnxRuntimeEngine(model, settings)
 
 
-def save_ort(model: Declaration, path: str) -> None:
-    """Write the model in ORT format, with only the optimizations that suit every device."""
+def to_ort(model: Declaration) -> bytes:
+    """The model in ORT format, with only the optimizations that suit every device."""
+    import tempfile
+
     runtime = _import()
     options = runtime.SessionOptions()
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.optimized_model_filepath = path
     options.add_session_config_entry("session.save_model_format", "ORT")
-    _session(model, options)
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = os.path.join(folder, "model.ort")
+        _session(model, options)
+        with open(options.optimized_model_filepath, "rb") as file:
+            return file.read()
 
 
 def _import() -> Any:
@@ -109,7 +114,8 @@ class OnnxRuntimeEngine(FunctionEngine):
         self._input_axes = _axes(self._session.get_inputs())
         self._output_axes = _axes(self._session.get_outputs())
         # The public run() adds only checks that the core has made, at a tenth of a small model.
-        self._native_run = self._session._sess.run
+        # It serves if the private one is gone.
+        self._native_run = getattr(self._session, "_sess", self._session).run
         self._output_names = [spec.name for spec in model.outputs]
         specs = model.inputs + model.outputs
         self._has_text = any(spec.data_type in (None, DataType.STRING) for spec in specs)

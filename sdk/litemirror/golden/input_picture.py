@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from litemirror._core.files import write_file
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.target import Target
 from litemirror.golden.manifest import Manifest
-from litemirror.tasks.answers.canvas import caption, save_picture
+from litemirror.tasks.answers.canvas import caption, encoded
 from litemirror_signatures.errors import FileError
 
 _PANEL = 384
@@ -27,7 +28,7 @@ def save_comparison(
         target = Target.of(entry.tensor.read(manifest.folder), entry.recipe)
         if data is not None and target.layout and target.has_plain_numbers:
             with np.errstate(all="ignore"):
-                return save_picture(_panels(target, data), path)
+                return write_file(path, encoded(_panels(target, data), path))
     raise FileError("there is no picture to show: no input with a dump is an image")
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 
+from litemirror._core.read_files import note_input
 from litemirror._core.reports import Report, json_data, table
 from litemirror.golden import tolerances
 from litemirror.golden.tensors import Json, StoredInput, StoredOutput, damaged
@@ -35,7 +36,8 @@ DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _MAX_MANIFEST_BYTES = 64 << 20
 _SHOWN_CASES = 10
-_TENSOR_FILE = re.compile(r"case\d+_(input|output)\d+\.bin")
+_TENSOR_FILE = re.compile(r'"file": "(case\d+_(?:input|output)\d+\.bin)"')
+_BINARY_FILES = b"*.bin binary\n"
 
 
 @attrs.frozen
@@ -127,6 +129,7 @@ class Manifest(Report):
     def read(cls, folder: Path) -> Manifest:
         """Of any version. The tensors' files are checked when they are read."""
         data = _read_json(folder)
+        note_input(folder / MANIFEST)
         if data.get("version") not in (1, VERSION):
             raise FileError(
                 f"{str(folder)!r} has golden format version {data.get('version')!r}, and this "
@@ -155,7 +158,7 @@ class Manifest(Report):
                 "cases in one folder"
             )
         (self.folder / MANIFEST).write_text(text, encoding="utf-8")
-        (self.folder / GIT_ATTRIBUTES).write_bytes(b"*.bin binary\n")
+        (self.folder / GIT_ATTRIBUTES).write_bytes(_BINARY_FILES)
 
     def to_dict(self) -> dict[str, Any]:
         names = [name for name in attrs.fields_dict(Manifest) if name not in ("folder", "version")]
@@ -180,17 +183,17 @@ class Manifest(Report):
         yield from (f"inconclusive: {reason}" for reason in self.inconclusive)
 
 
-def foreign_files(folder: Path) -> list[str]:
-    """What is in a folder and is no part of a golden folder, even of a damaged one."""
-    if not folder.is_dir():
-        return [folder.name]
-    names = sorted(path.name for path in folder.iterdir() if path.name != ".DS_Store")
+def recorded_files(folder: Path) -> list[Path]:
+    """The files that a recording wrote, as its manifest names them even if that is damaged."""
     try:
-        _read_json(folder)
+        text = json.dumps(_read_json(folder))
     except FileError:
-        return names
-    ours = (MANIFEST, GIT_ATTRIBUTES)
-    return [name for name in names if name not in ours and not _TENSOR_FILE.fullmatch(name)]
+        return []
+    names = dict.fromkeys([*_TENSOR_FILE.findall(text), MANIFEST])
+    attributes = folder / GIT_ATTRIBUTES
+    if attributes.is_file() and attributes.read_bytes().split() == _BINARY_FILES.split():
+        names[GIT_ATTRIBUTES] = None
+    return [Path(name) for name in names if (folder / name).is_file()]
 
 
 def _row(entry: StoredInput | StoredOutput) -> list[str]:

@@ -9,8 +9,10 @@ import attrs
 import numpy as np
 
 from litemirror._core.assumptions import warn
-from litemirror._core.files import replacing_folder
+from litemirror._core.drafts import is_draft
+from litemirror._core.files import writing
 from litemirror._core.graph_info import GraphInfo
+from litemirror._core.read_files import guarding_inputs
 from litemirror.engines import RUNTIMES
 from litemirror.engines.litert_packages import runtime_version
 from litemirror.golden import noise
@@ -22,7 +24,7 @@ from litemirror.golden.manifest import (
     RecordedModel,
     RecordedTask,
     StoredCase,
-    foreign_files,
+    recorded_files,
 )
 from litemirror.golden.self_test import self_tested
 from litemirror.golden.state import with_wrong_states
@@ -49,6 +51,7 @@ _SHOWN_DISAGREEMENTS = 3
 _QUANTIZING_OPERATORS = ("QUANTIZE", "QuantizeLinear", "DynamicQuantizeLinear")
 
 
+@guarding_inputs()
 def record_golden(
     model: ModelSource,
     inputs: Any,
@@ -76,9 +79,10 @@ def record_golden(
     if precision not in PRECISIONS:
         raise InvalidOptionError(f"precision must be one of {PRECISIONS}; got {precision!r:.100}")
     loaded, options = Model.load(model), options or InterpreterOptions()
-    _check_target(Path(folder), overwrite)
     spec = infer_task(loaded, task, signature=signature, options=options, **settings)
-    with replacing_folder(folder) as draft:
+    with writing() as files:
+        draft = files.folder(folder, lambda: recorded_files(Path(folder)) if overwrite else ())
+        _check_target(Path(folder), overwrite)
         with contextlib.closing(KernelSets(loaded, spec, options, precision)) as sets:
             manifest = _Recorder(sets, draft, bool(sequence), precision).record(inputs)
         is_weak_guess = spec.decoder.answer.reads_any_row and _is_kind_guessed(spec)
@@ -202,12 +206,12 @@ def _with_pooled_noise(cases: list[StoredCase]) -> tuple[StoredCase, ...]:
 
 
 def _check_target(folder: Path, overwrite: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
+    entries = folder.iterdir() if folder.exists() else ()
+    names = {Path(path.name) for path in entries if path.name != ".DS_Store" and not is_draft(path)}
     where = str(folder)
-    if not overwrite:
+    if names and not overwrite:
         message = f"{where!r} exists; choose another, or pass overwrite"
         raise FileError(message, path=where, arguments=("overwrite",))
-    if foreign := foreign_files(folder):
-        message = f"will not overwrite {where!r}: {foreign[0]!r} is not a golden file"
+    if foreign := names.difference(recorded_files(folder)):
+        message = f"will not overwrite {where!r}: {min(foreign).name!r} is not a golden file"
         raise FileError(message, path=where)

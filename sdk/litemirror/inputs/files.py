@@ -4,6 +4,8 @@ import contextlib
 import os
 from typing import IO, TypeAlias
 
+from litemirror._core.read_files import note_input
+
 File: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
 
 ARRAY_SUFFIXES = (".npy", ".bin")
@@ -37,6 +39,8 @@ def name_of(file: File) -> str:
 
 def opened(file: File) -> contextlib.AbstractContextManager[IO[bytes]]:
     """The file's bytes as a stream. A file object of the caller's stays open afterwards."""
+    if path := path_of(file):
+        note_input(path)
     if isinstance(file, str | os.PathLike):
         return open(file, "rb")
     return contextlib.nullcontext(file)

@@ -1,12 +1,13 @@
 """What the reports' pictures share. They are drawn with matplotlib, without a window."""
 
 import contextlib
+import io
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from litemirror._core.files import replacing
+from litemirror._core.files import write_file
 from litemirror._core.reports import printable
 from litemirror_signatures.errors import FileError
 from litemirror_signatures.extras import require
@@ -39,8 +40,9 @@ def saved_figure(path: str | os.PathLike[str], width: float, height: float) -> I
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         figure = Figure((width, height), dpi=120, layout="constrained")
         yield figure
-        with replacing(path) as draft:
-            figure.savefig(draft)
+        content = io.BytesIO()
+        figure.savefig(content, format=Path(path).suffix[1:])
+    write_file(path, content.getvalue())
 
 
 def named_bars(axes: Any, names: Sequence[str], values: Sequence[float]) -> Any:

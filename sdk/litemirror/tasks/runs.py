@@ -1,37 +1,30 @@
 """Running a task on files, on all cores, and saving what it gives: ``litemirror run``."""
 
-import collections
 import contextlib
-import os
 import queue
-import re
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import attrs
-import numpy as np
 
-from litemirror._core.files import replacing_folder
+from litemirror._core.files import Writing, writing
 from litemirror._core.threads import thread_count, usable_cores
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.pool import in_order
-from litemirror.tasks.answers.canvas import save_picture
+from litemirror.tasks.answers.canvas import encoded
 from litemirror.tasks.cases import DataFile, NamedSources
-from litemirror.tasks.result import Result
 from litemirror.tasks.run_report import InputReport, RunReport, View
-from litemirror.tasks.session import Feed, Session
+from litemirror.tasks.saved_results import folder_names, replaced_files, save_result
+from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
     InvalidOptionError,
     LiteMirrorError,
     UnsupportedOperatorError,
 )
-from litemirror_signatures.packing import pack
-
-_SAVED_FILE = re.compile(r"output_\d+(_window_\d+)?\.(npy|bin)|input_\d+_recipe\.json")
 
 
 def run_cases(
@@ -54,11 +47,12 @@ def run_cases(
     threads = thread_count(options.num_threads, model.declaration) if workers == 1 else 1
     options = attrs.evolve(options, num_threads=threads)
     with contextlib.ExitStack() as stack:
-        folders: Sequence[Path | None] = [None] * len(cases)
-        if output:
-            draft = stack.enter_context(replacing_folder(output, _is_earlier_result))
-            folders = [draft / name for name in _folder_names(cases)] if is_many else [draft]
-        job = _Job(view, draw)
+        files = stack.enter_context(writing())
+        outdated: list[Path] = []
+        draft = files.folder(output, lambda: outdated) if output else None
+        names = folder_names([file_of(case) or "text" for case in cases]) if is_many else ["."]
+        folders = [draft and draft / name for name in names]
+        job = _Job(view, files, draw)
         for _ in range(workers):
             session = stack.enter_context(Session(model, spec, options, says_guesses=True))
             if options.isolated:  # After an error nobody reads its answer, and close would wait.
@@ -69,6 +63,9 @@ def run_cases(
             yield from in_order(job.attempt, zip(cases, folders, strict=True), workers)
         else:
             yield job.run(cases[0], folders[0])
+        if output and draft:
+            saved = [name for name in names if (draft / name).exists()]
+            outdated += replaced_files(Path(output), draft, saved, is_whole=saved == names)
 
 
 def file_of(case: NamedSources) -> str | None:
@@ -80,6 +77,7 @@ class _Job:
     """Any thread may run a case, on one of the ``idle`` sessions."""
 
     _view: View
+    _files: Writing
     _draw: str | None
     idle: queue.SimpleQueue[Session] = attrs.field(factory=queue.SimpleQueue, init=False)
     _saving: threading.Lock = attrs.field(factory=threading.Lock, init=False)
@@ -118,46 +116,10 @@ class _Job:
                     tensor, file = session.graph.inputs[at], file_of((case[at],))
                     inputs.append(InputReport(tensor.position, tensor.name, file, item.recipe))
                 if self._draw:
-                    save_picture(self._view.shown(result).draw(), self._draw)
+                    picture = self._view.shown(result).draw()
+                    self._files.file(self._draw, encoded(picture, self._draw))
             with self._saving:
                 if folder and not self._is_stopped:
-                    _save(folder, session, feed, result, window)
+                    save_result(folder, session.graph, feed, result, window)
             answers.append(self._view.report(result))
         return RunReport(file_of(sources), inputs, answers, session.spec.assumed)
-
-
-def _save(folder: Path, session: Session, feed: Feed, result: Result, window: int) -> None:
-    """Files are named by position, since a tensor's name could be any path."""
-    graph = session.graph
-    folder.mkdir(parents=True, exist_ok=True)
-    for place, item in feed.prepared.items():
-        if item.recipe and window == 0:
-            item.recipe.save(folder / f"input_{graph.inputs[place].position}_recipe.json")
-    for tensor, array in zip(graph.outputs, result.outputs, strict=True):
-        name = f"output_{tensor.position}" + (f"_window_{window}" if window else "")
-        (folder / f"{name}.bin").write_bytes(pack(array))
-        unpickled = array.astype(bytes) if array.dtype == object else array
-        np.save(folder / f"{name}.npy", unpickled, allow_pickle=False)
-
-
-def _folder_names(cases: Sequence[NamedSources]) -> list[str]:
-    """Each case's first file, from the folder that holds them all, numbered if it comes again."""
-    files = [os.path.abspath(file_of(case) or "text") for case in cases]
-    root = os.path.commonpath([os.path.dirname(file) for file in files])
-    names: dict[str, None] = {}
-    seen: collections.Counter[str] = collections.Counter()
-    for file in files:
-        name = first = os.path.relpath(file, root)
-        while name in names:
-            seen[first] += 1
-            name = f"{first}-{seen[first] + 1}"
-        names[name] = None
-    return list(names)
-
-
-def _is_earlier_result(entry: Path) -> bool:
-    """A file that a run saved, or a folder of nothing else. The user's own files stay."""
-    if entry.is_symlink() or not entry.is_dir():
-        return bool(_SAVED_FILE.fullmatch(entry.name))
-    inner = [path for path in entry.iterdir() if path.name != ".DS_Store"]
-    return bool(inner) and all(map(_is_earlier_result, inner))

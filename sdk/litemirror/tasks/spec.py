@@ -11,7 +11,7 @@ import attrs
 
 import litemirror
 from litemirror._core.assumptions import Assumption
-from litemirror._core.files import write_json
+from litemirror._core.files import json_bytes, write_file
 from litemirror._core.reports import Report, json_data
 from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror.model import ModelSource
@@ -86,7 +86,7 @@ class TaskSpec(Report):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a task file with every setting."""
-        write_json(path, self.to_dict())
+        write_file(path, json_bytes(self.to_dict()))
 
     def settings(self, input: int | None = None) -> dict[str, Any]:
         """The settings of the input at a position, or else the decoder's, as JSON data."""

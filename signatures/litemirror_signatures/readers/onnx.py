@@ -33,8 +33,8 @@ def read(content: bytes, path: str | None) -> Declaration:
     graph = model.graph
     graphs = [inner for body in (graph, *model.functions) for inner in _graphs(body, 0)]
     external = [t for inner in graphs for t in _tensors(inner) if t.data_location == t.EXTERNAL]
-    if external:
-        _embed(external, path, MAX_MODEL_BYTES - len(content))
+    files = _embed(external, path, MAX_MODEL_BYTES - len(content)) if external else ()
+    if files:
         content = model.SerializeToString()
 
     constants = {_text(tensor.name): tensor for tensor in graph.initializer}
@@ -51,7 +51,7 @@ def read(content: bytes, path: str | None) -> Declaration:
         return array
 
     functions = {(function.domain, function.name) for function in model.functions}
-    return declare(
+    declaration = declare(
         content,
         model.ir_version,
         [(_text(opset.domain), opset.version) for opset in model.opset_import],
@@ -66,6 +66,8 @@ def read(content: bytes, path: str | None) -> Declaration:
         constant,
         {_text(entry.key): _text(entry.value) for entry in model.metadata_props},
     )
+    declaration.files = files
+    return declaration
 
 
 def _text(value: str | bytes) -> str:
@@ -93,16 +95,20 @@ def _tensors(graph: Any) -> Iterator[Any]:
         yield from (tensor.values, tensor.indices)
 
 
-def _embed(tensors: list[Any], path: str | None, room: int) -> None:
+def _embed(tensors: list[Any], path: str | None, room: int) -> tuple[str, ...]:
+    """Returns the files that were read."""
     if path is None:
         raise ModelLoadError("its weights are external data in other files; load it by its path")
-    folder = Path(path).parent.resolve()
+    # In Hugging Face's cache, the model and its data are both links into one other folder.
+    folder, linked_folder = Path(path).parent.resolve(), Path(path).resolve().parent
+    files = set()
     for tensor in tensors:
         fields = {entry.key: _text(entry.value) for entry in tensor.external_data}
         location = fields.get("location", "")
         try:
             source = (folder / location).resolve()
-            if not source.is_relative_to(folder):
+            is_linked = source.parent == linked_folder and (folder / location).is_symlink()
+            if not source.is_relative_to(folder) and not is_linked:
                 raise ValueError("it lies outside the model's folder; move it in and export again")
             size, offset = source.stat().st_size, int(fields.get("offset") or 0)
             length = int(fields.get("length") or size - offset)
@@ -119,6 +125,8 @@ def _embed(tensors: list[Any], path: str | None, room: int) -> None:
             raise ModelLoadError(f"cannot read its external data {location!r}: {reason}") from None
         tensor.ClearField("external_data")
         tensor.ClearField("data_location")
+        files.add(str(source))
+    return tuple(files)
 
 
 def _spec(value: Any) -> TensorSpec:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from litemirror.convert.paddlejs.program import read_program
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import LiteMirrorError, ModelLoadError
@@ -14,7 +16,7 @@ def read(content: bytes, path: str | None) -> Declaration:
         require("onnx", '"litemirror[onnx]"')
         from litemirror.convert.paddlejs.lowering import lower
 
-        return lower(program)
+        declaration = lower(program)
     except LiteMirrorError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -22,3 +24,6 @@ def read(content: bytes, path: str | None) -> Declaration:
         raise ModelLoadError(
             f"its Paddle.js description is malformed ({type(error).__name__}: {error})"
         ) from None
+    if path:
+        declaration.files = tuple(map(str, Path(path).parent.glob("chunk_*.dat")))
+    return declaration

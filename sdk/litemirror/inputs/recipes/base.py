@@ -9,7 +9,7 @@ import attrs
 from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
-from litemirror._core.files import write_json
+from litemirror._core.files import json_bytes, write_file
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.reports import json_data
 from litemirror._core.settings import settings_of
@@ -69,7 +69,7 @@ class Recipe:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write ``to_dict()`` as a JSON file."""
-        write_json(path, self.to_dict())
+        write_file(path, json_bytes(self.to_dict()))
 
     def _storing(self) -> str:
         if self.quantization_parameters:

@@ -1,6 +1,7 @@
 """A photo to draw an answer on, with text and lines in proportion to it."""
 
 import colorsys
+import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from litemirror._core.files import replacing
 from litemirror.tasks.answers.boxes import Box
 from litemirror_signatures.errors import FileError
 
@@ -29,16 +29,18 @@ def caption(picture: Image.Image, corner: Point, text: str, size: int, color: Co
     pen.text((x + size * 0.2, y), text, "black", ImageFont.load_default(size))
 
 
-def save_picture(picture: Image.Image, path: str) -> None:
-    """Save in the format that the extension names, whole or not at all."""
-    with replacing(path) as draft:
-        try:
-            picture.save(draft)
-        except (ValueError, KeyError):
-            raise FileError(
-                f"cannot save the picture {path!r}: give it an extension such as .png or .jpg",
-                path=path,
-            ) from None
+def encoded(picture: Image.Image, path: str) -> bytes:
+    """The content of a file in the format that the path's extension names."""
+    content = io.BytesIO()
+    content.name = path
+    try:
+        picture.save(content)
+    except (ValueError, KeyError, OSError):
+        raise FileError(
+            f"cannot save the picture {path!r}: give it an extension such as .png or .jpg",
+            path=path,
+        ) from None
+    return content.getvalue()
 
 
 class Canvas:

@@ -3,13 +3,13 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import attrs
 
 from litemirror._core.assumptions import warn_of
-from litemirror._core.files import replacing
+from litemirror._core.files import write_file
 from litemirror._core.graph_info import GraphInfo
+from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report
 from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.model import Model, ModelSource
@@ -19,7 +19,7 @@ from litemirror.tasks.metadata.tensors import with_inputs, with_outputs
 from litemirror.tasks.spec import TaskSpec
 from litemirror.tasks.task_file import PACKED_NAME
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import FileError, InvalidOptionError
+from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import Metadata, TensorGroup, TensorMetadata
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 from litemirror_signatures.tflite.rewriting import with_metadata
@@ -48,6 +48,7 @@ class Annotation(Report):
             yield from (f"  {note}" for note in self.notes)
 
 
+@guarding_inputs()
 def write_metadata(
     model: ModelSource, spec: TaskSource, destination: str | os.PathLike[str]
 ) -> Annotation:
@@ -62,25 +63,13 @@ def write_metadata(
             f"only TFLite models have metadata, and this one is in {source.format} format; keep "
             "a task file beside it"
         )
-    _check_is_not_the_source(destination, source)
     source.declaration.verify()
     task = infer_task(source, spec)
     warn_of(task.assumptions)
     metadata, files = _standard_metadata(source, task)
-    content = with_metadata(source.declaration, metadata, files)
-    with replacing(destination) as draft:
-        draft.write_bytes(content)
+    write_file(destination, with_metadata(source.declaration, metadata, files))
     notes = tuple(dict.fromkeys(_differences(GraphInfo(source, task.signature), task)))
     return Annotation(os.fspath(destination), task.decoder.kind, tuple(files), notes, task.assumed)
-
-
-def _check_is_not_the_source(destination: str | os.PathLike[str], source: Model) -> None:
-    if source.path is None or not os.path.isfile(destination):
-        return
-    for path in Path(source.path), *Path(source.path).parents:  # A parent may be its bundle.
-        if path.is_file() and path.samefile(destination):
-            name = os.fspath(destination)
-            raise FileError(f"{name!r} holds the model itself; write to another file", path=name)
 
 
 def _standard_metadata(model: Model, spec: TaskSpec) -> tuple[Metadata, dict[str, bytes]]:
