@@ -35,6 +35,16 @@ def test_linked_folders_are_read_once_and_hidden_files_never(make):
     assert list_files("set") == ["set/a", "set/b", "set/broken", "set/linked/d", "set/sub/c"]
 
 
+def test_a_link_never_takes_a_folders_files_from_their_own_place(make):
+    make("set/a/1 set/z/2 set/z/deep/3 store/m/4 store/n/5")
+    os.symlink("../z", "set/a/to_z")
+    os.symlink("z/deep", "set/b")
+    os.symlink("../store/m", "set/m")
+    os.symlink("../store/n", "set/n")
+    os.symlink("../n", "store/m/to_n")
+    assert list_files("set") == ["set/a/1", "set/m/4", "set/n/5", "set/z/2", "set/z/deep/3"]
+
+
 def test_a_folder_that_is_empty_or_missing_is_named(make):
     make("empty/.hidden")
     with pytest.raises(lm.FileError, match="'empty' has no files"):

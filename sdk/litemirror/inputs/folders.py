@@ -29,20 +29,24 @@ def read_file(file: File, limit: int) -> bytes:
 def list_files(folder: str | os.PathLike[str]) -> list[str]:
     """A folder's files at any depth, in order of name, without hidden ones.
 
-    Links are followed, and each folder is read once. A broken link is listed, so that whoever
-    opens it reports it. A folder without files is an error.
+    Links are followed, and each folder is read once, under the path with the fewest links. A
+    broken link is listed, so that whoever opens it reports it. A folder without files is an error.
     """
     top = os.fspath(folder)
-    files, seen = [], set()
-    for parent, subfolders, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
-        real = Path(parent).resolve()
-        if real in seen or real in Path(top).resolve().parents:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = _visible(subfolders)
-        paths = [os.path.join(parent, name) for name in _visible(names)]
-        files += [path for path in paths if os.path.isfile(path) or not os.path.exists(path)]
+    listings, seen = {}, set(Path(top).resolve().parents)
+    roots = [top]
+    for root in roots:  # It grows by the links that each walk passes over.
+        for parent, subfolders, names in os.walk(root, onerror=_refuse_folder):
+            real = Path(parent).resolve()
+            if real in seen:
+                subfolders.clear()
+                continue
+            seen.add(real)
+            subfolders[:] = _visible(subfolders)
+            roots += filter(os.path.islink, (os.path.join(parent, name) for name in subfolders))
+            listings[Path(parent).parts] = [os.path.join(parent, name) for name in _visible(names)]
+    paths = (path for parts in sorted(listings) for path in listings[parts])
+    files = [path for path in paths if os.path.isfile(path) or not os.path.exists(path)]
     if not files:
         raise FileError(f"the folder {top!r} has no files", path=top)
     return files
