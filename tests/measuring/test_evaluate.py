@@ -1,6 +1,8 @@
 """Classifiers on class folders."""
 
+import json
 import shutil
+import tracemalloc
 import unicodedata
 
 import numpy as np
@@ -43,6 +45,7 @@ def test_the_figures_are_scikit_learns(tmp_path, runtime):
     assert report.accuracy == metrics.accuracy_score(digits, answers) < 0.9
     assert report.top5_accuracy == metrics.top_k_accuracy_score(digits, scores, k=5) < 1
     assert report.confusion_matrix.tolist() == metrics.confusion_matrix(digits, answers).tolist()
+    assert report.to_dict()["confusion_matrix"] == report.confusion_matrix.tolist()
     ours = [(c.precision, c.recall, c.f1, c.count) for c in report.classes]
     theirs = metrics.precision_recall_fscore_support(digits, answers)
     np.testing.assert_allclose(ours, np.transpose(theirs))
@@ -83,6 +86,32 @@ def test_a_set_as_people_save_it_scores_as_the_clean_one(tmp_path):
     assert "1 input(s) failed" in str(report)
     assert "bad.png" in report.failed[0].error
     assert "README.txt" in report.notes[0]
+
+
+def test_a_link_to_another_class_changes_nothing(tmp_path):
+    shutil.copytree(DIGIT_SET, tmp_path / "set")
+    (tmp_path / "set/eight/see also").symlink_to("../three")
+    assert lm.evaluate(DIGITS, tmp_path / "set").classes == lm.evaluate(DIGITS, DIGIT_SET).classes
+
+
+@pytest.mark.slow
+def test_thousands_of_classes_cost_only_their_filled_cells(tmp_path):
+    count = 3000
+    pixel_set(tmp_path, {f"{n}/0.png": 255 * (np.arange(count) == n // 2) for n in range(count)})
+    tracemalloc.start()
+    try:
+        report = lm.evaluate(brightest_pixel(count), tmp_path, PIXELS)
+        text = json.dumps(report.to_dict(), indent=2)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * count**2 / 2  # Half of the matrix alone.
+    assert len(text) < 500 * count
+    data = json.loads(text)
+    assert data["confusion_cells"] == [[n, n // 2, 1] for n in range(count)]
+    assert data["confusion_matrix"] is None
+    assert "confusion_cells has its counts" in data["notes"][0]
+    assert np.argwhere(report.confusion_matrix).tolist() == [[n, n // 2] for n in range(count)]
 
 
 def test_names_of_folders(tmp_path):

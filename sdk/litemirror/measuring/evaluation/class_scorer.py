@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 
 import attrs
-import numpy as np
 
 from litemirror.inputs.folders import list_files
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
@@ -76,32 +75,31 @@ class ClassScorer:
     def evaluation(self) -> Evaluation:
         indices = sorted({index for pair in self._pairs for index in pair if index is not None})
         places = {index: place for place, index in enumerate(indices)}
-        matrix = np.zeros((len(indices), len(indices)), np.int64)
-        inputs: collections.Counter[int] = collections.Counter()
+        inputs, given = collections.Counter[int](), collections.Counter[int]()
+        cells = []
         for (expected, predicted), times in self._pairs.items():
             inputs[expected] += times
             if predicted is not None:
-                matrix[places[expected], places[predicted]] = times
-        matrix.flags.writeable = False
+                given[predicted] += times
+                cells.append((places[expected], places[predicted], times))
 
-        columns = zip(indices, matrix.diagonal().tolist(), matrix.sum(axis=0).tolist(), strict=True)
         classes = {
-            index: self._class_figures(index, inputs[index], right, given)
-            for index, right, given in columns
+            index: self._class_figures(index, inputs[index], given[index]) for index in indices
         }
-        count, right = inputs.total(), int(matrix.trace())
+        count, right = inputs.total(), sum(self._pairs[index, index] for index in indices)
         return Evaluation(
             count=count,
             accuracy=right / count,
             accuracy_interval=_wilson_interval(right, count),
             top5_accuracy=self._in_top_five / count,
             classes=tuple(classes.values()),
-            confusion_matrix=matrix,
+            confusion_cells=tuple(sorted(cells)),
             mistakes=tuple(self._mistakes(classes)),
-            notes=tuple(self._notes(unanswered=count - int(matrix.sum()))),
+            notes=tuple(self._notes(unanswered=count - given.total())),
         )
 
-    def _class_figures(self, index: int, count: int, right: int, given: int) -> ClassFigures:
+    def _class_figures(self, index: int, count: int, given: int) -> ClassFigures:
+        right = self._pairs[index, index]
         return ClassFigures(
             index,
             label_of(index, self._labels),

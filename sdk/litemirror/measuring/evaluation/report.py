@@ -1,18 +1,25 @@
 """The report of ``evaluate``."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.reports import Report, table
+from litemirror._core.reports import Report, json_data, json_fields, table
 from litemirror.measuring.plots import GREY, MOST_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
 
 _CLASSES_SHOWN = 20
 _MISTAKES_SHOWN = 5
+_LARGEST_MATRIX_IN_JSON = 1024
+"""In classes. It leaves room for ImageNet's."""
+
+Cell = tuple[int, int, int]
+"""A row, a column and a count."""
 
 
 @attrs.frozen
@@ -59,8 +66,7 @@ class Evaluation(Report):
         mean_average_precision: COCO's mAP of the boxes, over overlaps from 0.5 to 0.95.
         mean_average_precision_50: The same at an overlap of 0.5.
         classes: Those that are in the data or that the model gave, by index.
-        confusion_matrix: Counts, with a row for each true class and a column for each answer,
-            in the order of ``classes``.
+        confusion_cells: The row, column and count of each filled cell of ``confusion_matrix``.
         mistakes: The wrong answers with the highest scores, at most 100.
         failed: The inputs that could not be used, which ``count`` does not include.
         notes: What else bears on the figures.
@@ -74,20 +80,40 @@ class Evaluation(Report):
     mean_average_precision: float | None = None
     mean_average_precision_50: float | None = None
     classes: tuple[ClassFigures, ...]
-    confusion_matrix: NDArray[np.int64] | None = attrs.field(
-        default=None, eq=attrs.cmp_using(eq=np.array_equal), hash=False, repr=False
-    )
+    confusion_cells: tuple[Cell, ...] | None = attrs.field(default=None, repr=False)
     mistakes: tuple[Mistake, ...] = ()
     failed: tuple[Failure, ...] = ()
     notes: tuple[str, ...] = ()
     assumed: tuple[str, ...] = ()
 
+    @functools.cached_property
+    def confusion_matrix(self) -> NDArray[np.int64] | None:
+        """Counts, with a row for each true class and a column for each answer, as in ``classes``.
+
+        The array is made when it is first read.
+        """
+        if self.confusion_cells is None:
+            return None
+        return _matrix(self.confusion_cells, range(len(self.classes)))
+
+    def to_dict(self) -> dict[str, Any]:
+        data = json_fields(self)
+        data["confusion_matrix"] = None
+        if len(self.classes) <= _LARGEST_MATRIX_IN_JSON:
+            data["confusion_matrix"] = json_data(self.confusion_matrix)
+        elif self.confusion_cells is not None:
+            data["notes"].append(
+                f"confusion_matrix is left out for more than {_LARGEST_MATRIX_IN_JSON} classes; "
+                "confusion_cells has its counts"
+            )
+        return data
+
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the confusion matrix, or a detector's average precision by class."""
-        if self.confusion_matrix is None:
+        if self.confusion_cells is None:
             _plot_average_precisions(path, self)
         else:
-            _plot_confusion_matrix(path, self.confusion_matrix, self)
+            _plot_confusion_matrix(path, self.confusion_cells, self)
 
     def lines(self) -> Iterator[str]:
         if self.accuracy_interval:
@@ -141,22 +167,33 @@ class Evaluation(Report):
         yield from table([titles, *rows])
 
 
+def _matrix(cells: Sequence[Cell], places: Sequence[int]) -> NDArray[np.int64]:
+    """The rows and columns at these places."""
+    new = {place: number for number, place in enumerate(places)}
+    matrix = np.zeros((len(places), len(places)), np.int64)
+    for row, column, count in cells:
+        if row in new and column in new:
+            matrix[new[row], new[column]] = count
+    matrix.flags.writeable = False
+    return matrix
+
+
 def _plot_confusion_matrix(
-    path: str | os.PathLike[str], matrix: NDArray[np.int64], report: Evaluation
+    path: str | os.PathLike[str], cells: Sequence[Cell], report: Evaluation
 ) -> None:
     """Counts, shaded by their share of the true class. Of many classes, the most confused."""
-    places = _most_confused(matrix)
-    counts = matrix[np.ix_(places, places)]
+    places = _most_confused(cells, len(report.classes))
+    counts = _matrix(cells, places)
     classes = [report.classes[place] for place in places]
     shares = counts / np.array([[max(figures.count, 1)] for figures in classes])
     names = [short(figures.name) for figures in classes]
     title = f"Accuracy {report.accuracy:.1%} on {report.count} inputs"
-    if len(places) < len(matrix):
-        title += f"\nThe {len(places)} most confused of {len(matrix)} classes"
+    if len(places) < len(report.classes):
+        title += f"\nThe {len(places)} most confused of {len(report.classes)} classes"
     side = 3.5 + 0.27 * len(places)
     with saved_figure(path, side + 1, side) as figure:
         axes = figure.subplots()
-        cells = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        shading = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         for row, column in np.argwhere(counts):
             color = "white" if shares[row, column] > 0.5 else "black" if row == column else RED
             axes.text(column, row, counts[row, column], c=color, ha="center", va="center", size=8)
@@ -165,7 +202,7 @@ def _plot_confusion_matrix(
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(names)), names)
         axes.set(xlabel="the model's answer", ylabel="true class", title=title)
-        figure.colorbar(cells, label="share of the true class", shrink=0.7)
+        figure.colorbar(shading, label="share of the true class", shrink=0.7)
 
 
 def _plot_average_precisions(path: str | os.PathLike[str], report: Evaluation) -> None:
@@ -182,11 +219,10 @@ def _plot_average_precisions(path: str | os.PathLike[str], report: Evaluation) -
         axes.set(xlabel="average precision", ylabel="class (boxes)", xlim=(0, 1.1), title=title)
 
 
-def _most_confused(matrix: NDArray[np.int64]) -> list[int]:
+def _most_confused(cells: Sequence[Cell], class_count: int) -> list[int]:
     """Every class if they fit, else those of the commonest mistakes, each beside its partner."""
-    if len(matrix) <= MOST_ROWS:
-        return list(range(len(matrix)))
-    mistakes = [(row, column) for row, column in np.argwhere(matrix).tolist() if row != column]
-    mistakes.sort(key=lambda pair: -matrix[pair])
-    involved = [place for pair in mistakes for place in pair]
-    return list(dict.fromkeys([*involved, *range(len(matrix))]))[:MOST_ROWS]
+    if class_count <= MOST_ROWS:
+        return list(range(class_count))
+    commonest = sorted(cells, key=lambda cell: -cell[2])
+    involved = [place for row, column, _ in commonest if row != column for place in (row, column)]
+    return list(dict.fromkeys([*involved, *range(class_count)]))[:MOST_ROWS]
