@@ -13,7 +13,7 @@ from tflite_writer import Graph, model
 FLOAT_DIGITS = lm.example_path("digits_float.tflite")
 DIGIT_SET = lm.example_path("digits")
 DIGIT_LABELS = "zero one two three four five six seven eight nine".split()
-SOFTMAX, FLOOR_MOD = 25, 95
+SOFTMAX, FLOOR_MOD, QUANTIZE, DEQUANTIZE, RELU = 25, 95, 114, 6, 19
 
 
 def chain(widths, *, spoiled=None, named=True, split_after=()):
@@ -60,12 +60,23 @@ def pixel_set(folder, pictures):
 
 def fixed_yolo(rows):
     """A YOLOv8 with two classes that gives these rows of centre, size and scores on any photo."""
-    table = np.zeros((1, 6, 84), float32)
+    table = np.zeros((1, 6, max(len(rows), 84)), float32)
     table[0, :, : len(rows)] = np.transpose(rows)
     graph = Graph()
     graph.inputs = [graph.tensor("image", "float32", (1, 64, 64, 3))]
     graph.outputs = [graph.tensor("table", "float32", table.shape)]
     graph.operator(ADD, [graph.constant("rows", table), graph.constant("0", float32([0]))], [1])
+    return model([graph])
+
+
+def passing_on(shape, operator=RELU, given=("float32",), gives=("float32",)):
+    """One operator. Each end is a type, with a scale and a zero point if it is quantized."""
+    graph = Graph()
+    for name, (dtype, *quantization) in ("x", given), ("y", gives):
+        parameters = dict(zip(("scale", "zero_point"), quantization, strict=False))
+        graph.tensor(name, dtype, shape, **parameters)
+    graph.inputs, graph.outputs = [0], [1]
+    graph.operator(operator, [0], [1])
     return model([graph])
 
 

@@ -1,8 +1,10 @@
 """Detectors on COCO files. The oracle is pycocotools' own summary of hand-computed boxes."""
 
+import shutil
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import litemirror as lm
 import models
@@ -74,6 +76,146 @@ def test_the_figures_are_those_of_pycocotools(clean, capsys):
     light, dog = oracle.eval["precision"][..., 0, -1].mean(axis=(0, 1))
     assert [c.average_precision for c in report.classes] == pytest.approx([dog, light])
     assert (report.count, report.accuracy) == (12, None)
+
+
+def summary(path, found):
+    """pycocotools' mAP over all overlaps, and at 0.5."""
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    truth = COCO(path)
+    truth.dataset["info"] = {}
+    oracle = COCOeval(truth, truth.loadRes(found), "bbox")
+    oracle.evaluate()
+    oracle.accumulate()
+    oracle.summarize()
+    return pytest.approx(oracle.stats[:2].tolist(), abs=1e-12)
+
+
+def test_tied_scores_go_by_image_id(clean):
+    path = clean.with_name("b.json")
+    write_coco(path, photos(clean.parent)[::-1], annotations(), CATEGORIES)
+    report = evaluate(path)
+    expected = summary(path, list(detections()))
+    assert [report.mean_average_precision, report.mean_average_precision_50] == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_crowded_scenes_score_as_in_pycocotools(tmp_path, seed):
+    """On a coarse grid, scores and overlaps tie. One class has more than 100 boxes in a photo."""
+    random = np.random.default_rng(seed)
+    boxes = random.integers([0, 0, 4, 4], [4, 4, 9, 9], (150, 4)) * 8.0
+    scores = random.integers(1, 9, (150, 1)) / 8 * np.eye(2)[(random.random(150) < 0.2) * 1]
+    rows = np.hstack([(boxes[:, :2] + boxes[:, 2:] / 2) / 128, boxes[:, 2:] / 128, scores])
+    decoder = {"kind": "yolo", "labels": LABELS, "units": "shares", "max_overlap": 1}
+    yolo, task = fixed_yolo(rows), {"decoder": decoder | {"min_score": 0.01}}
+    Image.new("RGB", (128, 128)).save(tmp_path / "0.png")
+    images = [{"id": number, "file_name": "0.png"} for number in random.permutation(6).tolist()]
+    truth = [
+        {
+            "id": number,
+            "image_id": int(random.integers(5)),
+            "category_id": int(random.choice([18, 10])),
+            "bbox": (random.integers([0, 0, 4, 4], [4, 4, 9, 9]) * 8).tolist(),
+            "area": 1,
+            "iscrowd": int(random.random() < 0.1),
+        }
+        for number in range(1, 80)
+    ]
+    path = write_coco(tmp_path / "a.json", images, truth, CATEGORIES)
+    found = [
+        {
+            "image_id": image,
+            "category_id": CATEGORIES[item.index]["id"],
+            "bbox": [item.box.x, item.box.y, item.box.width, item.box.height],
+            "score": item.score,
+        }
+        for item in lm.Task(yolo, task).run(tmp_path / "0.png").detections
+        for image in range(6)
+    ]
+    assert sum(item["category_id"] == 18 for item in found) > 6 * 100
+    report = lm.evaluate(yolo, path, task)
+    assert [report.mean_average_precision, report.mean_average_precision_50] == summary(path, found)
+
+
+@pytest.mark.parametrize("spelling", [float, "{:.1f}".format])
+def test_ids_that_a_table_made_floats(clean, spelling):
+    keys = "image_id", "category_id"
+    boxes = [box | {key: spelling(box[key]) for key in keys} for box in annotations()]
+    path = write_coco(clean.with_name("b.json"), photos(clean.parent), boxes, CATEGORIES)
+    assert evaluate(path) == evaluate(clean)
+
+
+def test_annotations_of_unlisted_images_are_counted(clean):
+    path = write_coco(
+        clean.with_name("b.json"), photos(clean.parent)[1:], annotations(), CATEGORIES
+    )
+    assert "2 annotation(s) have an image_id that is not listed" in evaluate(path).notes[-1]
+
+
+def test_normalized_boxes_are_named(clean):
+    boxes = [
+        box | {"bbox": (np.divide(box["bbox"], SIZES[box["image_id"]] * 2)).tolist()}
+        for box in annotations()
+    ]
+    path = write_coco(clean.with_name("b.json"), photos(clean.parent), boxes, CATEGORIES)
+    assert "probably normalized" in evaluate(path).notes[-1]
+    assert len(evaluate(clean).notes) == 1
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize(
+    ("orientation", "states_size", "is_noted"),
+    [(1, True, False), (2, True, True), (3, True, True), (6, True, False), (6, False, True)],
+)
+def test_an_orientation_that_the_size_does_not_show(
+    clean, kind, orientation, states_size, is_noted
+):
+    images, exif = photos(clean.parent), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    stored = SIZES[0][::-1] if orientation == 6 else SIZES[0]
+    Image.new("RGB", stored).save(clean.parent / "0.png", kind, exif=exif)
+    if not states_size:
+        del images[0]["width"], images[0]["height"]
+    notes = evaluate(write_coco(clean, images, annotations(), CATEGORIES)).notes[1:]
+    assert ["EXIF orientation" in note and "0.png" in note for note in notes] == [True] * is_noted
+
+
+def test_a_segmenter_is_scored_by_its_boxes(corpus, tmp_path):
+    shutil.copy(corpus / "tflite/inputs/cats_and_dogs.jpg", tmp_path / "0.jpg")
+    box = {"image_id": 0, "category_id": 18, "bbox": [0, 0, 50, 50]}
+    path = write_coco(tmp_path / "a.json", [{"id": 0, "file_name": "0.jpg"}], [box], CATEGORIES)
+    labels = ["dog"] + ["other"] * 79
+    report = lm.evaluate(corpus / "tasks/yolov8n_segment_320_int8_io.tflite", path, labels=labels)
+    assert "that of the boxes" in report.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("json_path", "file_name"),
+    [
+        ("a.json", "val/{}.png"),
+        ("annotations/a.json", "val/{}.png"),
+        ("a.json", "/home/me/val/{}.png"),
+        ("annotations/instances_val.json", "{}.png"),
+    ],
+)
+def test_a_missing_image_is_not_taken_from_another_split(tmp_path, json_path, file_name):
+    photos(tmp_path / "train")
+    images = photos(tmp_path / "val", file_name)
+    (tmp_path / "val/0.png").unlink()
+    report = evaluate(write_coco(tmp_path / json_path, images, annotations(), CATEGORIES))
+    assert report.count == 11
+    assert [failure.path.endswith(file_name.format(0)) for failure in report.failed] == [True]
+
+
+def test_a_whole_split_is_never_replaced_in_silence(tmp_path):
+    images = photos(tmp_path / "train", "val/{}.png")
+    path = write_coco(tmp_path / "a.json", images, annotations(), CATEGORIES)
+    assert "12 image(s) were found by their names alone" in evaluate(path).notes[-1]
+    assert len(evaluate(path, images=tmp_path / "train").notes) == 1
+    (tmp_path / "val").mkdir()
+    with pytest.raises(lm.FileError, match="none of the 12 input"):
+        evaluate(path)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +307,14 @@ def test_a_file_that_is_not_coco(tmp_path, text, cause):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(lm.FileError, match=f"a.json.*{cause}"):
         evaluate(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize("value", [None, "n/a", float("nan"), -1])
+def test_a_box_that_is_not_numbers_is_named_with_its_image(clean, value):
+    boxes = annotations()
+    boxes[6]["bbox"] = [1, 2, 3, value]
+    with pytest.raises(lm.FileError, match=rf"image 3 has the bbox \[1, 2, 3, {value!r}\]"):
+        evaluate(write_coco(clean, photos(clean.parent), boxes, CATEGORIES))
 
 
 def test_weak_boxes_count_unless_the_user_set_a_threshold(tmp_path):

@@ -1,17 +1,16 @@
-"""Scoring a detector on COCO annotations. The arithmetic is that of pycocotools."""
+"""Scoring a detector on COCO annotations."""
 
 import collections
-import contextlib
-import io
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ExifTags, Image
 
+from litemirror.measuring.evaluation.average_precision import ClassMatches
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
-from litemirror.measuring.evaluation.coco_file import read_coco
+from litemirror.measuring.evaluation.coco_file import CocoImage, read_coco
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.result import Result
@@ -19,30 +18,31 @@ from litemirror.tasks.spec import Origin
 from litemirror_signatures.errors import FileError, InvalidOptionError
 from litemirror_signatures.extras import require
 
-_Annotation = dict[str, Any]
-"""A box as pycocotools takes it."""
-
 MAKERS_MIN_SCORE = 0.001
 """Published mAPs count boxes down to this score, since every box that is cut lowers the figure."""
+
+_KEEPING_THE_SIDES, _SWAPPING_THE_SIDES = (2, 3, 4), (5, 6, 7, 8)
+"""The EXIF orientations that turn or mirror a photo."""
 
 
 @attrs.frozen(eq=False)
 class FoundBoxes:
-    """A row of class, score, x, y, width and height for each box in a photo of that size."""
+    """A row of class, x, y, width, height and score for each box in a photo of that size."""
 
     rows: NDArray[np.float64]
     photo_size: tuple[int, int]
+    has_masks_or_keypoints: bool
 
 
 class BoxScorer:
-    """Keeps each image's boxes, as its ``decoder`` gives them. Only the user's threshold counts."""
+    """Matches each image's boxes as ``decoder`` gives them. Only the user's threshold counts."""
 
     def __init__(self, path: str, image_folder: str | None, subject: Subject) -> None:
-        require("pycocotools.cocoeval", '"litemirror[coco]"')
+        require("pycocotools.mask", '"litemirror[coco]"')
         self._path = path
         self._labels = subject.labels
-        self._images = read_coco(path, image_folder)
-        self._found: dict[int, FoundBoxes] = {}
+        coco = read_coco(path, image_folder)
+        self._images, self._file_notes = coco.images, coco.notes
         self.files = data_files([image.path for image in self._images])
 
         self.decoder = subject.spec.decoder
@@ -54,44 +54,68 @@ class BoxScorer:
         categories = sorted({box.category for image in self._images for box in image.boxes})
         self._classes = {name: self._names.indices(name) for name in categories}
         self._check_categories()
+        # Classes that share the name of a category count as the first of them.
+        self._same_as = {index: alike[0] for alike in self._classes.values() for index in alike}
+
+        self._matches: dict[int, ClassMatches] = collections.defaultdict(ClassMatches)
+        self._count = 0
+        self._has_masks_or_keypoints = False
+        self._resized: list[str] = []
+        self._turned: list[str] = []
 
     @staticmethod
     def answer(result: Result) -> FoundBoxes:
         """What ``add`` needs of a result."""
+        detections = result.detections or ()
         rows = [
-            (found.index, found.score, found.box.x, found.box.y, found.box.width, found.box.height)
-            for found in result.detections or ()
+            (found.index, found.box.x, found.box.y, found.box.width, found.box.height, found.score)
+            for found in detections
         ]
-        return FoundBoxes(np.array(rows, float).reshape(-1, 6), result.placement.photo_size)
+        has_more = any(found.has_mask or found.keypoints for found in detections)
+        return FoundBoxes(np.reshape(rows, (-1, 6)), result.placement.photo_size, has_more)
 
     def add(self, number: int, answer: FoundBoxes) -> None:
-        """Keep the answer for ``files[number]``."""
-        self._found[number] = answer
+        """Count the answer for ``files[number]``. The files come in their order."""
+        image = self._images[number]
+        truth = collections.defaultdict(list)
+        for box in image.boxes:
+            if alike := self._classes[box.category]:
+                truth[self._same_as[alike[0]]].append((*box.bbox, box.is_crowd))
+        classes = np.array([self._same_as.get(index, -1) for index in answer.rows[:, 0].tolist()])
+        for index in {*truth, *classes.tolist()} - {-1}:
+            found = answer.rows[classes == index, 1:]
+            self._matches[index].add(found, np.array(truth[index]).reshape(-1, 5))
+
+        self._count += 1
+        self._has_masks_or_keypoints |= answer.has_masks_or_keypoints
+        if image.size not in (None, answer.photo_size):
+            self._resized.append(image.path)
+        elif image.boxes and _may_be_annotated_as_stored(image):
+            self._turned.append(image.path)
 
     def evaluation(self) -> Evaluation:
-        truth = self._true_boxes()
-        if not truth:
+        precisions = {
+            index: matches.average_precisions()
+            for index, matches in sorted(self._matches.items())
+            if matches.count
+        }
+        if not precisions:
             raise FileError(
                 f"the images of {self._path!r} that could be read have no box to find",
                 path=self._path,
             )
-        # A class at a time, since pycocotools needs half a kilobyte for each box that it is given.
-        precisions = {
-            index: _precision(truth[index], list(self._found_boxes(index)))
-            for index in sorted(truth)
-        }
         classes = [
             ClassFigures(
                 index,
                 self._labels[index],
-                count=sum(not box["iscrowd"] for box in truth[index]),
+                count=self._matches[index].count,
                 average_precision=float(precision.mean()),
             )
             for index, precision in precisions.items()
         ]
         by_class = np.array(list(precisions.values()))
         return Evaluation(
-            count=len(self._found),
+            count=self._count,
             mean_average_precision=float(by_class.mean()),
             mean_average_precision_50=float(by_class[:, 0].mean()),
             classes=tuple(classes),
@@ -115,25 +139,6 @@ class BoxScorer:
                 arguments=("labels",),
             )
 
-    def _true_boxes(self) -> dict[int, list[_Annotation]]:
-        """By class, for those that have more than crowds."""
-        truth = collections.defaultdict(list)
-        for number in self._found:
-            for box in self._images[number].boxes:
-                if indices := self._classes[box.category]:
-                    truth[indices[0]].append(_annotation(number, box.bbox, iscrowd=box.is_crowd))
-        return {
-            index: boxes for index, boxes in truth.items() if not all(b["iscrowd"] for b in boxes)
-        }
-
-    def _found_boxes(self, index: int) -> Iterator[_Annotation]:
-        """Those of a class, and of any other that its category's name matches."""
-        alike = next(indices for indices in self._classes.values() if indices[:1] == [index])
-        for number, answer in self._found.items():
-            is_alike = (answer.rows[:, :1] == alike).any(axis=1)
-            for _, score, *bbox in answer.rows[is_alike].tolist():
-                yield _annotation(number, bbox, score=score)
-
     def _notes(self) -> Iterator[str]:
         if self._min_score is None:
             yield f"boxes count from a score of {MAKERS_MIN_SCORE}, as in published figures"
@@ -147,44 +152,30 @@ class BoxScorer:
                 f"{len(unknown)} of {len(self._classes)} categories match no label, and are left "
                 f"out: {listed(unknown)}. For {unknown[0]!r}, {self._names.advice(unknown[0])}"
             )
-        resized = [
-            self._images[number].path
-            for number, answer in self._found.items()
-            if self._images[number].size not in (None, answer.photo_size)
-        ]
-        if resized:
+        yield from self._file_notes
+        if self._has_masks_or_keypoints:
+            yield "the mAP is that of the boxes; the model's masks or keypoints are not scored"
+        if self._turned:
             yield (
-                f"{len(resized)} image(s) were resized or turned since they were annotated, so "
-                f"their boxes may not fit: {listed(resized, 3)}"
+                f"{len(self._turned)} image(s) are turned or mirrored by their EXIF orientation: "
+                f"{listed(self._turned, 3)}. Assumed that their boxes are in the upright photo; if "
+                "they are in the stored pixels, remove the orientation from the files"
+            )
+        if self._resized:
+            yield (
+                f"{len(self._resized)} image(s) were resized or turned since they were annotated, "
+                f"so their boxes may not fit: {listed(self._resized, 3)}"
             )
 
 
-def _annotation(image: int, bbox: Sequence[float], **more: float) -> _Annotation:
-    area = bbox[2] * bbox[3]
-    return {"image_id": image, "category_id": 1, "bbox": list(bbox), "area": area, **more}
-
-
-def _precision(truth: list[_Annotation], found: list[_Annotation]) -> NDArray[np.float64]:
-    """One class's precision by overlap and recall, for boxes of all sizes and 100 to a photo."""
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    def indexed(annotations: list[_Annotation]) -> COCO:
-        coco = COCO()
-        coco.dataset = {
-            "images": [{"id": box["image_id"]} for box in truth + found],
-            "categories": [{"id": 1}],
-            # To pycocotools, the id 0 means "no match".
-            "annotations": [{"id": n, **box} for n, box in enumerate(annotations, start=1)],
-        }
-        coco.createIndex()
-        return coco
-
-    with contextlib.redirect_stdout(io.StringIO()):  # It prints its progress.
-        judge = COCOeval(indexed(truth), indexed(found), "bbox")
-        judge.params.areaRng = judge.params.areaRng[:1]
-        judge.params.maxDets = judge.params.maxDets[-1:]
-        judge.evaluate()
-        judge.accumulate()
-    precision: NDArray[np.float64] = judge.eval["precision"][:, :, 0, 0, 0]
-    return precision
+def _may_be_annotated_as_stored(image: CocoImage) -> bool:
+    """Whether EXIF turns the photo in a way that the stated size does not show."""
+    try:
+        with Image.open(image.path) as photo:
+            # A PNG's own method would decode all its pixels.
+            orientation = Image.Image.getexif(photo).get(ExifTags.Base.Orientation)
+    except (OSError, ValueError):  # It is an array, and no photo.
+        return False
+    shows_a_swap = image.size is not None and image.size[0] != image.size[1]
+    is_swapped = orientation in _SWAPPING_THE_SIDES
+    return orientation in _KEEPING_THE_SIDES or (is_swapped and not shows_a_swap)

@@ -1,23 +1,27 @@
-"""Reading a COCO annotation file as labelling tools save it, and finding its images."""
+"""Reading a COCO annotation file as labelling tools save it."""
 
 import collections
-import functools
+import contextlib
 import json
 import math
-import operator
-import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePosixPath
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from litemirror.inputs.folders import list_files, read_file
+from litemirror.inputs.folders import read_file
+from litemirror.measuring.evaluation.class_names import listed
+from litemirror.measuring.evaluation.coco_images import ImageFinder
 from litemirror_signatures.errors import FileError
 
 MAX_COCO_BYTES = 1 << 30
 
 _MALFORMED = KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError
+_ANNOTATION_KEYS = ("image_id", "category_id", "bbox", "iscrowd")
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
+
+_Id = int | str
 
 
 @attrs.frozen
@@ -38,57 +42,104 @@ class CocoImage:
     boxes: tuple[TrueBox, ...]
 
 
-def read_coco(path: str, image_folder: str | None) -> list[CocoImage]:
+@attrs.frozen
+class CocoFile:
+    """The ``images`` are in the order of their ids, by which pycocotools breaks ties in score."""
+
+    images: Sequence[CocoImage]
+    notes: tuple[str, ...]
+
+
+def read_coco(path: str, image_folder: str | None) -> CocoFile:
     """The images with their boxes. They are sought in ``image_folder``, or else near the file."""
     content = read_file(path, MAX_COCO_BYTES)
     try:
-        images = _parse(json.loads(content))
+        coco = _parse(json.loads(content, object_hook=_without_outlines))
     except _MALFORMED as error:
-        cause = f"the key {error} is missing" if isinstance(error, KeyError) else error
+        causes: dict[type, str] = {
+            KeyError: f"the key {error} is missing",
+            json.JSONDecodeError: f"it is not valid JSON. {error}",
+        }
+        cause = causes.get(type(error), error)
         raise FileError(f"cannot read {path!r} as COCO annotations: {cause}", path=path) from None
-    finder = _ImageFinder(path, image_folder)
-    return [attrs.evolve(image, path=finder.find(image.path)) for image in images]
+    finder = ImageFinder(path, image_folder)
+    paths = finder.find([image.path for image in coco.images])
+    images = [attrs.evolve(image, path=at) for image, at in zip(coco.images, paths, strict=True)]
+    if not finder.guessed:
+        return CocoFile(images, coco.notes)
+    note = (
+        f"{len(finder.guessed)} image(s) were found by their names alone, and assumed to be the "
+        f"annotated ones: {listed(finder.guessed, 3)}. If they are not, set images to their folder"
+    )
+    return CocoFile(images, (*coco.notes, note))
 
 
-def _parse(data: object) -> list[CocoImage]:
+def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
+    """Polygons and keypoints are most of a file, so each annotation loses them as it is parsed."""
+    if "image_id" not in entry or "bbox" not in entry:
+        return entry
+    return {key: entry[key] for key in _ANNOTATION_KEYS if key in entry}
+
+
+def _parse(data: object) -> CocoFile:
     if not isinstance(data, dict):
         raise ValueError('it is no object with "images", "annotations" and "categories"')
-    images = _by_id(data["images"], "image")
-    boxes = _boxes_by_image(data["annotations"], images, _by_id(data["categories"], "category"))
-    return [
-        CocoImage(str(image["file_name"]), _size(image), tuple(boxes[key]))
-        for key, image in images.items()
+    entries = _by_id(data["images"], "image")
+    boxes = _boxes_by_image(data["annotations"], entries, _by_id(data["categories"], "category"))
+    images = [
+        CocoImage(str(entries[key]["file_name"]), _size(entries[key]), tuple(boxes[key]))
+        for key in sorted(entries, key=_natural_order)
     ]
+    return CocoFile(images, tuple(_notes(images, len(data["annotations"]))))
 
 
-def _by_id(entries: Sequence[Mapping[str, Any]], what: str) -> dict[str, Mapping[str, Any]]:
-    """Ids are compared as text, since some tools write 7 in one place and "7" in another."""
-    found: dict[str, Mapping[str, Any]] = {}
+def _id(value: object) -> _Id:
+    """Tools write 7 in one place, and "7" or 7.0 in another."""
+    number = _WHOLE_NUMBER.fullmatch(str(value))
+    return int(number[1]) if number else str(value)
+
+
+def _natural_order(key: _Id) -> list[_Id]:
+    """Numbers count by their value, also within a text: "p9" comes before "p10"."""
+    if isinstance(key, int):
+        return ["", key]
+    parts = re.split(r"([0-9]{1,20})", key)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def _by_id(entries: Sequence[Mapping[str, Any]], what: str) -> dict[_Id, Mapping[str, Any]]:
+    found: dict[_Id, Mapping[str, Any]] = {}
     for entry in entries:
-        if found.setdefault(str(entry["id"]), entry) != entry:
+        if found.setdefault(_id(entry["id"]), entry) != entry:
             raise ValueError(f"more than one {what} has the id {entry['id']!r}")
     return found
 
 
 def _boxes_by_image(
     annotations: Sequence[Mapping[str, Any]],
-    images: Mapping[str, Any],
-    categories: Mapping[str, Any],
-) -> dict[str, list[TrueBox]]:
+    images: Mapping[_Id, Any],
+    categories: Mapping[_Id, Any],
+) -> dict[_Id, list[TrueBox]]:
     """Annotations of images that are not listed are left out, as in a file cut to a subset."""
     boxes = collections.defaultdict(list)
     for annotation in annotations:
-        image, category = str(annotation["image_id"]), str(annotation["category_id"])
+        image, category = _id(annotation["image_id"]), _id(annotation["category_id"])
         if image not in images:
             continue
         if category not in categories:
             raise ValueError(f"an annotation has the category id {category}, which is not listed")
-        bbox = tuple(map(float, annotation["bbox"]))
-        if len(bbox) != 4 or not all(map(math.isfinite, bbox)) or min(bbox[2:]) < 0:
-            raise ValueError(f"image {image} has the bbox {bbox}, not x, y, width and height")
+        bbox = _bbox(annotation["bbox"], image)
         is_crowd = bool(int(annotation.get("iscrowd") or 0))
         boxes[image].append(TrueBox(str(categories[category]["name"]), bbox, is_crowd))
     return boxes
+
+
+def _bbox(values: Any, image: _Id) -> tuple[float, ...]:
+    with contextlib.suppress(TypeError, ValueError):
+        bbox = tuple(map(float, values))
+        if len(bbox) == 4 and all(map(math.isfinite, bbox)) and min(bbox[2:]) >= 0:
+            return bbox
+    raise ValueError(f"image {image} has the bbox {values!r:.100}, not x, y, width and height")
 
 
 def _size(image: Mapping[str, Any]) -> tuple[int, int] | None:
@@ -96,45 +147,13 @@ def _size(image: Mapping[str, Any]) -> tuple[int, int] | None:
     return (width, height) if width and height else None
 
 
-class _ImageFinder:
-    """Finds a ``file_name``, which may be bare or a path on the machine that did the labelling."""
-
-    def __init__(self, annotations: str, image_folder: str | None) -> None:
-        self._annotations = annotations
-        self._folder = image_folder or os.path.dirname(annotations)
-        self._root = self._folder or os.curdir
-        if not image_folder and Path(self._root).resolve().name.lower() == "annotations":
-            self._root = os.path.normpath(os.path.join(self._root, os.pardir))  # As in COCO itself.
-
-    @functools.cached_property
-    def _paths_by_name(self) -> dict[str, list[str]]:
-        paths = collections.defaultdict(list)
-        for path in list_files(self._root):
-            paths[os.path.basename(path)].append(path)
-        return paths
-
-    def find(self, file_name: str) -> str:
-        """The image's path. For one that is nowhere, the path at which it was expected."""
-        wanted = PurePosixPath(file_name.replace("\\", "/"))
-        expected = os.path.join(self._folder, *wanted.parts)
-        if os.path.isfile(expected):
-            return expected
-        likeness = {path: self._likeness(path, wanted) for path in self._paths_by_name[wanted.name]}
-        best = [path for path in likeness if likeness[path] == max(likeness.values())]
-        if len(best) > 1:
-            raise FileError(
-                f"the image {file_name!r} of {self._annotations!r} could be {best[0]!r} or "
-                f"{best[1]!r}; set images to its folder",
-                path=self._annotations,
-                arguments=("images",),
-            )
-        return best[0] if best else expected
-
-    def _likeness(self, path: str, wanted: PurePosixPath) -> tuple[int, bool]:
-        """How many of the wanted folders it is in, and whether the annotations name its folder.
-
-        COCO's own "instances_val2017.json" is for the images in "val2017".
-        """
-        found = Path(path)
-        shared = sum(map(operator.eq, reversed(found.parts), reversed(wanted.parts)))
-        return shared, found.parent.name in Path(self._annotations).stem
+def _notes(images: Sequence[CocoImage], annotation_count: int) -> Iterator[str]:
+    boxes = [box.bbox for image in images for box in image.boxes]
+    if unlisted := annotation_count - len(boxes):
+        yield f"{unlisted} annotation(s) have an image_id that is not listed, and are left out"
+    if boxes and max(map(max, boxes)) < 2:  # Rounding takes some a little over 1.
+        yield (
+            "every box lies in the first pixels of its image, so the coordinates are probably "
+            "normalized, and the mAP means nothing. COCO's are in pixels: multiply them by the "
+            "image's width and height"
+        )
