@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import collections
 import contextlib
 import functools
 import os
@@ -15,14 +16,10 @@ import attrs
 
 from litemirror._core.assumptions import Assumption
 from litemirror.inputs.folders import list_files
-from litemirror.measuring.comparison.job import (
-    CandidateFailure,
-    Comparing,
-    Outcome,
-    Scoring,
-    run_both,
-)
+from litemirror.measuring.comparison.feeding import run_both
+from litemirror.measuring.comparison.job import CandidateFailure, Comparing, Outcome, Scoring
 from litemirror.measuring.comparison.layers import Pairing
+from litemirror.measuring.comparison.preparation import with_better_guesses
 from litemirror.measuring.comparison.report import Comparison, Difference, Export
 from litemirror.measuring.evaluation import PathLike, Scorer, coco_files, scorer_for
 from litemirror.measuring.evaluation.report import Evaluation
@@ -61,9 +58,10 @@ def compare(
 ) -> Comparison:
     """Run two exports of a model, in any formats, on the same inputs.
 
-    ``data`` is a folder, a COCO file or a list of sources, which each model prepares in its own
-    way. ``task`` serves both unless there is a ``candidate_task``. ``layers`` also compares the
-    tensors inside two TFLite models. The other arguments are those of ``evaluate``.
+    ``data`` is a folder, a COCO file or a list of sources. Each model prepares them in its own
+    way, but a guess gives way to what the other knows better. ``task`` serves both unless there is
+    a ``candidate_task``. ``layers`` also compares the tensors inside two TFLite models. The other
+    arguments are those of ``evaluate``.
 
     >>> import litemirror as lm
     >>> models = lm.example_path("digits_float.tflite"), lm.example_path("digits.tflite")
@@ -87,6 +85,7 @@ def compare(
                 spec = infer(subjects[side].model, tasks[side], labels=subjects[other].labels)
                 subjects[side] = attrs.evolve(subjects[side], spec=spec)
     _check_comparable(*subjects)
+    subjects = list(map(with_better_guesses, subjects, subjects[::-1], _ROLES[::-1]))
     pairing = Pairing(subjects[0].graph, subjects[1].graph) if layers else None
     inputs = _read_inputs(data, images, subjects)
     _warn_of_guesses(*subjects)
@@ -113,7 +112,7 @@ def compare(
         differences=tuple(tally.differences),
         layers=pairing.layers(tally.powers) if pairing else (),
         failed=tuple(tally.failed),
-        notes=evaluations[0].notes if evaluations else inputs.notes,
+        notes=(*tally.notes(), *(evaluations[0].notes if evaluations else inputs.notes)),
     )
 
 
@@ -172,6 +171,7 @@ class _Tally:
 
     def __init__(self, inputs: _Inputs) -> None:
         self._inputs = inputs
+        self._notes: collections.Counter[str] = collections.Counter()
         self.count = self.same = 0
         self.differences: list[Difference] = []
         self.failed: list[Failure] = []
@@ -186,6 +186,7 @@ class _Tally:
             _, self.sample = self._inputs.items[number]
         self.count += 1
         self.same += outcome.difference.same
+        self._notes.update(outcome.notes)
         if outcome.difference.distance or not outcome.difference.same:
             bisect.insort(self.differences, outcome.difference, key=lambda d: (d.same, -d.distance))
             del self.differences[_MOST_DIFFERENCES:]
@@ -194,6 +195,9 @@ class _Tally:
         for scorer, answer in zip(self._inputs.scorers, outcome.answers, strict=True):
             if number < len(scorer.files):
                 scorer.add(number, answer)
+
+    def notes(self) -> list[str]:
+        return [f"for {n} of {self.count} input(s), {note}" for note, n in self._notes.items()]
 
 
 def _check_comparable(reference: Subject, candidate: Subject) -> None:

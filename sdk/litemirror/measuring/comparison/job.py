@@ -1,17 +1,16 @@
 """What a worker of ``compare`` does with one input."""
 
-import contextlib
-import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.values import from_floats, to_floats
 from litemirror.engines import Settings
+from litemirror.measuring.comparison.feeding import input_notes, run_both
 from litemirror.measuring.comparison.layers import LayerMeter, Pairing
+from litemirror.measuring.comparison.outputs import in_layout_of, saturation_notes
 from litemirror.measuring.comparison.report import Difference
 from litemirror.measuring.running import Failure, Subject
 from litemirror.tasks.decoders import Decoder
@@ -40,6 +39,7 @@ class Outcome:
     difference: Difference
     answers: Sequence[Any]
     powers: NDArray[np.float64] | None
+    notes: Sequence[str]
 
 
 @attrs.frozen
@@ -72,43 +72,20 @@ class _Worker:
             failure = Failure.of(name, error)
             return CandidateFailure(name, f"in the candidate, {failure.error}") if runs else failure
 
+        decoders = [session.spec.decoder for session in self._sessions]
+        notes = list(input_notes(self._sessions, runs, source))
+        notes += saturation_notes("reference", runs[0], decoders[0], runs[1])
+        notes += saturation_notes("candidate", runs[1], decoders[1], runs[0])
+        if not decoders[1].outputs_read:  # A decoder knows its own model's layout.
+            runs[1], transpositions = in_layout_of(*runs)
+            notes += transpositions
+
         expected, actual = map(Session.decode, self._sessions, runs)
-        found = agreement(self._sessions[0].spec.decoder, expected, actual)
+        found = agreement(decoders[0], expected, actual)
         scored = zip(runs, self._scorings, strict=False)
         return Outcome(
             Difference(name, bool(found), found.distance, found.largest),
             [scoring.answer(run.decode(scoring.decoder)) for run, scoring in scored],
             self._meter.measure(*(run.inputs for run in runs)) if self._meter else None,
+            notes,
         )
-
-
-def run_both(reference: Session, candidate: Session, source: Any) -> Iterator[Run]:
-    """Each from fresh state. The reference's plain values go on in the candidate's quantization."""
-    case = reference.cases.one(source)
-    with _rewinding(list(case.values())):
-        feed = reference.prepare(case)
-    reference.reset()
-    yield reference.invoke(feed)
-
-    case = dict(candidate.cases.one(source))
-    if len(case) == len(feed.prepared) and not isinstance(source, Mapping):
-        for theirs, (ours, prepared) in zip(case, feed.prepared.items(), strict=True):
-            given, wanted = reference.graph.inputs[ours], candidate.graph.inputs[theirs]
-            has_scale = given.spec.quantization_parameters == wanted.spec.quantization_parameters
-            if prepared.recipe is None and not has_scale:
-                values = to_floats(prepared.array, given.spec, given.label)
-                case[theirs] = from_floats(values, wanted.spec, wanted.label)
-    with _rewinding(list(case.values())):
-        feed = candidate.prepare(case)
-    candidate.reset()
-    yield candidate.invoke(feed)
-
-
-@contextlib.contextmanager
-def _rewinding(sources: Sequence[Any]) -> Iterator[None]:
-    """Leave file objects where they were, for the next model that reads them."""
-    files = [source for source in sources if isinstance(source, io.IOBase) and source.seekable()]
-    positions = [file.tell() for file in files]
-    yield
-    for file, position in zip(files, positions, strict=True):
-        file.seek(position)

@@ -22,6 +22,9 @@ from litemirror_signatures.tflite.reader import TFLiteDeclaration
 _POST_PROCESS = "TFLite_Detection_PostProcess"
 """Its rows are in the order of their scores, and those that it does not need hold garbage."""
 
+_AMPLIFIERS = ("SOFTMAX", "LOG_SOFTMAX", "LOGISTIC", "TANH", "L2_NORMALIZATION")
+"""They magnify the noise that reaches them. They have no weights, and TFLite fixes their scale."""
+
 _CLEAN_DB = {8: 40.0, 16: 60.0}
 """What rounding to that many bits leaves of a first layer. A fall to this is no layer's fault."""
 
@@ -39,7 +42,8 @@ class Layer:
         name: The tensor's name in the candidate.
         snr_db: The power of the reference's values over that of the difference, in decibels.
             Each 20 dB less is ten times the error, and infinity is none.
-        fall_db: How far below the worst of the layers that feed it ``snr_db`` is.
+        fall_db: How far below the worst of the layers that feed it ``snr_db`` is. It is 0
+            for an operator such as SOFTMAX, where that only magnifies their noise.
     """
 
     index: int
@@ -200,9 +204,11 @@ def _falls(graph: GraphInfo, ratios: dict[int, float], ceiling: float) -> dict[i
     falls = {}
     for node in _declaration(graph).nodes(graph.graph_index):
         incoming = min((levels.get(tensor, ceiling) for tensor in node.inputs), default=ceiling)
+        only_magnifies = node.operator.name in _AMPLIFIERS and incoming < _EXACT_DB
         for tensor in node.outputs:
             levels[tensor] = min(ratios.get(tensor, incoming), ceiling)
-            falls[tensor] = incoming - levels[tensor] if levels[tensor] < incoming else 0.0
+            is_to_blame = levels[tensor] < incoming and not only_magnifies
+            falls[tensor] = incoming - levels[tensor] if is_to_blame else 0.0
     return falls
 
 

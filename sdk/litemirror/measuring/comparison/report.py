@@ -94,10 +94,10 @@ class Comparison(Report):
                     for found in self.differences[:_DIFFERENCES_SHOWN]
                 ]
             )
-        if self.layers:
-            yield from self._layer_lines()
         yield from failure_lines(self.failed)
         yield from (f"note: {note}" for note in self.notes)
+        if self.layers:  # After the notes, which may say that no layer is at fault.
+            yield from self._layer_lines()
         if self.min_agreement is not None:
             verdict = "ok" if self.ok else "FAILED"
             yield f"{verdict}: the least agreement allowed is {self.min_agreement:.1%}"

@@ -1,0 +1,127 @@
+"""Feeding two exports the same real values, whatever their types and layouts."""
+
+import contextlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._core.graph_info import TensorInfo
+from litemirror.inputs.recipes import PreparedInput
+from litemirror.tasks.cases import Case
+from litemirror.tasks.session import Feed, Run, Session
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import LiteMirrorError, TensorError
+
+_NEAR = 0.01
+"""As a share of the largest value. A mean of 127.5 and one of 128 are nearer than this."""
+
+
+def run_both(reference: Session, candidate: Session, source: Any) -> Iterator[Run]:
+    """Each from fresh state. Plain values go on in the other's quantization and layout."""
+    try:
+        feed = _prepare(reference, reference.cases.one(source))
+    except TensorError as error:
+        try:  # They may have been saved for the candidate.
+            feed = _prepare(candidate, candidate.cases.one(source))
+            feed = _prepare(reference, _case_after(candidate, feed, reference, source))
+        except LiteMirrorError:
+            raise error from None
+    reference.reset()
+    yield reference.invoke(feed)
+
+    feed = _prepare(candidate, _case_after(reference, feed, candidate, source))
+    candidate.reset()
+    yield candidate.invoke(feed)
+
+
+def input_notes(sessions: Sequence[Session], runs: Sequence[Run], source: Any) -> Iterator[str]:
+    """How the two models' inputs differed, in layout or in their real values."""
+    for positions in _paired_inputs(sessions[0], sessions[1], source):
+        tensors = [
+            session.graph.inputs[at] for session, at in zip(sessions, positions, strict=True)
+        ]
+        if not all(tensor.is_real or tensor.data_type is DataType.UINT8 for tensor in tensors):
+            continue
+        arrays = [run.inputs[at] for run, at in zip(runs, positions, strict=True)]
+        ours, theirs = map(TensorInfo.real_values, tensors, arrays)
+        moved = _in_shape(theirs, ours.shape)
+        if moved is not theirs:
+            yield f"{tensors[1].label} has its channels on another axis, and was transposed"
+        if not _are_near(ours, moved, sum(map(step_of, tensors))):
+            yield (
+                f"the two models could not be given the same real values for {tensors[1].label}, "
+                "so a difference need not be any layer's fault. Unless they are meant to differ, "
+                "set one preparation for both, within the range that each can hold"
+            )
+
+
+def layouts(array: NDArray[Any]) -> list[NDArray[Any]]:
+    """The array itself, then with its channels moved from first to last, and from last to first."""
+    if array.ndim < 3:
+        return [array]
+    return [array, np.moveaxis(array, 1, -1), np.moveaxis(array, -1, 1)]
+
+
+def step_of(tensor: TensorInfo) -> float:
+    """The distance between two of its real values; 0 unless it is quantized."""
+    quantization = tensor.spec.quantization_parameters
+    return float(np.max(quantization.scale)) if quantization else 0.0
+
+
+def _case_after(first: Session, feed: Feed, second: Session, source: Any) -> Case:
+    """The second model's case, with the plain values that the first one has read."""
+    case = dict(second.cases.one(source))
+    for ours, theirs in _paired_inputs(first, second, source):
+        prepared, wanted = feed.prepared[ours], second.graph.inputs[theirs]
+        if prepared.recipe is None:
+            values = wanted.converted(prepared.array, first.graph.inputs[ours])
+            values = _in_shape(values, wanted.shape)
+            if values is not prepared.array:
+                case[theirs] = PreparedInput(values)
+    return case
+
+
+def _paired_inputs(first: Session, second: Session, source: Any) -> list[tuple[int, int]]:
+    """The positions of the inputs that take the same source."""
+    if isinstance(source, Mapping):
+        return [(first.graph.input(n).position, second.graph.input(n).position) for n in source]
+    if len(first.cases.tensors) != len(second.cases.tensors):
+        return []
+    return list(zip(first.cases.tensors, second.cases.tensors, strict=True))
+
+
+def _in_shape(array: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
+    """In the first layout that has the shape, in which -1 is any size. If none has, as it is."""
+    for moved in layouts(array):
+        axes = zip(shape, moved.shape, strict=False)
+        if moved.ndim == len(shape) and all(wanted in (-1, size) for wanted, size in axes):
+            return moved
+    return array
+
+
+def _are_near(ours: NDArray[Any], theirs: NDArray[Any], rounding: float) -> bool:
+    if ours.squeeze().shape != theirs.squeeze().shape:
+        return False
+    largest = np.abs(ours).max(initial=0, where=np.isfinite(ours))
+    tolerance = rounding + _NEAR * largest
+    return np.allclose(ours.squeeze(), theirs.squeeze(), rtol=0, atol=tolerance, equal_nan=True)
+
+
+def _prepare(session: Session, case: Case) -> Feed:
+    with _rewinding(list(case.values())):
+        return session.prepare(case)
+
+
+@contextlib.contextmanager
+def _rewinding(sources: Sequence[Any]) -> Iterator[None]:
+    """Leave file objects where they were, for the next model that reads them."""
+    files = [source for source in sources if isinstance(source, io.IOBase) and source.seekable()]
+    positions = [file.tell() for file in files]
+    try:
+        yield
+    finally:
+        for file, position in zip(files, positions, strict=True):
+            file.seek(position)
