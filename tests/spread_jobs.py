@@ -30,3 +30,13 @@ class Fatal(os.PathLike):
             self.marker.touch()
             os._exit(1)
         return str(self.path)
+
+
+class Unmounted(os.PathLike):
+    """A file that the process with the id ``blind`` cannot see."""
+
+    def __init__(self, path, blind):
+        self.path, self.blind = path, blind
+
+    def __fspath__(self):
+        return str(self.path.with_name("gone.png") if os.getpid() == self.blind else self.path)

@@ -3,6 +3,9 @@
 import multiprocessing
 import os
 import shutil
+import subprocess
+import sys
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +14,7 @@ import pytest
 import litemirror as lm
 from litemirror.measuring.spreading import spread
 from measured_models import DIGIT_SET, FLOAT_DIGITS
-from spread_jobs import Fatal, Logging
+from spread_jobs import Fatal, Logging, Unmounted
 from support import DIGITS, RUNTIMES, cli_json, python
 
 
@@ -41,12 +44,23 @@ def on_one_core(data):
 @pytest.fixture(scope="module")
 def client():
     distributed = pytest.importorskip("distributed", reason="the dask extra is missing")
-    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(host="127.0.0.1", **settings) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def empty_cluster():
+    distributed = pytest.importorskip("distributed", reason="the dask extra is missing")
+    settings = {"n_workers": 0, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **settings) as cluster,
+        distributed.Client(cluster.scheduler_address, timeout=2) as client,
+    ):
+        yield cluster, client
 
 
 def test_threads(data, on_one_core):
@@ -78,6 +92,58 @@ def test_each_dask_worker_loads_the_model_once(client, tmp_path):
     processes = list(spread(Logging(tmp_path / "log"), range(100), client.get_executor()))
     assert len(set(processes)) == 2
     assert sorted(map(int, (tmp_path / "log").read_text().split())) == sorted(set(processes))
+
+
+def test_a_dask_worker_that_cannot_see_the_files_is_named(client):
+    client.wait_for_workers(2)
+    address, process = client.run(os.getpid).popitem()
+    files = [Unmounted(path, process) for path in DIGIT_SET.glob("*/*.png")]
+    with pytest.raises(lm.FileError, match=f"Dask worker .* at {address} .*gone.png.*same paths"):
+        lm.compare(DIGITS, DIGITS, files, executor=client)
+
+
+def test_a_dask_executor_that_hides_its_client(client):
+    executor = client.get_executor()
+    del executor._client
+    with pytest.raises(lm.InvalidOptionError, match="pass the Client itself"):
+        lm.evaluate(DIGITS, DIGIT_SET, executor=executor)
+
+
+@pytest.mark.slow
+def test_a_cluster_without_workers_is_waited_for_aloud(data, on_one_core, empty_cluster):
+    cluster, client = empty_cluster
+    said = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", lm.AssumedInputWarning)
+        warnings.showwarning = lambda message, *where: (said.append(message), cluster.scale(1))
+        assert lm.evaluate(DIGITS, data, executor=client) == on_one_core[0]
+    assert sum("has no workers" in str(message) for message in said) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closing", [0, 1], ids=["cluster", "client"])
+def test_a_cluster_that_closes_says_so(data, empty_cluster, closing):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", lm.AssumedInputWarning)
+        warnings.showwarning = lambda *no_workers: empty_cluster[closing].close()
+        for _ in "midway", "beforehand":
+            with pytest.raises(lm.EngineCrashedError, match="Dask cluster closed"):
+                lm.evaluate(DIGITS, data, executor=empty_cluster[1])
+
+
+@pytest.mark.slow
+def test_the_command_has_one_line_for_each_fault_of_the_cluster(data, empty_cluster):
+    cluster, _ = empty_cluster
+    arguments = "evaluate", DIGITS, data, "--dask", cluster.scheduler_address
+    command = [sys.executable, "-m", "litemirror", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        warning = process.stderr.readline()
+        cluster.close()
+        (error,) = process.stderr.readlines()
+    assert warning.startswith("warning: the Dask cluster has no workers")
+    assert error.startswith("error: the Dask cluster closed")
+    assert process.returncode == 2
 
 
 def test_a_dask_worker_that_is_killed_midway_changes_nothing(client, tmp_path):

@@ -1,6 +1,7 @@
 """The options that the measuring commands share."""
 
 import contextlib
+import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -52,6 +53,7 @@ def dask_executor(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     distributed = require("distributed", '"litemirror[dask]"')
+    logging.disable(logging.ERROR)  # Dask logs tracebacks of the faults that get a message here.
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
@@ -59,7 +61,7 @@ def dask_executor(address: str | None) -> Iterator[Executor | None]:
             f"cannot reach a Dask scheduler at {address!r}: {error}", arguments=("dask",)
         ) from None
     with client:
-        yield client.get_executor()
+        yield client
 
 
 def first_case(model: lm.Model, inputs: Sequence[str], signature: str | None) -> list[Path]:

@@ -4,25 +4,18 @@ import collections
 import contextlib
 import functools
 import pickle
-import queue
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import (
-    BrokenExecutor,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
-    ThreadPoolExecutor,
-)
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from litemirror._core.threads import usable_cores
+from litemirror.measuring.workers import Job, Workers
 from litemirror_signatures.errors import EngineCrashedError, InvalidOptionError
 
-_Outcome = TypeVar("_Outcome", covariant=True)
-_Submit = Callable[[Sequence[Any]], "Future[list[Any]]"]
+_Outcome = TypeVar("_Outcome")
 
 _LEAST_BATCHES = 128
 """So many that no worker is left alone with a long last batch."""
@@ -31,31 +24,14 @@ _LARGEST_BATCH = 32
 _BATCHES_UNDER_WAY = 512
 
 
-class Job(Protocol[_Outcome]):
-    """A picklable description of the work, with the model in it."""
+class _Batch(Protocol):
+    """What is needed of a future."""
 
-    def start(self) -> Callable[[Any], _Outcome]:
-        """Load the model, and return the function that one thread applies to each item."""
+    def result(self) -> list[Any]: ...
+    def cancel(self) -> object: ...
 
 
-class Workers(Generic[_Outcome]):
-    """A job's loaded models in one process: as many as threads have needed at the same time."""
-
-    def __init__(self, job: Job[_Outcome]) -> None:
-        self._job = job
-        self._idle: queue.SimpleQueue[Callable[[Any], _Outcome]] = queue.SimpleQueue()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Workers, (self._job,)
-
-    def run(self, batch: Sequence[Any]) -> list[_Outcome]:
-        try:
-            work = self._idle.get_nowait()
-        except queue.Empty:
-            work = self._job.start()
-        outcomes = [work(item) for item in batch]
-        self._idle.put(work)
-        return outcomes
+_Submit = Callable[[Sequence[Any]], _Batch]
 
 
 def spread(
@@ -79,7 +55,7 @@ def _outcomes(
     job: Job[_Outcome], items: Sequence[Any], executor: Executor | None
 ) -> Iterator[_Outcome]:
     size = min(1 + len(items) // _LEAST_BATCHES, _LARGEST_BATCH)
-    under_way: collections.deque[Future[list[_Outcome]]] = collections.deque()
+    under_way: collections.deque[_Batch] = collections.deque()
     with _submitter(job, executor) as submit:
         try:
             for start in range(0, len(items), size):
@@ -107,32 +83,16 @@ def _submitter(job: Job[Any], executor: Executor | None) -> Iterator[_Submit]:
             path.write_bytes(pickle.dumps(job))
             yield _submitting(executor, functools.partial(_run_saved_job, path))
     elif type(executor).__module__.startswith("distributed."):
-        with _dask_submitter(job, executor) as submit:
-            yield submit
+        from litemirror.measuring.dask_cluster import DaskJob
+
+        with contextlib.closing(DaskJob(job, executor)) as cluster:
+            yield cluster.submit
     elif hasattr(executor, "submit"):
         yield _submitting(executor, Workers(job).run)
     else:
         raise InvalidOptionError(
             f"executor must be a concurrent.futures.Executor or None; got {executor!r}"
         )
-
-
-@contextlib.contextmanager
-def _dask_submitter(job: Job[Any], executor: Any) -> Iterator[_Submit]:
-    """``executor`` is a Dask client, or what its ``get_executor`` gave."""
-    import distributed
-
-    if isinstance(executor, distributed.Client):
-        executor = executor.get_executor()  # type: ignore[no-untyped-call]
-    # Dask copies a task's result once to each worker that needs it. Unlike scattered data, it is
-    # made again if the workers that hold it die. The executor has no public way to its client.
-    workers = executor._client.submit(Workers, job, pure=False)
-    try:
-        yield functools.partial(executor.submit, Workers.run, workers, pure=False)
-    except distributed.KilledWorker as error:
-        raise EngineCrashedError(f"the same inputs killed several Dask workers: {error}") from None
-    finally:
-        workers.release()
 
 
 def _submitting(executor: Executor, run: Callable[[Sequence[Any]], list[Any]]) -> _Submit:
