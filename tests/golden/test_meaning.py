@@ -104,6 +104,43 @@ def test_a_mask_is_judged_by_overlap_and_by_the_size_of_its_scores(golden):
     assert not verify(golden, case0_output0=scores / 2)
 
 
+def disc(radius=100, down=0, right=0):
+    """Where a disc lies in a grid of 256 by 256."""
+    rows, columns = np.ogrid[-128:128, -128:128]
+    return np.hypot(rows - down, columns - right) < radius
+
+
+def record_mask(golden, dtype, mask):
+    """Gives the function that makes the model's output for a mask."""
+
+    def scores(cells):
+        return (cells[None, ..., None] * (100 if dtype == "uint8" else 1)).astype(dtype)
+
+    content = giving(scores(mask), scale=(0.01, 0) if dtype == "uint8" else None)
+    record(content, photo(), golden, task={"decoder": {"kind": "mask", "values": "probability"}})
+    return scores
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize(("down", "right"), [(0, 1), (-1, 0), (1, -1), (5, 2)])
+def test_a_mask_that_is_shifted_fails_however_well_it_overlaps(golden, dtype, down, right):
+    horizon = np.arange(256)[:, None] + np.arange(256) > 200
+    scores = record_mask(golden, dtype, disc() ^ horizon)
+    shifted = np.roll(disc() ^ horizon, (down, right), (0, 1))
+    shifted[::40, ::40] ^= True
+    report = verify(golden, case0_output0=scores(shifted))
+    assert causes(report) == ("output", ["output_mismatch"])
+    assert f"shifted by {right} column(s) and {down} row(s)" in report.findings[0].message
+
+
+def test_a_quantized_mask_may_grow_and_fray_but_not_shift(golden):
+    scores = record_mask(golden, "uint8", disc())
+    frayed = disc(100 + np.random.default_rng(0).uniform(-1, 1, (256, 256)))
+    for mask in disc(100.5), disc(99.5), frayed:
+        assert verify(golden, case0_output0=scores(mask)).ok
+    assert not verify(golden, case0_output0=scores(disc(right=1)))
+
+
 def test_keypoints_count_where_they_are_in_sight(golden):
     points = np.random.default_rng(0).uniform(0.5, 0.9, (1, 1, 17, 3)).astype(float32)
     points[0, 0, 5, 2] = 0.1

@@ -120,8 +120,9 @@ class Judge:
         if not found and may_be_ties and not decoder.sorted_outputs:
             nudged = self.reader.answer(self._nudged_towards(actual, tolerance.score / 2))
             found = agreement(decoder, nudged, answer, tolerance) or found
-        if not found:
-            return in_one_sentence(found.differences)
+        shifts = [gap.words for gap in gaps if gap.is_shift]
+        if shifts or not found:
+            return in_one_sentence([*shifts, *found.differences])
         main = self.limits[decoder.output]
         if main.judged_by is Rule.ANSWER_AND_ROWS and decoder.sorted_outputs:
             share = self.reader.unmatched_rows(self.expected, actual)

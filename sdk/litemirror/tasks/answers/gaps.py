@@ -63,6 +63,8 @@ class Gap:
 
     ``margin`` is how far the score of what differs lies over its threshold. A detection that may
     come and go may also move. ``is_other_class`` marks a detection that has only changed its class.
+    ``is_shift`` marks a mask that has moved as a whole. That has no size of its own: another resize
+    filter may do it, but no rounding does, so ``verify`` fails it where the input is the same.
     """
 
     measure: str
@@ -70,6 +72,7 @@ class Gap:
     words: str
     margin: float = math.inf
     is_other_class: bool = False
+    is_shift: bool = False
 
     def counts(self, tolerance: Tolerance) -> bool:
         return self.margin > tolerance.score

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -33,6 +34,10 @@ _LEGEND_ROWS = 20
 _LEAST_AREA = 0.02
 """Of the picture. A smaller class counts as this large, so that a few pixels may come and go."""
 _MOST_CLASSES = 50
+_LEAST_SHIFTED_CELLS = 16
+"""Noise may shift an outline that is shorter."""
+_LEFT_BY_SHIFT = 0.25
+"""Of the cells that differ. If shifting a mask back leaves more, they are noise."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -156,6 +161,34 @@ def _mask_gaps(expected: ClassMap, actual: ClassMap) -> Iterator[Gap]:
             f"and {size:.0%} of its pixels differ"
         )
         yield Gap("mask", size, words)
+    down, right = _shift(ours, theirs)
+    if down or right:
+        words = f"the mask is shifted by {right} column(s) and {down} row(s)"
+        yield Gap("mask", 0, words, is_shift=True)
+
+
+def _shift(ours: NDArray[Any], theirs: NDArray[Any]) -> tuple[int, int]:
+    """The rows and columns by which a mask has moved as a whole. Noise has no one direction."""
+
+    @functools.cache
+    def differing(shift: tuple[int, int]) -> int:
+        before, after = _kept(shift)
+        return int(np.count_nonzero(ours[before] != theirs[after]))
+
+    best = 0, 0
+    for _ in range(min(ours.shape) // 4):  # A step at a time, for as long as that helps.
+        best = min(itertools.product(*((at, at - 1, at + 1) for at in best)), key=differing)
+    _, area = _kept(best)
+    unshifted = np.count_nonzero(ours[area] != theirs[area])
+    is_clear = unshifted >= _LEAST_SHIFTED_CELLS and differing(best) < _LEFT_BY_SHIFT * unshifted
+    return best if is_clear else (0, 0)
+
+
+def _kept(shift: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """The part of an array that a shift keeps inside it: where it is before, and where after."""
+    before = tuple(slice(max(-step, 0), -step if step > 0 else None) for step in shift)
+    after = tuple(slice(max(step, 0), step if step < 0 else None) for step in shift)
+    return before, after
 
 
 def _photo_to_grid(placement: Placement, grid: NDArray[Any]) -> NDArray[np.float64]:
