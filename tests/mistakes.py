@@ -26,9 +26,9 @@ def another_decoder(photo):
     return Image.open(stream)
 
 
-def without_antialiasing(photo, size):
+def without_antialiasing(photo, size, box=None):
     """Bilinear as Android, OpenCV and TensorFlow do it."""
-    box = (0, 0, *photo.size)
+    box = box or (0, 0, *photo.size)
     bands = [
         band.convert("F").transform(size, Image.EXTENT, box, Image.BILINEAR)
         for band in photo.split()
@@ -77,6 +77,17 @@ class App:
     def framed(self, box):
         return self.right(np.asarray(self.resize(self.photo.crop(box), SIZE)))
 
+    def unwritten(self, place, before=0):
+        values = self.right()
+        values[place] = np.broadcast_to(before, values.shape)[place]
+        return values
+
+    def packed(self, alpha=0):
+        """Each pixel as one of Java's ints, in every channel."""
+        red, green, blue = np.moveaxis(self.pixels.astype(np.uint32), -1, 0)
+        ints = (alpha << 24 | red << 16 | green << 8 | blue).view(np.int32)
+        return np.dstack([ints] * 3)
+
     def encoded(self, format):
         stream = io.BytesIO()
         self.resize(self.photo, SIZE).save(stream, format)
@@ -124,6 +135,10 @@ MISTAKES = {
     ),
     "cropped": (["resampling"], ALL, lambda app: app.framed(centre(app.photo, 0.66, 1))),
     "padded": (["resampling"], ALL, lambda app: app.framed(centre(app.photo, 1, 1.5))),
+    "wrapped": (["shift"], ALL, lambda app: np.roll(app.right(), 4, axis=1)),
+    "last_rows": (["partial_input"], ALL, lambda app: app.unwritten(np.s_[-8:])),
+    "third_of_rows": (["partial_input"], ALL, lambda app: app.unwritten(np.s_[:, 37:])),
+    "packed": (["element_type"], FLOAT, lambda app: app.right(app.packed(0xFF))),
     "jpeg": (["encoded_file"], ALL, lambda app: app.encoded("JPEG")),
     "png": (["encoded_file"], ALL, lambda app: app.encoded("PNG")),
     "bgr_zero_to_one": (

@@ -126,7 +126,8 @@ def _dump_findings(
 
 def _own_file_notes(manifest: Manifest, dumps: Path) -> Iterator[str]:
     """A file equals itself, by whatever path or link it is reached."""
-    names = [entry.tensor.file for c in manifest.cases for entry in (*c.inputs, *c.outputs)]
+    names = [entry.tensor.file for case in manifest.cases for entry in case.inputs]
+    names += [entry.tensor.file for case in manifest.cases for entry in case.outputs]
     own = [name for name in names if _is_same_file(manifest.folder / name, dumps / name)]
     if own:
         which = "The dumps" if own == names else f"{len(own)} of the dumps, such as {own[0]},"

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.fitting import Fit, best_fit
-from litemirror.golden.diagnosis.mistakes import normalization, quantization, resampling
+from litemirror.golden.diagnosis.mistakes import (
+    normalization,
+    partial_input,
+    quantization,
+    resampling,
+    shift,
+)
 from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike
 from litemirror.golden.diagnosis.registry import RECOGNIZERS, When
 from litemirror.golden.diagnosis.target import SAME, Kind, Target
@@ -21,6 +27,9 @@ _ROUNDING = 1e-6
 
 _FEW = 0.02
 """Resampling touches a larger share of the values than this."""
+
+_LIKE_NOISE = (shift.shifted, partial_input.partly_written, normalization.saturated)
+"""Mistakes that no reading undoes, and a fit may take for noise. Each can look like the next."""
 
 
 @attrs.frozen
@@ -78,10 +87,20 @@ def _recognized(when: When, target: Target, data: bytes) -> Diagnosis | None:
 
 def _by_fitting(target: Target, data: bytes) -> Diagnosis | None:
     fit = best_fit(target, data)
-    names_a_mistake = fit and (fit.is_exact or fit.reading.findings or fit.imitation)
-    if not names_a_mistake and (finding := normalization.saturated(target, data)):
-        return Diagnosis([finding])
+    if fit and _names_a_mistake(target, fit):
+        return _from_fit(target, fit)
+    for recognize in _LIKE_NOISE:
+        if finding := recognize(target, data):
+            return Diagnosis([finding])
     return _from_fit(target, fit) if fit else None
+
+
+def _names_a_mistake(target: Target, fit: Fit) -> bool:
+    if fit.is_exact or fit.reading.findings or fit.imitation:
+        return True
+    if fit.zoom is None or fit.line:
+        return False
+    return fit.zoom.helps_throughout(target.values, fit.reading.values)
 
 
 def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
@@ -94,7 +113,7 @@ def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
         line = normalization.unclamped(target, actual, fit.line) if is_aligned else fit.line
         findings.append(normalization.finding(target, line))
     if fit.zoom:
-        return Diagnosis([*findings, resampling.framing(fit.zoom)])
+        return Diagnosis([*findings, resampling.framing(target, actual, fit.zoom)])
     if actual.shape != target.values.shape:  # Rotated, then stretched to the tensor's size again.
         return Diagnosis(findings)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror.golden.diagnosis.grids import averaging, shrink
+from litemirror.golden.diagnosis.grids import averaging, grid_side, shrink
 
 _CENTRES = [(1.0, 1.0)] + [
     shares
@@ -30,6 +30,13 @@ class Zoom(NamedTuple):
         if self.actual_is_part:
             return shrink(expected, side, self.height, self.width), shrink(actual, side)
         return shrink(expected, side), shrink(actual, side, self.height, self.width)
+
+    def helps_throughout(self, expected: NDArray[Any], actual: NDArray[Any]) -> bool:
+        """Whether most cells gain by it. A false zoom may only cut off a border that is wrong."""
+        side = grid_side(expected)
+        zoomed = np.abs(np.subtract(*self.grids(expected, actual, side)))
+        whole = np.abs(shrink(expected, side) - shrink(actual, side))
+        return bool(np.quantile(zoomed, 0.75) < np.quantile(whole, 0.75))
 
 
 def centres(values: NDArray[Any], side: int) -> NDArray[Any]:

@@ -112,6 +112,18 @@ class Target:
         return int(self.array.shape[0]) if (self.layout or "").startswith("N") else 1
 
     @property
+    def resize(self) -> str | None:
+        """The recipe's way to give a photo the tensor's size: "stretch", "crop" or "pad"."""
+        return self.recipe.resize if isinstance(self.recipe, ImageRecipe) else None
+
+    @property
+    def enlargement(self) -> float:
+        """At most so many of the tensor's pixels lie along one of the photo's. It is 1 or more."""
+        height, width, _ = self.values.shape
+        size = width, height // self.batch
+        return float(np.divide(size, self.photo_size or size).max(initial=1))
+
+    @property
     def possible_channels(self) -> set[int]:
         """How many values an app may have sent for each pixel: the tensor's, or a bitmap's four."""
         channels = self.values.shape[2]

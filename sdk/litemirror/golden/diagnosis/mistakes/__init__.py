@@ -1,6 +1,7 @@
 """One file for each porting mistake: how it is found, and its fix in the app's terms.
 
-Every file here is imported, in the order of the names, and registers itself.
+Every file here is imported, in the order of the names, and registers itself. Those that
+a fit may take for noise are called by ``explaining``, in an order of its own.
 """
 
 import importlib

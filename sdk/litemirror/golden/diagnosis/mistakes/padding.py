@@ -12,18 +12,24 @@ from litemirror.golden.diagnosis.registry import Imitation, imitates
 from litemirror.golden.diagnosis.target import Target
 from litemirror.inputs.recipes import ImageRecipe
 
+WHOLE = slice(None), slice(None)
+
 _LEAST_DIFFERENCE = 3
 """In pixel values. Colours that are closer differ by rounding."""
 
 
 def photo_area(target: Target) -> tuple[slice, slice]:
-    """The rows and columns that are not padding: one flat colour, alike on two opposite sides."""
-    whole = slice(None), slice(None)
-    if isinstance(target.recipe, ImageRecipe) and target.recipe.resize != "pad":
-        return whole
-    is_photo = (target.values != target.values[0, 0]).any(axis=2)
+    """The expected rows and columns that are not padding."""
+    if not target.layout or target.resize in ("stretch", "crop"):
+        return WHOLE
+    return unpadded(target.values)
+
+
+def unpadded(values: NDArray[Any]) -> tuple[slice, slice]:
+    """All but the padding, which is one flat colour, alike on two opposite sides."""
+    is_photo = (values != values[0, 0]).any(axis=2)
     if not is_photo.any():
-        return whole
+        return WHOLE
     height, width = is_photo.shape
     rows, columns = np.flatnonzero(is_photo.any(axis=1)), np.flatnonzero(is_photo.any(axis=0))
     top, bottom = rows[0], height - 1 - rows[-1]
@@ -32,7 +38,7 @@ def photo_area(target: Target) -> tuple[slice, slice]:
         return slice(min(top, bottom), height - min(top + 1, bottom)), slice(None)
     if min(left, right) > max(top, bottom):
         return slice(None), slice(min(left, right), width - min(left + 1, right))
-    return whole
+    return WHOLE
 
 
 @imitates

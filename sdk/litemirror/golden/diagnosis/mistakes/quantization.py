@@ -33,7 +33,8 @@ def exactly_truncated(target: Target, data: bytes) -> Finding | None:
     if not errors.size or np.abs(errors).max() > 1:
         return None
     if not errors.any():
-        return FINDING if np.abs(actual - target.values).max() > 1 else None
+        is_far = np.abs(actual - target.values) > 1
+        return FINDING if _have_wrapped(target, actual, is_far) else None
     highest_raised = levels[errors > 0].max(initial=-np.inf)
     lowest_lowered = levels[errors < 0].min(initial=np.inf)
     return FINDING if highest_raised < lowest_lowered else None
@@ -48,8 +49,14 @@ def unwrap(target: Target, reading: Reading) -> Iterator[Reading]:
     margin = (high - low) / 16  # Room for resampling noise.
     near_limit = (target.values < low + margin) | (target.values > high - margin)
     wrapped = near_limit & (np.abs(reading.values - target.values) > (high - low) / 2)
-    if wrapped.any():
+    if _have_wrapped(target, reading.values, wrapped):
         yield reading.then(np.where(wrapped, target.values, reading.values), FINDING)
+
+
+def _have_wrapped(target: Target, actual: NDArray[Any], is_far: NDArray[np.bool_]) -> bool:
+    """White wraps to zero too. But a picture's rows that are zero throughout were never written."""
+    rows = actual[is_far.any(axis=(1, 2))]
+    return bool(rows.any() if target.layout else is_far.any())
 
 
 def is_biased(target: Target, actual: NDArray[Any]) -> bool:
