@@ -177,7 +177,8 @@ def _shift(ours: NDArray[Any], theirs: NDArray[Any]) -> tuple[int, int]:
 
     best = 0, 0
     for _ in range(min(ours.shape) // 4):  # A step at a time, for as long as that helps.
-        best = min(itertools.product(*((at, at - 1, at + 1) for at in best)), key=differing)
+        downs, rights = ((at, at - 1, at + 1) for at in best)
+        best = min(itertools.product(downs, rights), key=differing)
     _, area = _kept(best)
     unshifted = np.count_nonzero(ours[area] != theirs[area])
     is_clear = unshifted >= _LEAST_SHIFTED_CELLS and differing(best) < _LEFT_BY_SHIFT * unshifted
