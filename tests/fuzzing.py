@@ -97,7 +97,11 @@ def read(reader, data, folder):
         description = lm.describe(model)
         json.dumps([description.to_dict(), str(description)])
         if reader == "tflite":
-            lm.check(model)
+            # The engine is not ours either, and allocates in a process of its own.
+            with mock.patch(
+                "litemirror.inspection.compatibility._allocation_failure", return_value=None
+            ):
+                lm.check(model)
         lm.diff(model, model)
         _ = repr(model), model.declaration.detector
         return True

@@ -126,6 +126,7 @@ class Model:
             message = f"{problem}; the model has {keys}"
             if not keys:
                 message = "the model has no signatures; reach its tensors by position"
+            message = self.declaration.stale_signatures.get(str(key), message)
             raise UnknownSignatureError(message, key=key, available=tuple(keys))
         return self.signatures[str(key)]
 

@@ -87,6 +87,11 @@ class Declaration:
         return {"serving_default": self.graph(0).signature("serving_default", 0, inputs, outputs)}
 
     @property
+    def stale_signatures(self) -> Mapping[str, str]:
+        """Those that the file lists though they cannot run, each with the reason."""
+        return {}
+
+    @property
     def operators(self) -> tuple[Operator, ...]:
         return self._operators
 

@@ -9,7 +9,7 @@ import pytest
 
 import litemirror as lm
 import models
-from support import DIGITS, in_child
+from support import DIGITS, in_child, stock_module
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and resource limits")
 
@@ -216,3 +216,10 @@ def test_odd_paths(load, tmp_path):
     assert load(undecodable).input_tensor_count == load(str(undecodable)).input_tensor_count == 1
     with pytest.raises(lm.ModelLoadError, match="no file can have that name"):
         load(f"{DIGITS}\0.txt")
+
+
+def test_an_engine_without_its_private_part_gives_a_clear_error(load, runtime, monkeypatch):
+    monkeypatch.setattr(stock_module(runtime).Interpreter, "__init__", lambda *_, **__: None)
+    monkeypatch.delattr(stock_module(runtime).Interpreter, "__del__")
+    with pytest.raises(lm.EngineUnavailableError, match="update litemirror"):
+        load(models.add((4,)))

@@ -140,6 +140,15 @@ def test_external_data_is_read_once_from_the_models_folder(tmp_path):
         lm.Model.load(path.read_bytes())
 
 
+def test_external_data_behind_the_links_of_a_cache(tmp_path):
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshot"
+    blobs.mkdir()
+    snapshot.mkdir()
+    (snapshot / "weights.bin").symlink_to(saved(blobs, float32([9, 2, 3]).tobytes(), "0f1e"))
+    (snapshot / "model.onnx").symlink_to(with_external_data(blobs, "weights.bin"))
+    assert lm.Interpreter(snapshot / "model.onnx").run([1, 1])[0].tolist() == [2, 3]
+
+
 @pytest.mark.parametrize("location", ["../outside.bin", "link.bin", "{}/outside.bin"])
 def test_external_data_stays_inside_the_folder(tmp_path, location):
     (tmp_path / "model").mkdir()

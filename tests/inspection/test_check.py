@@ -10,6 +10,7 @@ import pytest
 import litemirror as lm
 import model_edits
 import models
+from litemirror.inspection import compatibility
 from litemirror_signatures.tflite import schema
 from litemirror_signatures.tflite.operators import builtins
 from support import DIGITS, RUNTIMES, cli, cli_error, cli_json, corpus_names, sample, saved, stock
@@ -20,13 +21,19 @@ needs_2_14 = pytest.mark.skipif(
 )
 
 
+@pytest.fixture
+def from_the_file_alone(monkeypatch):
+    """For files that only list operators, and for thousands that would each start a process."""
+    monkeypatch.setattr(compatibility, "_allocation_failure", lambda *arguments: None)
+
+
 def problems(*arguments):
     report = lm.check(*arguments)
     assert report.ok == (not report.problems)
     return "\n".join(map(str, report.problems))
 
 
-def test_each_newer_operator_version_comes_with_its_first_release():
+def test_each_newer_operator_version_comes_with_its_first_release(from_the_file_alone):
     content = models.with_operators((models.FULLY_CONNECTED, 12), (models.ADD, 5), (models.CAST, 6))
     assert re.findall(r"(\w+ v\d+) \(first release: ([\d.]+)", problems(content, None, "2.14")) == [
         ("CAST v6", "2.15.0"),
@@ -71,7 +78,9 @@ def test_flex_operators_that_no_library_has():
         ("aeq.hadamard_rotation", "swift", "litert-1.2.0", "litert-1.3.0", "2.20.0"),
     ],
 )
-def test_custom_operators_that_later_runtimes_have(operator, platform, lacking, having, lowest):
+def test_custom_operators_that_later_runtimes_have(
+    from_the_file_alone, operator, platform, lacking, having, lowest
+):
     content = models.with_operators((operator, 1))
     assert f"custom_operator: {operator}" in problems(content, platform, lacking)
     assert problems(content, platform, having) == ""
@@ -104,7 +113,7 @@ def test_the_command(tmp_path):
 
 
 @needs_2_14
-def test_every_operator_version_agrees_with_the_real_2_14():
+def test_every_operator_version_agrees_with_the_real_2_14(from_the_file_alone):
     def loads(content):
         try:
             return bool(stock(content, "tflite-runtime"))
@@ -153,7 +162,7 @@ def listing(name, version):
     return lm.Model.load(models.identity("float32", (1,), unused_codes=[(code, version)]))
 
 
-def test_every_cell_of_the_measured_table():
+def test_every_cell_of_the_measured_table(from_the_file_alone):
     """The table has the highest version of each operator that each real runtime loaded."""
     with Path(__file__).with_name("measured_releases.tsv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
@@ -190,7 +199,7 @@ def test_releases_that_correspond(runtime, like):
     assert "not measured" in str(lm.check(everything, None, runtime))
 
 
-def test_a_bare_number_that_could_be_literts():
+def test_a_bare_number_that_could_be_literts(from_the_file_alone):
     content = models.with_operators((models.FULLY_CONNECTED, 13))
     for number, reading in ("1.0.1", "LiteRT 1.0.1"), ("2.1.0", "TensorFlow Lite 2.1.0"):
         report = lm.check(content, None, number)
@@ -272,7 +281,7 @@ EDITED = [
 
 
 @pytest.mark.parametrize("name", [None, *EDITED])
-def test_an_edited_model_that_passes_loads(request, runtime, name):
+def test_an_edited_model_that_passes_loads(request, runtime, name, from_the_file_alone):
     path = request.getfixturevalue("corpus") / name if name else DIGITS
     content, version = path.read_bytes(), installed_version(runtime)
     if not lm.check(content, None, version):
@@ -322,3 +331,12 @@ def test_notes_on_what_the_task_library_refuses(tmp_path):
     assert report.ok
     assert [note for note in report.notes if "deflated" in note and "'more.txt'" in note]
     assert "'labels.txt'" not in str(report)
+
+
+def test_types_that_no_kernel_prepares_fail_the_allocation():
+    graph = Graph()
+    graph.inputs = [graph.tensor("x", "int8", (1, 4), scale=0.5, zero_point=0)]
+    weights = graph.constant("w", np.ones((2, 4), np.int8), scale=0.5, zero_point=0)
+    graph.outputs = [graph.tensor("y", "float32", (1, 2))]
+    graph.operator(models.FULLY_CONNECTED, [*graph.inputs, weights, -1], graph.outputs)
+    assert re.match("allocation.*FULLY_CONNECTED", problems(model([graph])), re.DOTALL)

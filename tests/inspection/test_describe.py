@@ -6,6 +6,8 @@ import pytest
 import litemirror as lm
 import models
 from support import DIGITS, cli, cli_json, corpus_names, saved, stock
+from tflite_writer import Graph
+from tflite_writer import model as build
 
 
 def test_the_report_is_what_the_command_prints():
@@ -55,3 +57,23 @@ def test_a_bundle_lists_its_models(tmp_path):
 @pytest.mark.parametrize("name", corpus_names("t*/*.tflite"))
 def test_every_public_model(corpus, name):
     assert "input 0" in str(lm.describe(corpus / name))
+
+
+def test_a_signature_that_names_the_floats_behind_quantize_is_only_a_note(tmp_path):
+    graph = Graph()
+    outer = [graph.tensor(name, "uint8", (1, 4), scale=0.5, zero_point=0) for name in "ad"]
+    inner = graph.tensor("b", "int8", (1, 4), scale=0.5, zero_point=-128)
+    graph.operator(models.QUANTIZE, outer[:1], [inner])
+    graph.operator(models.QUANTIZE, [inner], outer[1:])
+    graph.inputs, graph.outputs = outer[:1], outer[1:]
+    content = build([graph], {"serving_default": (0, {"x": inner}, {"y": inner})})
+    assert "primary graph runs" in lm.describe(content).warnings[0]
+    assert "primary graph runs" in lm.check(content).notes[-1]
+    assert lm.check(content).ok
+    assert not lm.diff(content, content).changes
+    lm.generate(content, "kotlin", tmp_path, name="Net")
+    lm.write_metadata(content, None, tmp_path / "annotated.tflite")
+    interpreter = lm.Interpreter(tmp_path / "annotated.tflite")
+    assert interpreter.run([[1, 2, 3, 4]])[0].tolist() == [[1, 2, 3, 4]]
+    with pytest.raises(lm.UnknownSignatureError, match="inside its graph"):
+        interpreter.signature_runner("serving_default")

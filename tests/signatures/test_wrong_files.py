@@ -34,6 +34,8 @@ FILES = {
     "Keras export": archive("metadata.json", "config.json", "model.weights.h5"),
     "Keras HDF5": b"\x89HDF\r\n\x1a\n" + bytes(100),
     "SavedModel": b"\x08\x01\x12\x09\x0a\x07\x22\x05serve",
+    "safetensors": struct.pack("<Q", 19) + b'{"__metadata__":{}}',
+    "PyTorch file": archive("model/data.pkl").replace(b"TFL3", b"\0\0\0\0"),
     "TensorFlow.js": b'{"modelTopology": {}, "weightsManifest": []}',
 }
 

@@ -1,4 +1,4 @@
-"""Will this model load in my app? Answered from the file alone."""
+"""Will this model load in my app? Answered from the file, and by one allocation."""
 
 import zipfile
 from collections.abc import Iterator
@@ -8,16 +8,26 @@ import attrs
 from litemirror._core.findings import Finding
 from litemirror._core.platforms import PLATFORMS, Platform
 from litemirror._core.reports import Report
+from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror_signatures.archives import packed_entries
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
+from litemirror_signatures.errors import (
+    AllocationError,
+    EngineCrashedError,
+    InvalidOptionError,
+    LiteMirrorError,
+    ModelLoadError,
+)
 from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.specs import TensorSpec
 from litemirror_signatures.tflite import releases
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 from litemirror_signatures.tflite.runtimes import LITERT_PREFIX, FirstReleases, Runtime, version
+
+_ALLOCATION_SECONDS = 60
+"""A timeout also keeps the engine in a child process, where a crash is only a finding."""
 
 
 @attrs.frozen
@@ -60,22 +70,41 @@ def check(
     """
     binding = PLATFORMS[InterpreterOptions(platform=platform).platform]
     runtime = None if runtime_version is None else Runtime.parse(runtime_version)
-    declaration = _tflite_declaration(Model.load(model))
+    loaded = Model.load(model)
+    declaration = _tflite_declaration(loaded)
     problems = (
         *_runtime_problems(declaration, binding, runtime_version),
         *_binding_problems(declaration, binding),
         *_file_problems(declaration),
     )
+    failure = None if problems else _allocation_failure(loaded, platform)
+    if failure and not any(-1 in (spec.shape_signature or ()) for spec in loaded.inputs):
+        problems, failure = (Finding("allocation", failure),), None
     lowest = _lowest_releases(declaration)
     notes = (
         *_lowest_release_notes(declaration, lowest),
         *_xnnpack_notes(declaration, binding, runtime_version),
         *(_version_notes(runtime) if runtime else ()),
         *(f"{problem}." for problem in binding.shape_problems(declaration)),
+        *([f"The app must resize the inputs before it allocates: {failure}"] if failure else ()),
+        *declaration.stale_signatures.values(),
         *_task_library_notes(declaration),
     )
     tflite, litert = lowest or (None, None)
     return CheckReport(not problems, problems, tflite, notes, litert)
+
+
+def _allocation_failure(model: Model, platform: str | None) -> str | None:
+    """Only a kernel knows which types and shapes it takes. None also if no engine can tell."""
+    options = InterpreterOptions(num_threads=1, platform=platform, timeout=_ALLOCATION_SECONDS)
+    try:
+        with Interpreter(model, options) as interpreter:
+            interpreter.allocate_tensors()
+    except (AllocationError, EngineCrashedError) as error:
+        return str(error)
+    except LiteMirrorError:  # No engine is installed, or it lacks an operator that the app has.
+        return None
+    return None
 
 
 def _lowest_releases(model: TFLiteDeclaration) -> FirstReleases | None:

@@ -147,6 +147,7 @@ def _describe_model(model: Model) -> Description:
     primary = GraphInfo(model)
     signatures = {key: GraphInfo(model, key) for key in model.signatures}
     label_counts, warnings = _count_labels(model.metadata)
+    warnings += model.declaration.stale_signatures.values()
     # A graph's signature has the more telling names, so it replaces the primary's entry.
     graphs = {graph.graph_index: graph for graph in (primary, *signatures.values())}
     for graph in graphs.values():

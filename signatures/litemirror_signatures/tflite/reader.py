@@ -97,17 +97,33 @@ class TFLiteDeclaration(Declaration):
             return True
         return bool(tensor.buffer and root.buffers[tensor.buffer].byte_count)
 
-    @functools.cached_property
+    @property
     def signatures(self) -> Mapping[str, Signature]:
+        return self._signatures[0]
+
+    @property
+    def stale_signatures(self) -> Mapping[str, str]:
+        return self._signatures[1]
+
+    @functools.cached_property
+    def _signatures(self) -> tuple[dict[str, Signature], dict[str, str]]:
         root = self._root()
         graphs = functools.cache(lambda index: _graph(root.subgraphs[index]))
-        signatures = {}
+        signatures, stale = {}, {}
         for table in root.signature_defs:
             key, graph = table.signature_key, graphs(table.subgraph_index)
-            inputs = _positions(key, "input", table.inputs, graph.input_ids)
-            outputs = _positions(key, "output", table.outputs, graph.output_ids)
-            signatures[key] = graph.signature(key, table.subgraph_index, inputs, outputs)
-        return signatures
+            tensors = root.subgraphs[table.subgraph_index].tensors
+            inputs = _positions(table.inputs, graph.input_ids, len(tensors))
+            outputs = _positions(table.outputs, graph.output_ids, len(tensors))
+            if inner := [name for side in (inputs, outputs) for name in side if side[name] < 0]:
+                stale[key] = (
+                    f"signature {key!r} cannot be used: it gives the name {inner[0]!r} to a tensor "
+                    "inside its graph, as when the model was quantized after its signature was "
+                    "made. The primary graph runs; reach its tensors by position."
+                )
+            else:
+                signatures[key] = graph.signature(key, table.subgraph_index, inputs, outputs)
+        return signatures, stale
 
     @functools.cached_property
     def survey(self) -> Survey:
@@ -207,21 +223,16 @@ def _graph(subgraph: schema.SubGraph) -> GraphSpec:
 
 
 def _positions(
-    key: str, side: str, names: Tables[schema.TensorMap], tensor_ids: tuple[int, ...]
+    names: Tables[schema.TensorMap], tensor_ids: tuple[int, ...], tensor_count: int
 ) -> dict[str, int]:
-    """The position of each name of a signature, among its graph's inputs or outputs."""
+    """The position of each name of a signature among its graph's inputs or outputs, or -1."""
     first_positions: dict[int, int] = {}
     for position, tensor_id in enumerate(tensor_ids):
         first_positions.setdefault(tensor_id, position)
-    positions = {}
-    for entry in names:
-        if entry.tensor_index not in first_positions:
-            raise ModelLoadError(
-                f"signature {key!r} gives the name {entry.name!r} to tensor {entry.tensor_index}, "
-                f"which is not an {side} of its graph. Export the model again."
-            )
-        positions[entry.name] = first_positions[entry.tensor_index]
-    return positions
+    return {
+        entry.name: first_positions.get(checked_index(entry.tensor_index, tensor_count), -1)
+        for entry in names
+    }
 
 
 def tensor_spec(tensor: schema.Tensor) -> TensorSpec:
