@@ -22,12 +22,17 @@ DESCRIPTION_FILES = (_JSON_FILE, _LITERAL_FILE)
 
 @attrs.frozen
 class Description:
-    """``task`` is such as "detect" or "pose". A keypoint has ``keypoint_size`` values."""
+    """``task`` is such as "detect" or "pose". A keypoint has ``keypoint_size`` values.
+
+    An export ``is_end_to_end`` if its head needs no NMS, or if it has NMS built in.
+    """
 
     task: str
     labels: tuple[str, ...]
     keypoints: int
     keypoint_size: int
+    is_end_to_end: bool
+    is_rt_detr: bool
 
 
 def read_description(model: Declaration) -> Description | None:
@@ -41,8 +46,15 @@ def read_description(model: Declaration) -> Description | None:
             by_index = {int(index): name for index, name in names.items()}
             names = [by_index[index] for index in range(len(by_index))]
         keypoints, keypoint_size = fields.get("kpt_shape") or (0, 3)
-        labels = tuple(map(str, names))
-        return Description(str(fields["task"]), labels, int(keypoints), int(keypoint_size))
+        has_nms = "'nms': True" in str(fields.get("args"))  # As text, it may be no literal.
+        return Description(
+            task=str(fields["task"]),
+            labels=tuple(map(str, names)),
+            keypoints=int(keypoints),
+            keypoint_size=int(keypoint_size),
+            is_end_to_end=has_nms or str(fields.get("end2end")) == "True",
+            is_rt_detr="RTDETR" in str(fields.get("head")),
+        )
     except (
         ArithmeticError,
         LookupError,
@@ -60,7 +72,7 @@ def _fields(model: Declaration) -> Any:
     if {"task", "names"} <= model.properties.keys():  # ONNX has each field as text.
         literals = model.properties.keys() & {"names", "kpt_shape"}
         parsed = {key: ast.literal_eval(_limited(model.properties[key])) for key in literals}
-        return {"task": model.properties["task"], **parsed}
+        return {**model.properties, **parsed}
     for name, parse in (_JSON_FILE, json.loads), (_LITERAL_FILE, ast.literal_eval):
         if name in model.packed_file_names:
             text = model.read_packed_file(name).decode("utf-8-sig", "replace")

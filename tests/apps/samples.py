@@ -143,6 +143,7 @@ def built_samples(folder):
             "yolo", uniform(1, 4 + 3 + 4, 21), keypoints=2, keypoint_size=2, max_overlap=0.3
         ),
         "YoloV5": _decoded("yolo", uniform(1, 63, 5 + 3), labels=labels, max_results=5),
+        "Detr": _decoded("yolo", uniform(1, 9, 6), variant="detr"),
         "YoloMasks": _decoded(
             "yolo",
             uniform(1, 5, 8, 8, low=-1),
@@ -155,6 +156,7 @@ def built_samples(folder):
             "anchors", uniform(1, 48, 8, high=16), uniform(1, 48, 1, low=-3), strides=[8, 16, 16]
         ),
         "Landmarks": _decoded("keypoints", uniform(1, 63, high=32), uniform(1, 1)),
+        "Body": _decoded("keypoints", uniform(1, 195, low=-2, high=2), uniform(1, 1)),
         "Winners": _decoded("mask", uniform(1, 3, 16, 16), image=(1, 3, 32, 32), labels=labels),
         "Indices": _decoded("mask", uniform(1, 8, 8, high=300).astype(int32)),
         "Probability": _decoded("mask", uniform(1, 8, 8, 1), min_score=0.3),

@@ -82,7 +82,7 @@ def test_no_function_replaces_its_input(work):
     before = tree(work)
     for model in "m.tflite", lm.Model.load("m.tflite"):
         with pytest.raises(lm.FileError, match="is one of the inputs"):
-            lm.write_metadata(model, "data/../m.tflite")
+            lm.write_metadata(model, None, "data/../m.tflite")
     assert tree(work) == before
 
 

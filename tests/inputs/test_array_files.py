@@ -28,7 +28,6 @@ def test_npy_files_as_people_save_them(tmp_path, stored):
     ("stored", "error"),
     [
         (np.uint8([[1, 2]]), lm.InvalidInputTypeError),
-        (np.float64([[1, 2]]), lm.InvalidInputTypeError),
         (np.int8([[1, 2, 3]]), lm.InvalidShapeError),
         (np.int8([[[1, 2]]]), lm.InvalidShapeError),
     ],
@@ -37,6 +36,16 @@ def test_an_ambiguous_npy_file_is_refused(tmp_path, stored, error):
     np.save(tmp_path / "x.npy", stored)
     with pytest.raises(error, match="input 0 'x'"):
         lm.load_input(tmp_path / "x.npy", models.identity("int8", (1, 2), 0.5, 0))
+
+
+@pytest.mark.parametrize("dtype", [float32, np.float64])
+def test_floats_are_quantized_with_a_warning_if_they_clip(tmp_path, dtype):
+    model = models.identity("int8", (1, 2), 0.5, 3)
+    np.save(tmp_path / "x.npy", dtype([[1, -2.5]]))
+    assert lm.load_input(tmp_path / "x.npy", model).tolist() == [[5, -2]]
+    np.save(tmp_path / "x.npy", dtype([[1, 100]]))
+    with pytest.warns(lm.AssumedInputWarning, match="clipped"):
+        assert lm.load_input(tmp_path / "x.npy", model).tolist() == [[5, 127]]
 
 
 def test_no_npy_is_unpickled_or_believed(tmp_path):

@@ -69,3 +69,10 @@ def test_a_frame_that_cannot_be_is_refused(change, error, cause):
 def test_three_bytes_a_pixel_are_not_bgra():
     with pytest.raises(lm.InvalidInputByteSizeError, match=r"has 12 bytes.*need 16"):
         lm.CameraFrame.bgra(bytes(12), 2, 2)
+
+
+def test_a_shaped_array_shows_a_swapped_width_and_height():
+    with pytest.raises(lm.InvalidOptionError, match="swapped"):
+        lm.CameraFrame.yuv420(Y, U, V, 48, 64)
+    with pytest.raises(lm.InvalidOptionError, match="swapped"):
+        lm.CameraFrame.rgba(np.zeros((48, 64, 4), np.uint8), 48, 64)

@@ -15,6 +15,9 @@ FORMS = [
     ("a.txt", "2 tench, Tinca tinca\n0 cat\n\n1  dog"),
     ("a.txt", "0: cat\n1:dog\n2\ttench, Tinca tinca"),
     ("a.txt", "0. cat\n1) dog\n002,tench, Tinca tinca"),
+    ("a.txt", "dog 1\ntench, Tinca tinca\t2\ncat: 0"),
+    ("a.csv", ',label\n1,dog\n0,cat\n2,"tench, Tinca tinca"'),
+    ("a.txt", ',label\n1,dog\n0,cat\n2,"tench, Tinca tinca"'),
     ("a.json", json.dumps(ANIMALS, indent=2)),
     ("a.txt", json.dumps(ANIMALS)),
     ("a.JSON", '{"2": "tench, Tinca tinca", "0": "cat", "1": "dog"}'),
@@ -146,3 +149,8 @@ def test_damaged_files_give_labels_or_our_error(read):
         assert all(type(label) is str for label in labels)
         accepted += 1
     assert accepted > 100
+
+
+@pytest.mark.parametrize("labels", [("Class 1", "Class 0"), ("Boeing 737", "Airbus 320")])
+def test_last_numbers_that_are_no_indices_stay_in_the_labels(read, labels):
+    assert read("\n".join(labels)) == labels

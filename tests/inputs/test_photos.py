@@ -235,3 +235,11 @@ def test_bad_files_are_named(tmp_path):
             pixels(tmp_path / "bad.png")
     with pytest.raises(lm.FileError, match="No such file"):
         pixels(tmp_path / "missing.png")
+
+
+@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])
+def test_an_animation_gives_its_first_frame_and_a_warning(format):
+    first, second = (Image.new("RGB", (8, 8), color) for color in ("red", "blue"))
+    file = saved(first, format, save_all=True, append_images=[second], lossless=True)
+    with pytest.warns(lm.AssumedInputWarning, match="animated"):
+        assert_array_equal(pixels(file), first)

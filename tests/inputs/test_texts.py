@@ -259,3 +259,28 @@ def test_the_sentiment_model_scores_as_in_mediapipe(corpus):
     for text, best in expected.items():
         (scores,) = lm.Interpreter(model).run(lm.load_input(text, model))
         assert scores[0, best["index"]] == pytest.approx(best["score"], abs=1e-5)
+
+
+def test_a_vocabulary_with_the_line_ends_of_old_macs(tmp_path):
+    vocabulary = saved(tmp_path, WORDS.replace("\n", "\r").encode(), "vocab.txt")
+    assert ids("the cat", REGEX, vocabulary=vocabulary)[:4] == [1, 4, 5, 7]
+
+
+@needs_tokenizers
+@pytest.mark.parametrize("is_template", [False, True])
+def test_a_tokenizers_own_special_tokens_are_used_as_mpnet_has_them(tmp_path, is_template):
+    words = ["<s>", "<pad>", "</s>", "<unk>", *PIECES]
+    processor = {"type": "RobertaProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]}
+    if is_template:
+        start, end = ({"SpecialToken": {"id": word}} for word in ("<s>", "</s>"))
+        processor = {
+            "single": [start, {"Sequence": {"id": "A"}}, end],
+            "special_tokens": {"<s>": {"ids": [0]}, "</s>": {"ids": [2]}},
+        }
+    pieces = {"unk_token": "<unk>", "vocab": {word: at for at, word in enumerate(words)}}
+    tokenizer = {"model": pieces, "post_processor": processor, "padding": {"pad_id": 1}}
+    file = saved(tmp_path, json.dumps(TOKENIZER_JSON | tokenizer).encode(), "tokenizer.json")
+    model = text_models.bare("input_ids")
+    assert ids("playing chess", model, vocabulary=file) == [0, 9, 10, 3, 2, 1, 1, 1]
+    with pytest.warns(lm.AssumedInputWarning, match="begins with <s>"):
+        ids("playing chess", model, vocabulary=words)

@@ -11,6 +11,7 @@ from numpy import float32, uint8, uint32, uint64
 import litemirror as lm
 import models
 from support import DIGITS, SEVEN, cli, cli_error, corpus_names, photo, saved, stock, stock_run
+from task_models import giving
 from tflite_writer import Graph, flatbuffer, model
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
@@ -179,7 +180,7 @@ def test_the_source_is_never_the_destination(tmp_path):
         (lm.Model.load(source), tmp_path / "link"),
         (tmp_path / "b.task/m.tflite", tmp_path / "b.task"),
     ]:
-        with pytest.raises(lm.FileError, match="holds the model itself"):
+        with pytest.raises(lm.FileError, match="is one of the inputs"):
             lm.write_metadata(given, None, destination)
     assert source.read_bytes() == classifier()
 
@@ -238,3 +239,26 @@ def test_every_public_model_keeps_its_graphs_weights_and_task(corpus, annotated,
     assert new.BuffersLength() == old.BuffersLength() + 1
     for index in range(old.BuffersLength()):
         assert np.array_equal(old.Buffers(index).DataAsNumpy(), new.Buffers(index).DataAsNumpy())
+
+
+def test_every_output_is_named(annotated):
+    result = annotated(giving([[0.25, 0.75]], [[1.0]]), {"decoder": {"labels": ["a", "b"]}})
+    assert all(output.name for output in result.metadata.outputs)
+
+
+@pytest.mark.parametrize(
+    ("output", "task", "words"),
+    [
+        (np.zeros((1, 64, 64, 2), np.int8), {}, "outputs, and not int8"),
+        (np.zeros((1, 64, 64), np.float32), {}, "no axis for the classes"),
+        (np.zeros((1, 64, 64, 1), np.float32), {}, "255 for the rest"),
+        (np.zeros((1, 64, 64, 1), np.float32), {"min_score": 0}, "even if it holds logits"),
+        (np.zeros((1, 64, 64, 2), np.float32), {}, "logits as they are"),
+    ],
+)
+def test_a_mask_that_mediapipe_misreads_gets_a_note(tmp_path, output, task, words):
+    inputs = [{"mean": 0, "std": 255, "antialias": False}]
+    task = {"inputs": inputs, "decoder": {"kind": "mask", "labels": ["a", "b"], **task}}
+    notes = " ".join(lm.write_metadata(giving(output), task, tmp_path / "a").notes)
+    assert words in notes
+    assert "no half pixel" in notes

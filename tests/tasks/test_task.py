@@ -1,10 +1,9 @@
-import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
-import soundfile
 from numpy import float32
 from PIL import Image
 
@@ -83,40 +82,31 @@ def test_reset_also_clears_the_models_own_variables():
     assert task.run([1.0]).outputs[0].item() == 1
 
 
-def test_a_sound_streams_in_windows_with_a_hop(tmp_path):
-    samples = np.arange(2000, dtype=float32) / 2048
-    soundfile.write(tmp_path / "a.wav", samples, 8000, "FLOAT")
-    task = lm.Task(
-        models.described("float32", (800,), audio=(8000, 1)), {"decoder": {"kind": "raw"}}
-    )
-    windows = list(task.stream(tmp_path / "a.wav"))
-    assert [window.start for window in windows] == [0, 0.1, 0.2]
-    assert np.concatenate([w.outputs[0] for w in windows]).tolist() == [*samples, *[0] * 400]
-    hopping = list(task.stream(samples, hop=0.05))
-    assert [(w.start, w.outputs[0][0] * 2048) for w in hopping][:2] == [(0, 0), (0.05, 400)]
-
-
-def test_a_long_sound_takes_no_more_memory_than_a_short_one(tmp_path):
-    task = lm.Task(
-        models.described("float32", (16000,), audio=(16000, 1)), {"decoder": {"kind": "raw"}}
-    )
-    peaks = []
-    for seconds in 20, 200:
-        soundfile.write(tmp_path / "a.wav", np.zeros(22050 * seconds, np.int16), 22050)
-        tracemalloc.start()
-        assert sum(1 for _ in task.stream(tmp_path / "a.wav")) == seconds
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.5 * peaks[0]
-
-
 def test_a_bare_row_of_many_floats_is_taken_for_a_waveform():
     spec = lm.infer_task(giving([[1, 2]], image=(15600,)))
     assert (spec.inputs[0].kind, spec.decoder.kind) == ("sound", "classes")
     assert "features" in spec.assumed[0]
 
 
-@pytest.mark.parametrize("source", [SEVEN, WIDE, 3])
-def test_one_photo_is_no_stream(source):
-    with pytest.raises(lm.InvalidOptionError, match="use run"):
-        lm.Task(DIGITS).stream(source)
+def test_a_task_that_fails_to_be_made_leaves_no_child():
+    before = psutil.Process().children(recursive=True)
+    with pytest.raises(lm.InvalidOptionError) as kept:  # Its traceback keeps the task alive.
+        lm.Task(DIGITS, options=lm.InterpreterOptions(isolated=True), labels=["one"])
+    assert set(psutil.Process().children(recursive=True)) <= set(before), kept
+
+
+def test_a_text_for_a_model_without_a_tokenizer_asks_for_a_vocabulary():
+    with pytest.raises(lm.InvalidOptionError, match="Set vocabulary"):
+        lm.Task(models.identity("int32", (1, 8))).run("What a film. I liked it")
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "words"),
+    [
+        ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225), r"mean \[123\.675, 116\.28.* std \[58\.395"),
+        (0.5, 0.5, r"mean 127\.5 and std 127\.5"),
+    ],
+)
+def test_pytorchs_numbers_are_warned_of_and_multiplied(mean, std, words):
+    with pytest.warns(lm.AssumedInputWarning, match=f"pixels from 0 to 1.*{words}"):
+        lm.load_input(WIDE, models.identity("float32", (1, 8, 8, 3)), mean=mean, std=std)

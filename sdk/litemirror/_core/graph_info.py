@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 from numpy.typing import NDArray
 
 from litemirror._core.values import from_floats, to_floats
@@ -16,6 +17,10 @@ from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidTensorIndexError, UnknownTensorError
 from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.specs import Shape, TensorSpec, format_tensor
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+
+_KEEP_VALUES = {"QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE", "TRANSPOSE", "RESIZE_BILINEAR"}
+"""Operators that leave probabilities probabilities."""
 
 
 @attrs.frozen
@@ -50,6 +55,11 @@ class TensorInfo:
     def is_real(self) -> bool:
         """Whether it holds real numbers, and not indices, counts or text."""
         return self.data_type.is_float or self.spec.quantization_parameters is not None
+
+    @property
+    def step(self) -> float:
+        """The most by which two neighbouring quantized values differ; 0 if it is not quantized."""
+        return _step(self.spec)
 
     def real_values(self, array: NDArray[Any]) -> NDArray[Any]:
         """Quantized values and small floats as float32. Indices, bools and text stay."""
@@ -102,6 +112,19 @@ class GraphInfo:
             f"there is no input at index {key!r}; the graph has {len(self.inputs)}"
         )
 
+    def last_operator(self, output: int) -> str | None:
+        """The TFLite operator that computes an output's values; None if that is not known."""
+        names = (name for name, _ in self._last_nodes(output))
+        return next((name for name in names if name not in _KEEP_VALUES), None)
+
+    def quantization_step(self, output: int) -> float:
+        """The scale of an output, or of the tensor that it is dequantized from; 0 for none."""
+        spec = self.outputs[output].spec
+        nodes = self._last_nodes(output)
+        if next(nodes, ("",))[0] == "DEQUANTIZE":
+            _, spec = next(nodes, ("", spec))
+        return _step(spec)
+
     def arguments(self, arrays: Sequence[NDArray[Any]]) -> Any:
         """Arrays in the order of ``inputs``, in the form that ``run`` or a pool's item takes."""
         if self.signature is None:
@@ -120,6 +143,22 @@ class GraphInfo:
         return self.results(
             interpreter.signature_runner(self.signature).run(self.arguments(arrays))
         )
+
+    def _last_nodes(self, output: int) -> Iterator[tuple[str, TensorSpec]]:
+        """Back from a TFLite output, along first inputs: each operator, and the tensor it gives."""
+        declaration, index = self.model.declaration, self.graph_index
+        if not isinstance(declaration, TFLiteDeclaration):
+            return
+        tensor = declaration.graph(index).output_ids[self.outputs[output].position]
+        for node in reversed(declaration.nodes(index)):
+            if tensor in node.outputs and node.inputs:
+                yield node.operator.name, declaration.tensor_spec(tensor, index)
+                tensor = node.inputs[0]
+
+
+def _step(spec: TensorSpec) -> float:
+    parameters = spec.quantization_parameters
+    return float(np.max(parameters.scale)) if parameters else 0.0
 
 
 def _tensors(

@@ -33,9 +33,10 @@ from litemirror.inputs.files import is_file, path_of
 from litemirror.inputs.recipes import TextRecipe
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.answers.keypoints import Keypoints
 from litemirror.tasks.cases import Case
 from litemirror.tasks.inference import TaskSource, infer_task
-from litemirror.tasks.result import agreement
+from litemirror.tasks.result import Result, agreement
 from litemirror.tasks.session import Arrays, Feed, Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
@@ -144,6 +145,9 @@ class _Recorder:
             for at, (tensor, array) in enumerate(zip(graph.inputs, run.inputs, strict=True))
         ]
         reader = Reader(decoder, graph.outputs, run.inputs, self.task.placement(inputs))
+        if decoder.answer is Keypoints and _sees_nobody(run.decode(decoder)):
+            message = "no keypoint scores 0.5, so the case proves little. A landmark model needs"
+            self._warn_once("absent", f"{message} a Crop around one face, hand or body.")
         if FLOAT16 in samples:
             self._warn_of_float16(reader, expected, samples[FLOAT16])
         measured = noise.measure(reader, expected, samples, _is_quantized(graph))
@@ -173,6 +177,11 @@ class _Recorder:
         if subject not in self._warned:
             self._warned.add(subject)
             warn(SuspectOutputWarning(f"in case {len(self._cases)}, {message}"))
+
+
+def _sees_nobody(result: Result) -> bool:
+    scores = [point.score for point in result.keypoints or () if point.score is not None]
+    return max(scores, default=1) < 0.5
 
 
 def _stored_input(tensor: StoredTensor, case: Case, feed: Feed, position: int) -> StoredInput:

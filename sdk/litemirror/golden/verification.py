@@ -11,6 +11,7 @@ import attrs
 
 from litemirror._core.findings import Finding
 from litemirror._core.graph_info import GraphInfo
+from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, json_fields
 from litemirror.golden.dumps import DumpCheck
 from litemirror.golden.input_picture import save_comparison
@@ -66,6 +67,7 @@ class VerifyReport(Report):
         return "missing_file" if causes else "ok"
 
 
+@guarding_inputs()
 def verify_golden(
     folder: str | os.PathLike[str],
     dump_folder: str | os.PathLike[str] | None = None,

@@ -7,13 +7,17 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.slot import Slot
-from litemirror._core.values import from_numbers, to_array
+from litemirror._core.values import from_floats, from_numbers, to_array
 from litemirror.inputs.files import File, is_file, name_of, opened, path_of, suffix_of
 from litemirror.options import InterpreterOptions
 from litemirror_signatures.errors import FileError, InvalidShapeError
 from litemirror_signatures.packing import unpack
+
+LOUDEST_SAMPLE = 16
+"""Float recordings may overshoot 1, but by far less than this."""
 
 _NPY_ERRORS = ValueError, OverflowError, MemoryError, SyntaxError, TypeError, tokenize.TokenError
 
@@ -88,6 +92,20 @@ def _from_npy(data: bytes, file: File, tensor: TensorInfo) -> NDArray[Any]:
         )
     if array.dtype.kind == "V" and array.itemsize == tensor.data_type.numpy_dtype.itemsize:
         return array.view(tensor.data_type.numpy_dtype)  # How NumPy saves ml_dtypes' types.
+    if array.dtype.kind == "f" and tensor.spec.quantization_parameters:
+        return _quantized(array, file, tensor)
     if array.dtype.name in ("float64", "int64"):  # What NumPy makes of Python's own numbers.
         return from_numbers(array, tensor.data_type, tensor.label)
     return array
+
+
+def _quantized(reals: NDArray[Any], file: File, tensor: TensorInfo) -> NDArray[Any]:
+    steps = from_floats(reals, tensor.spec, tensor.label)
+    kept = tensor.real_values(steps)
+    if reals.size and np.abs(kept - reals).max() > tensor.step:
+        Assumption(
+            f"{name_of(file)} holds values from {reals.min():g} to {reals.max():g}, and some are "
+            f"beyond the quantized range of {tensor.label}; clipped them. If they are already "
+            f"quantized, save them as {tensor.data_type}."
+        ).warn()
+    return steps

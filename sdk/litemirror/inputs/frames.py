@@ -192,6 +192,13 @@ class _Layout:
                 f"{stride}. Check the width, or set {self.row_stride_name}.",
                 arguments=(self.row_stride_name,),
             )
+        is_turned = items.ndim > 1 and len(items) == self.width != self.height > 1
+        if is_turned and items[0].nbytes == self.height * self.pixel_stride:
+            raise InvalidOptionError(
+                f"{what} has {self.width} rows of {self.height} pixels, so the width and the "
+                "height are swapped. Give the buffer's own, and turn it with rotation.",
+                arguments=("width", "height"),
+            )
         required = (self.height - 1) * stride + row_bytes
         if items.nbytes < required:
             raise InvalidInputByteSizeError(

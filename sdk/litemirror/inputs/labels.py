@@ -17,12 +17,15 @@ MAX_LABELS = 1 << 20
 
 _INDEX = re.compile(r"[0-9]{1,18}")
 _NUMBERED_LINE = re.compile(r"([0-9]{1,18})(?:$|\s*[:,;=]|[.)]?\s)\s*(.*)")
+_LINE_WITH_LAST_NUMBER = re.compile(r"(.*[^\s:,;=])[\s:,;=]+([0-9]{1,18})")
 _JSON_START = re.compile(r'\s*[\[{]\s*"')
 _JSON_KEYS = ("id2label", "names", "labels", "classes")
 
 # The titles of columns, without case or punctuation. Of the labels' titles, the first found wins.
 _LABEL_TITLES = ("displayname", "name", "classname", "labelname", "label", "class", "category")
 _INDEX_TITLES = ("index", "idx", "id", "classid", "classindex", "labelid", "categoryid", "number")
+_ROW_TITLES = ("", "unnamed0")
+"""Of the column in which pandas and R number a table's rows."""
 _BACKGROUND = ("", "background", "bg", "unlabeled", "unlabelled", "dummy", "na", "none")
 
 _PLAIN_ADVICE = "If the numbers are part of the labels, save the labels as a JSON list."
@@ -32,7 +35,7 @@ class NumberedLabels(tuple[str, ...]):
     """Labels from a file that gives each one's index, and so may end before the last class."""
 
     lines: tuple[str, ...] = ()
-    """The whole lines, where the numbers might instead be part of the labels."""
+    """The labels in the order of their lines, should the numbers be no indices."""
 
 
 def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
@@ -76,8 +79,8 @@ def labels_for_classes(
         return filled, ()
     if isinstance(labels, NumberedLabels) and len(labels.lines) == class_count:
         return labels.lines, _assumed(
-            f"the numbers before the labels reach {len(labels) - 1}, past the last class; took "
-            "them as part of the labels, in the order of the lines"
+            f"the numbers beside the labels reach {len(labels) - 1}, past the last class; took "
+            "them as part of the labels or as row numbers, and the lines in their order"
         )
     raise _wrong_count(labels, class_count)
 
@@ -111,13 +114,28 @@ def _parse(lines: tuple[str, ...], suffix: str) -> tuple[str, ...]:
         return _from_json(json.loads(text))
     delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
     first_line = next(filter(None, lines), "").split(delimiter)
-    is_table = _is_header(first_line) and any(_bare(cell) in _INDEX_TITLES for cell in first_line)
+    has_index = any(_bare(cell) in _INDEX_TITLES + _ROW_TITLES for cell in first_line)
+    is_table = _is_header(first_line) and has_index
     if is_table or suffix in (".csv", ".tsv"):
         rows = csv.reader(
             io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
         )
         return _from_rows([[cell.strip() for cell in row] for row in rows])
-    return _from_lines(lines)
+    return _by_last_numbers(lines) or _from_lines(lines)
+
+
+def _by_last_numbers(lines: tuple[str, ...]) -> NumberedLabels | None:
+    """Lines such as "seven 7", if the names differ and the numbers could be their indices."""
+    matches = [_LINE_WITH_LAST_NUMBER.fullmatch(line) for line in lines if line]
+    numbers = {match[1]: int(match[2]) for match in matches if match}
+    indices = set(numbers.values())
+    if not 1 < len(indices) == len(matches) or min(indices) > 1 or max(indices) >= 2 * len(matches):
+        return None
+    if all(map(_NUMBERED_LINE.fullmatch, filter(None, lines))):
+        return None
+    labels = _by_index([(index, label) for label, index in numbers.items()])
+    labels.lines = lines
+    return labels
 
 
 def _by_index(entries: Sequence[tuple[int, str]], advice: str = "") -> NumberedLabels:
@@ -219,6 +237,11 @@ def _from_columns(columns: dict[str, list[str]]) -> tuple[str, ...]:
         raise ValueError(f"any of the columns {index_titles} could be the class index; keep one")
     if index_titles:
         return _by_index(list(zip(map(int, columns[index_titles[0]]), labels, strict=True)))
+    for title in _ROW_TITLES:
+        if title in numeric and len(set(columns[title])) == len(labels):
+            numbered = _by_index(list(zip(map(int, columns[title]), labels, strict=True)))
+            numbered.lines = tuple(labels)
+            return numbered
     for title in columns.keys() & _INDEX_TITLES:
         wrong = [cell for cell in columns[title] if not _INDEX.fullmatch(cell)]
         if len(wrong) < len(labels):  # Else it holds ids of another kind, such as WordNet's.

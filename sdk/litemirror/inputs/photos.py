@@ -40,6 +40,8 @@ _ORIENTATIONS = {
 }
 """The clockwise rotation and the mirroring that each EXIF orientation asks for."""
 
+_ANIMATIONS = ("GIF", "PNG", "WEBP", "AVIF")
+
 
 @attrs.frozen(eq=False)
 class _Photo(Picture):
@@ -115,7 +117,7 @@ def _read(
     path = None if isinstance(source, Image.Image) else path_of(source)
     name = "the image" if isinstance(source, Image.Image) else name_of(source)
     try:
-        decoded = _decode(source)
+        decoded, is_animated = _decode(source)
         orientation = decoded.getexif().get(ExifTags.Base.Orientation, 1)
         rotation, mirrored = _ORIENTATIONS.get(orientation, (0, False))
         is_transparent = _is_transparent(decoded)
@@ -136,6 +138,9 @@ def _read(
     if decoded.mode.startswith("I"):
         decoded, assumptions = _to_eight_bits(decoded, name, path)
         is_transparent = False
+    if is_animated:
+        advice = "Task.stream takes all of them, from Pillow's ImageSequence.Iterator."
+        assumptions.append(Assumption(f"{name} is animated; used its first frame. {advice}"))
     if is_transparent and background is None and not keeps_alpha:
         assumptions.append(_assumed_background(name))
     try:
@@ -155,9 +160,10 @@ def _assumed_background(name: str) -> Assumption:
     )
 
 
-def _decode(source: File | Image.Image) -> Image.Image:
+def _decode(source: File | Image.Image) -> tuple[Image.Image, bool]:
+    """Also whether a file has more frames. Those of a JPEG or a HEIC are such as depth maps."""
     if isinstance(source, Image.Image):
-        return _loaded(source)
+        return _loaded(source), False
     with opened(source) as stream:
         try:
             image = Image.open(stream)
@@ -166,7 +172,8 @@ def _decode(source: File | Image.Image) -> Image.Image:
 
             pillow_heif.register_heif_opener()
             image = Image.open(stream)
-        return _loaded(image)
+        is_animated = image.format in _ANIMATIONS and getattr(image, "is_animated", False)
+        return _loaded(image), is_animated
 
 
 def _loaded(image: Image.Image) -> Image.Image:

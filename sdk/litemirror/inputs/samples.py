@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import itertools
 import os
+import re
 from collections.abc import Iterator
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import attrs
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from litemirror._core.assumptions import Assumption
+from litemirror.inputs.arrays import LOUDEST_SAMPLE
 from litemirror.inputs.files import AAC_SUFFIXES, File, is_file, name_of, opened, path_of, suffix_of
 from litemirror_signatures.errors import FileError, InvalidInputTypeError, InvalidOptionError
 
-SoundSource: TypeAlias = "File | NDArray[Any]"
-
 _BLOCK_FRAMES = 8192
-_LOUDEST = 16  # Float recordings may overshoot 1, but by far less than this.
+_WEBM = b"\x1a\x45\xdf\xa3"
+_MP3_START = re.compile(rb"(TAG.{125})?(ID3|\xff[\xe0-\xff])", re.DOTALL)
+_OGG_START, _OGG_PAGE_BYTES = b"OggS\0\2", 1 << 16
 
 
 @attrs.frozen
 class Sound:
-    """An open sound. Its ``blocks`` are float32 frames x channels, from -1 to 1."""
+    """An open sound. Its ``blocks`` are float32 frames x channels, from -1 to 1.
+
+    Of a sound that comes in chunks, ``frames`` counts only the first.
+    """
 
     name: str
     rate: int
@@ -39,10 +47,13 @@ class _Decoder(soundfile.SoundFile):  # type: ignore[misc]
 
 
 @contextlib.contextmanager
-def open_sound(source: SoundSource, array_rate: int | None) -> Iterator[Sound]:
-    """``array_rate`` is the sample rate of an array, which has none of its own."""
+def open_sound(source: Any, array_rate: int | None) -> Iterator[Sound]:
+    """From a file, an array, or an iterator of arrays. ``array_rate`` is the rate of those."""
     if isinstance(source, np.ndarray):
         yield _from_array(source, array_rate)
+        return
+    if isinstance(source, Iterator) and not hasattr(source, "read"):
+        yield _from_chunks(source, array_rate)
         return
     if not is_file(source):
         raise InvalidInputTypeError(
@@ -51,9 +62,8 @@ def open_sound(source: SoundSource, array_rate: int | None) -> Iterator[Sound]:
     name, path = name_of(source), path_of(source)
     try:
         with opened(source) as stream, _open_decoder(stream, source) as file:
-            yield Sound(
-                name, file.samplerate, file.frames, file.channels, _file_blocks(file, source)
-            )
+            blocks = _file_blocks(file, stream, source)
+            yield Sound(name, file.samplerate, file.frames, file.channels, blocks)
     except OSError as error:
         raise FileError(f"cannot read {name}: {error.strerror or error}", path=path) from None
     except soundfile.SoundFileError:
@@ -66,7 +76,7 @@ def _open_decoder(stream: IO[bytes], source: File) -> _Decoder:
     if stream.closed or not stream.seekable() or not isinstance(stream.read(0), bytes):
         raise OSError("a sound needs a file that is open for reading bytes and can seek")
     stream.seek(0)
-    is_mp4 = stream.read(8)[4:] == b"ftyp"
+    start = stream.read(8)
     stream.seek(0)
     try:
         if not isinstance(source, str | os.PathLike):
@@ -75,38 +85,81 @@ def _open_decoder(stream: IO[bytes], source: File) -> _Decoder:
         os.lseek(stream.fileno(), 0, os.SEEK_SET)
         return _Decoder(os.dup(stream.fileno()), "r")
     except soundfile.SoundFileError:
-        if is_mp4 or suffix_of(source) in AAC_SUFFIXES:
+        if start[4:] == b"ftyp" or suffix_of(source) in AAC_SUFFIXES:
             raise OSError("m4a and AAC are not supported; save it as WAV or FLAC") from None
+        if start.startswith(_WEBM):
+            raise OSError("WebM is not supported; convert it to WAV, as with ffmpeg") from None
         raise
 
 
-def _file_blocks(file: _Decoder, source: File) -> Iterator[NDArray[Any]]:
+def _file_blocks(file: _Decoder, stream: IO[bytes], source: File) -> Iterator[NDArray[Any]]:
     while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
         if problem := _out_of_range(block):
             raise FileError(f"{name_of(source)} {problem}", path=path_of(source))
         yield block
+    if _has_next_sound(file, stream, source):
+        Assumption(
+            f"{name_of(source)} holds several sounds joined end to end; used only the first. "
+            "Convert it to WAV, as with ffmpeg, to take them all."
+        ).warn()
+
+
+def _has_next_sound(file: _Decoder, stream: IO[bytes], source: File) -> bool:
+    """Whether another file begins where the decoder has stopped."""
+    if isinstance(source, str | os.PathLike):  # The decoder has read past the stream's buffer.
+        stream = io.FileIO(stream.fileno(), closefd=False)
+    if file.format == "OGG":  # Its decoder reads ahead.
+        stream.seek(max(stream.tell() - _OGG_PAGE_BYTES, 1))
+        return _OGG_START in stream.read(2 * _OGG_PAGE_BYTES)
+    return file.format == "MP3" and bool(_MP3_START.match(stream.read(256)))
+
+
+def holds_samples(array: object) -> bool:
+    if not isinstance(array, np.ndarray):
+        return False
+    return (array.dtype.kind == "f" or array.dtype.name == "int16") and array.ndim in (1, 2)
+
+
+def _from_chunks(chunks: Iterator[NDArray[Any]], rate: int | None) -> Sound:
+    """The first chunk that has samples shows the channels, which a short one could not."""
+    filled = (chunk for chunk in chunks if np.size(chunk))
+    first = next(filled, np.zeros(0))
+    sound = _from_array(first, rate)
+
+    def blocks() -> Iterator[NDArray[Any]]:
+        for chunk in itertools.chain([first], filled):
+            frames = _as_frames(chunk)
+            frames = frames if frames.shape[1] == sound.channels else frames.T
+            if frames.shape[1] != sound.channels:
+                raise InvalidInputTypeError(
+                    f"a chunk has the shape {chunk.shape}, and the first had {first.shape}"
+                )
+            yield from _array_blocks(frames)
+
+    return attrs.evolve(sound, name="the stream", blocks=blocks())
 
 
 def _from_array(samples: NDArray[Any], rate: int | None) -> Sound:
-    if not (samples.dtype.kind == "f" or samples.dtype.name == "int16") or samples.ndim not in (
-        1,
-        2,
-    ):
-        raise InvalidInputTypeError(
-            "an array of samples holds floats from -1 to 1 or int16, as frames or as frames x "
-            f"channels; got {samples.dtype} with shape {samples.shape}"
-        )
+    samples = _as_frames(samples)
     if not rate:
         raise InvalidOptionError(
             "neither the model nor an array gives a sample rate. Set sample_rate.",
             arguments=("sample_rate",),
         )
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    elif len(samples) < samples.shape[1]:  # Channels first, as a batch of one is.
-        samples = samples.T
     frames, channels = samples.shape
     return Sound("the array", rate, frames, channels, _array_blocks(samples))
+
+
+def _as_frames(samples: NDArray[Any]) -> NDArray[Any]:
+    if not holds_samples(samples):
+        samples = np.asarray(samples)
+        raise InvalidInputTypeError(
+            "an array of samples holds floats from -1 to 1 or int16, as frames or as frames x "
+            f"channels; got {samples.dtype} with shape {samples.shape}"
+        )
+    if samples.ndim == 1:
+        return samples[:, None]
+    return samples.T if len(samples) < samples.shape[1] else samples  # As a batch of one is.
 
 
 def _array_blocks(samples: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -122,7 +175,7 @@ def _out_of_range(block: NDArray[Any]) -> str | None:
     peak = np.abs(block).max()
     if not np.isfinite(peak):
         return "has samples that are NaN or infinite"
-    if peak > _LOUDEST:
+    if peak > LOUDEST_SAMPLE:
         return (
             f"has float samples as large as {peak:g}, but their range is -1 to 1. If they are "
             "16-bit values, divide them by 32768 or store them as int16."

@@ -85,7 +85,7 @@ def _ids(words: object) -> dict[str, int]:
 def _from_lines(text: str) -> Vocabulary:
     """Each line has a word, a space and its id; or only a word, whose id is the line's index."""
     # Not splitlines: real vocabularies have U+0085 and U+2028 as words.
-    lines = text.replace("\r\n", "\n").rstrip("\n").split("\n", MAX_WORDS)
+    lines = re.sub(r"\r\n?", "\n", text).rstrip("\n").split("\n", MAX_WORDS)
     if len(lines) > MAX_WORDS or not any(lines):
         raise ValueError(f"it must have 1 to {MAX_WORDS} words")
     if not _WORD_AND_ID.fullmatch(next(filter(None, lines))):
@@ -105,11 +105,38 @@ def _from_json(data: Any) -> Vocabulary:
         return Vocabulary(_ids(data))
     _check_is_bert(data)
     max_tokens = _section(data, "truncation").get("max_length")
+    ids = _ids(model.get("vocab"))
     return Vocabulary(
-        _ids(model.get("vocab")),
+        _ids(ids | _special_ids(data, ids)),
         lowercase=bool(_section(data, "normalizer").get("lowercase")),
         max_tokens=max_tokens if type(max_tokens) is int else None,
     )
+
+
+def _special_ids(data: dict[str, Any], ids: Mapping[str, int]) -> dict[str, Any]:
+    """BERT's special words, with the ids that this tokenizer uses in their places."""
+    special = {
+        "[UNK]": ids.get(str(_section(data, "model").get("unk_token"))),
+        "[PAD]": _section(data, "padding").get("pad_id"),
+    }
+    try:
+        special["[CLS]"], special["[SEP]"] = _ids_around_text(_section(data, "post_processor"))
+    except (LookupError, TypeError, ValueError):
+        raise ValueError(f"its 'post_processor' is not as in BERT; {_SUPPORTED}") from None
+    if special["[PAD]"] is None and special["[CLS]"] == ids.get("<s>"):
+        special["[PAD]"] = ids.get("<pad>")
+    return {word: number for word, number in special.items() if number is not None}
+
+
+def _ids_around_text(processor: dict[str, Any]) -> tuple[Any, Any]:
+    if not processor:
+        return None, None
+    if "single" not in processor:
+        return processor["cls"][1], processor["sep"][1]
+    first, _, last = processor["single"]
+    names = first["SpecialToken"]["id"], last["SpecialToken"]["id"]
+    (start,), (end,) = (processor["special_tokens"][name]["ids"] for name in names)
+    return start, end
 
 
 def _section(data: object, key: str) -> dict[str, Any]:
@@ -133,6 +160,7 @@ def _check_is_bert(data: dict[str, Any]) -> None:
         "strip_accents": normalizer.get("strip_accents") in (None, normalizer.get("lowercase")),
         "pre_tokenizer": _section(data, "pre_tokenizer").get("type") == "BertPreTokenizer",
         "continuing_subword_prefix": model.get("continuing_subword_prefix", "##") == "##",
+        "padding": _section(data, "padding").get("direction") != "Left",
         "added_tokens": _only_special_tokens(data.get("added_tokens") or []),
     }
     for step, is_berts in steps.items():

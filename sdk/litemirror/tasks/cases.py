@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.arrays import has_shape_and_type
 from litemirror.inputs.files import is_file
 from litemirror.inputs.folders import expand_folders
-from litemirror.inputs.recipes import TextRecipe
+from litemirror.inputs.recipes import SoundRecipe, TextRecipe
 from litemirror.tasks.inference.inputs import Kind, expected_kind, kind_of_source
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidInputCountError
@@ -41,7 +43,7 @@ class CaseReader:
     """Reads the forms in which users give sources. ``tensors`` are the inputs that take one."""
 
     def __init__(self, graph: GraphInfo, spec: TaskSpec) -> None:
-        self._graph = graph
+        self._graph, self._recipes = graph, spec.inputs
         fed_back = {link.input for link in spec.state}
         self.tensors = {at: tensor for at, tensor in enumerate(graph.inputs) if at not in fed_back}
         self.expected_kinds: dict[int, Kind | None] = {
@@ -55,7 +57,15 @@ class CaseReader:
         return set(self.expected_kinds.values()) == {TextRecipe}
 
     def kind_of(self, source: Any, position: int) -> Kind | None:
-        return kind_of_source(source, self.tensors[position], self.expected_kinds[position])
+        tensor, recipe = self.tensors[position], self._recipes[position]
+        may_be_features = isinstance(recipe, SoundRecipe) and not recipe.sample_rate
+        if (
+            may_be_features
+            and isinstance(source, np.ndarray)
+            and has_shape_and_type(source, tensor)
+        ):
+            return None
+        return kind_of_source(source, tensor, self.expected_kinds[position])
 
     def bind(self, sources: Sequence[Any], named: Mapping[str, Any]) -> Case:
         """Sources go to their inputs by position or by name. One text serves all of BERT's."""

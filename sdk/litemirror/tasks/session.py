@@ -120,6 +120,7 @@ class Session:
         self.cases = CaseReader(self.graph, spec)
         self._options = options
         self._unsaid = spec.assumptions if says_guesses else ()
+        self._doubts = tuple(spec.decoder.doubts(self.graph))
         self._state = self._first_state()
         self._has_run = False
         self._lock = threading.RLock()
@@ -139,9 +140,9 @@ class Session:
 
     def feeds(self, case: Case, hop: float | None = None) -> Iterator[Feed]:
         """A feed for each window of a sound, read as it is needed. Any other case has one."""
-        if not self.is_sound(case):
-            yield self.prepare(case)
-            return
+        return self.windows(case, hop) if self.is_sound(case) else iter([self.prepare(case)])
+
+    def windows(self, case: Case, hop: float | None) -> Iterator[Feed]:
         ((position, sound),) = case.items()
         recipe = self._recipe(SoundRecipe, position)
         assert isinstance(recipe, SoundRecipe)
@@ -164,7 +165,7 @@ class Session:
         return Run(self.graph.outputs, inputs, outputs, placements, feed.start)
 
     def decode(self, run: Run) -> Result:
-        for message in run.suspicions(self.spec.decoder):
+        for message in (*self._doubts, *run.suspicions(self.spec.decoder)):
             warn(SuspectOutputWarning(message))
         return run.decode(self.spec.decoder)
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from litemirror._core.assumptions import warn_of
-from litemirror.inputs.files import is_file
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.cases import Case
 from litemirror.tasks.inference import TaskSource, infer_task
 from litemirror.tasks.result import Result
-from litemirror.tasks.session import Session
+from litemirror.tasks.session import Feed, Session
 from litemirror.tasks.spec import TaskSpec
+from litemirror.tasks.streams import stream_feeds
 from litemirror_signatures.errors import InvalidOptionError
 
 
@@ -41,6 +40,7 @@ class Task:
         spec = infer_task(loaded, spec, options=options, **settings)
         warn_of(spec.assumptions)
         self._session = Session(loaded, spec, options)
+        self._streaming: Iterator[Feed] | None = None
 
     @property
     def model(self) -> Model:
@@ -57,24 +57,17 @@ class Task:
 
         State carries on from one run to the next until ``reset``.
         """
-        return self._run(self._session.cases.bind(sources, named))
+        case = self._session.cases.bind(sources, named)
+        return self._session.run(self._session.prepare(case))
 
     def stream(self, source: Any, *, hop: float | None = None) -> Iterator[Result]:
         """A result for each window of a sound, or for each of an iterable of frames.
 
-        Windows begin ``hop`` seconds apart, and by default follow one another. A frame is a
-        source or, for several inputs, a tuple or a mapping of them.
+        Windows begin ``hop`` seconds apart, and by default follow one another. A sound may come
+        as an iterable of arrays of any length, which are joined. A frame is a source or, for
+        several inputs, a tuple or a mapping of them.
         """
-        session = self._session
-        sound = dict.fromkeys(session.cases.tensors, source)
-        if session.is_sound(sound):
-            return map(session.run, session.feeds(sound, hop))
-        if hop is not None or is_file(source) or not isinstance(source, Iterable):
-            raise InvalidOptionError(
-                "stream takes a sound, perhaps with a hop, or an iterable of frames; for one "
-                "source, use run"
-            )
-        return map(self._run, map(session.cases.one, source))
+        return self._results(stream_feeds(self._session, source, hop))
 
     def reset(self) -> None:
         """Forget all state: the outputs that are fed back, and the model's own variables."""
@@ -97,5 +90,14 @@ class Task:
     def __repr__(self) -> str:
         return f"<Task {self.spec.decoder.kind} of {self.model!r}>"
 
-    def _run(self, case: Case) -> Result:
-        return self._session.run(self._session.prepare(case))
+    def _results(self, feeds: Iterator[Feed]) -> Iterator[Result]:
+        """The stream that began last has the state."""
+        has_state = bool(self.spec.state) or self.model.is_stateful
+        self._streaming = feeds
+        for feed in feeds:
+            if has_state and self._streaming is not feeds:
+                raise InvalidOptionError(
+                    "another stream of this task has changed its state; make a Task for each "
+                    "stream that runs at the same time"
+                )
+            yield self._session.run(feed)

@@ -52,3 +52,10 @@ def test_other_anchors_are_set_by_the_user_and_must_add_up():
     assert corners(own.run(Image.new("RGB", (64, 64))).detections[0]) == [20, 20, 28, 28]
     with pytest.raises(lm.InvalidOptionError, match="N = 32"):
         task(model, kind="anchors", strides=[16])
+
+
+@pytest.mark.parametrize(("side", "anchors", "mean"), [(128, 896, 127.5), (192, 2016, 0)])
+def test_the_two_palm_detectors_take_different_ranges(side, anchors, mean):
+    outputs = np.zeros((1, anchors, 18), np.float32), np.zeros((1, anchors, 1), np.float32)
+    spec = lm.infer_task(giving(*outputs, image=(1, side, side, 3)))
+    assert (spec.decoder.kind, spec.inputs[0].mean) == ("anchors", (mean,))

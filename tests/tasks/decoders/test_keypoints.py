@@ -32,3 +32,17 @@ def test_a_hand_has_landmarks_though_another_output_has_labels():
         np.ones((1, 63), float32), [[0]], [[1]], metadata=metadata, files={"hands": "l\nr"}
     )
     assert len(task(model).run(WIDE).keypoints) == 21
+
+
+def test_a_hands_depth_is_divided_by_0_4():
+    model = giving(np.tile(float32([16, 48, -4]), (1, 21)), [[1]])
+    assert task(model).run(WIDE.resize((64, 64))).keypoints[0].z == pytest.approx(-10)
+
+
+def test_no_point_of_an_absent_body_scores_over_its_presence(tmp_path):
+    model = giving(np.tile(float32([16, 48, 0, 5, 5]), (1, 39)), [[0.006]])
+    assert [point.score for point in task(model).run(WIDE).keypoints] == pytest.approx([0.006] * 39)
+    with pytest.warns(UserWarning) as caught:
+        lm.generate(model, "kotlin", tmp_path, name="Body", inputs=[WIDE])
+    suspect = [str(w.message) for w in caught if w.category is lm.SuspectOutputWarning]
+    assert "needs a Crop" in suspect[0]

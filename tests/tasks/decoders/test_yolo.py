@@ -2,12 +2,15 @@ import json
 
 import numpy as np
 import pytest
-from numpy import float32
+from numpy import float32, int32
 from numpy.testing import assert_allclose, assert_array_equal
 
 import litemirror as lm
 from litemirror.tasks.decoders.geometry import suppress
+from models import DEQUANTIZE, RESHAPE
 from task_models import WIDE, corners, giving, overlap, task
+from tflite_writer import Graph
+from tflite_writer import model as build
 
 CELLS = 8 * 8 + 4 * 4 + 2 * 2
 NCHW = (1, 3, 64, 64)
@@ -113,9 +116,60 @@ def test_the_user_beats_the_family():
     assert (recipe.resize, recipe.filter) == ("crop", "bicubic")
 
 
-def test_turned_boxes_are_not_read_as_plain_ones():
-    model = giving(columns(CANDIDATES), files={"temp_meta.txt": repr(describing(task="obb"))})
-    assert lm.infer_task(model).decoder.kind == "raw"
+def described(*outputs, **fields):
+    return giving(*outputs, files={"metadata.json": json.dumps(describing(**fields))})
+
+
+@pytest.mark.parametrize(
+    ("name", "output"), [("obb", columns(CANDIDATES)), ("depth", np.ones((1, 64, 64, 1), float32))]
+)
+def test_a_task_that_no_decoder_reads_is_named(name, output):
+    spec = lm.infer_task(described(output, task=name))
+    assert (spec.decoder.kind, spec.inputs[0].resize) == ("raw", "pad")
+    assert f"the task '{name}'" in spec.assumed[0]
+
+
+def test_rt_detr_gives_centres_in_a_stretched_photo():
+    model = described(table([[0.25, 0.5, 0.25, 0.5, 0.75, 1]] * 2, 300), head="RTDETRDecoder")
+    assert found(lm.Task(model).run(WIDE)) == [(1, 0.75, [16, 16, 48, 48])] * 2
+
+
+@pytest.mark.parametrize("fields", [{"end2end": True}, {"args": {"nms": True}}])
+def test_the_description_tells_end_to_end_rows_from_as_many_cells(fields):
+    model = described(table([[0.125, 0.375, 0.375, 0.625, 0.75, 1]]), **fields)
+    assert found(lm.Task(model).run(WIDE)) == [(1, 0.75, EXPECTED[0][2])]
+
+
+def test_an_old_description_has_its_boxes_in_pixels():
+    model = described(columns(CANDIDATES * float32([64] * 4 + [1, 1])))
+    assert found(lm.Task(model).run(WIDE)) == EXPECTED
+
+
+@pytest.mark.parametrize("names", [["road"], ["ground", "road"]])
+@pytest.mark.parametrize("form", ["logits", "classes"])
+def test_a_semantic_mask_is_of_a_padded_photo(names, form):
+    is_road = np.zeros((1, 64, 64), bool)
+    is_road[:, 16:32] = True
+    logits = np.stack([~is_road, is_road], -1)[..., -len(names) :] * float32(0.5) - float32(0.25)
+    output = logits if form == "logits" else is_road.astype(np.int32)
+    result = lm.Task(described(output, task="semantic", names=names)).run(WIDE)
+    assert_array_equal(result.mask[:, 0], np.arange(64) < 32)
+
+
+@pytest.mark.parametrize("last", [None, DEQUANTIZE])
+def test_scores_on_the_scale_of_pixels_are_suspect(last):
+    steps = np.rint(columns(CANDIDATES * float32([64] * 4 + [1, 1])) / 1.3).astype(np.int8)
+    graph = Graph()
+    graph.inputs = [graph.tensor("image", "float32", (1, 64, 64, 3))]
+    scale = {"scale": 1.3, "zero_point": 0}
+    constants = [graph.constant("steps", steps, **scale), graph.constant("to", int32(steps.shape))]
+    graph.outputs = [graph.tensor("out", "int8", steps.shape, **scale)]
+    graph.operator(RESHAPE, constants, graph.outputs)
+    if last:
+        quantized, graph.outputs = graph.outputs, [graph.tensor("real", "float32", steps.shape)]
+        graph.operator(last, quantized, graph.outputs)
+    with pytest.warns(lm.SuspectOutputWarning, match=r"steps of 1\.3.*normalized boxes"):
+        task(build([graph])).run(WIDE)
 
 
 @pytest.mark.parametrize(

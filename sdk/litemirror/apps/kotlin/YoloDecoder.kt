@@ -29,6 +29,9 @@ internal class YoloDecoder(
 
         /** Corners, score and class, with no suppression left to do. */
         END_TO_END,
+
+        /** The same, with centre and size in place of the corners. */
+        DETR,
     }
 
     fun decode(item: DecoderItem): List<Detection> {
@@ -42,7 +45,7 @@ internal class YoloDecoder(
             .mapNotNull { candidate(table, it, keypointsStart, placement) }
             .bestFirst()
         val kept = when (variant) {
-            Variant.END_TO_END -> ranked.take(maxResults)
+            Variant.END_TO_END, Variant.DETR -> ranked.take(maxResults)
             else -> ranked.suppressed(maxOverlap, maxResults)
         }
         return kept.map { found ->
@@ -70,12 +73,12 @@ internal class YoloDecoder(
         val index = when (variant) {
             Variant.V8 -> table.argmax(row, 4, scoresEnd)
             Variant.V5 -> table.argmax(row, 5, scoresEnd)
-            Variant.END_TO_END -> round(table[row, 5]).toInt()
+            Variant.END_TO_END, Variant.DETR -> round(table[row, 5]).toInt()
         }
         val score = when (variant) {
             Variant.V8 -> table[row, 4 + index].toDouble()
             Variant.V5 -> table[row, 4].toDouble() * table[row, 5 + index]
-            Variant.END_TO_END -> table[row, 4].toDouble()
+            Variant.END_TO_END, Variant.DETR -> table[row, 4].toDouble()
         }
         if (score.isNaN() || score <= minScore) return null
         val corners = (if (variant == Variant.END_TO_END) ::Corners else Corners::around)(

@@ -7,6 +7,8 @@ struct YoloDecoder {
     case v5
     /// Corners, score and class, with no suppression left to do.
     case endToEnd
+    /// The same, with centre and size in place of the corners.
+    case detr
   }
 
   let output: Int
@@ -34,7 +36,7 @@ struct YoloDecoder {
       .compactMap { candidate(table, $0, scoresEnd: keypointsStart, placement) }
       .bestFirst()
     let kept =
-      variant == .endToEnd
+      variant == .endToEnd || variant == .detr
       ? Array(ranked.prefix(maxResults))
       : ranked.suppressed(maxOverlap: maxOverlap, maxResults: maxResults)
     return kept.map { found in
@@ -68,7 +70,7 @@ struct YoloDecoder {
     case .v5:
       index = table.argmax(row, 5..<scoresEnd)
       score = Double(table[row, 4]) * Double(table[row, 5 + index])
-    case .endToEnd:
+    case .endToEnd, .detr:
       index = wholePart(table[row, 5].rounded(.toNearestOrEven))
       score = Double(table[row, 4])
     }

@@ -102,6 +102,10 @@ class SoundRecipe(Recipe):
             for start, window in cut_windows(sound, tensor, rate, frames, step):
                 yield start / rate, PreparedInput(window, applied)
 
+    def has_windows(self, hop: float | None) -> bool:
+        """Whether its windows are known before the sound is, perhaps by another ``hop``."""
+        return bool(self.sample_rate and (self.frames or self.hop or hop))
+
     def fits(self, tensor: TensorInfo) -> bool:
         try:
             layout = waveform_layout(tensor)

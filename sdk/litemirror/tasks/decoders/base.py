@@ -9,7 +9,7 @@ import attrs
 from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.reports import json_fields
 from litemirror._core.settings import (
     COUNT,
@@ -144,6 +144,10 @@ class Decoder:
         """A run's outputs, with zeros wherever the model has written nothing."""
         return outputs
 
+    def doubts(self, graph: GraphInfo) -> Iterable[str]:
+        """Why this model's answers may mean nothing, whatever its inputs."""
+        return ()
+
     def unused_settings(self) -> Iterable[str]:
         """Those that have no effect beside the others, which generated code leaves out."""
         return ()
@@ -152,7 +156,7 @@ class Decoder:
         """What standard metadata can say of the outputs that it reads, by their positions."""
         return {self.output: StandardOutput(labels=self.class_names)} if self.class_names else {}
 
-    def unlike_standard(self) -> Iterable[str]:
+    def unlike_standard(self, graph: GraphInfo) -> Iterable[str]:
         """What the libraries that read standard metadata do otherwise. Each follows "they"."""
         return [f"have nothing like the {self.kind} decoder"]
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import COUNT, Values, is_list, setting
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detections import Detection, Detections
@@ -107,6 +107,6 @@ class BoxesDecoder(Decoder):
             self.count_output: StandardOutput(fields={"name": _COUNT}),
         }
 
-    def unlike_standard(self) -> Iterator[str]:
+    def unlike_standard(self, graph: GraphInfo) -> Iterator[str]:
         if self.units == "pixels":
             yield "read boxes only in normalized coordinates, and not as pixels"

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.reports import json_fields
 from litemirror._core.settings import Values, checked_settings, setting
 from litemirror.tasks.answers.classes import Category, Classes, Ranking
@@ -69,7 +69,7 @@ class ClassesDecoder(Decoder):
     def standard_outputs(self, tensors: Sequence[TensorInfo]) -> Mapping[int, StandardOutput]:
         return {head.output: head._standard_output(tensors[head.output]) for head in self.heads}
 
-    def unlike_standard(self) -> Iterator[str]:
+    def unlike_standard(self, graph: GraphInfo) -> Iterator[str]:
         for head in self.heads:
             if head.activation != "none":
                 yield f"apply no {head.activation} to the scores"

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from litemirror._core.graph_info import GraphInfo
 from litemirror._core.settings import BOOL, COUNT, one_of, setting
 from litemirror.tasks.answers.embedding import Embedding
 from litemirror.tasks.decoders.base import Decoder, Item
@@ -39,6 +40,6 @@ class EmbeddingDecoder(Decoder):
             vector = vector / (np.linalg.norm(vector) or 1)
         return vector.astype(np.float32)
 
-    def unlike_standard(self) -> Iterator[str]:
+    def unlike_standard(self, graph: GraphInfo) -> Iterator[str]:
         if self.pooling != "none":
             yield "do not pool the tokens' vectors"

@@ -1,12 +1,13 @@
 """The points of one body, face or hand: MoveNet's rows, or a landmark model's flat list."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from litemirror._core.settings import Values, setting
+from litemirror._core.settings import BOOL, Values, is_number, setting
 from litemirror.tasks.answers.keypoints import Keypoint, Keypoints
 from litemirror.tasks.decoders.base import OUTPUT, UNITS, Decoder, Item, activation_setting
 from litemirror.tasks.decoders.geometry import photo_keypoints, pixels_per_unit
@@ -20,13 +21,15 @@ def _is_order(order: Any) -> bool:
 
 
 ORDER = Values('letters such as "yxs" or "xyz"', _is_order)
+_FACTOR = Values("a number over 0", lambda value: is_number(value) and value > 0, float)
 
 
 @attrs.frozen(kw_only=True)
 class KeypointsDecoder(Decoder):
     """``order`` has a letter for each of a point's values: x, y, z, s for a score, _ to skip.
 
-    Points without a score of their own share the one at ``presence_output``.
+    Points without a score of their own share the one at ``presence_output``. With
+    ``presence_caps``, that is a probability, and no point's own score is higher.
     """
 
     kind: ClassVar[str] = "keypoints"
@@ -36,17 +39,27 @@ class KeypointsDecoder(Decoder):
     order: str = setting(ORDER, "yxs")
     units: str = setting(UNITS, "shares")
     presence_output: int | None = setting(OUTPUT)
+    presence_caps: bool = setting(BOOL, False)
     activation: str = activation_setting("sigmoid")
+    z_scale: float = setting(_FACTOR, 1.0)
 
     def decode(self, item: Item) -> tuple[Keypoint, ...]:
         rows = item.outputs[self.output].reshape(-1, len(self.order)).astype(float)
         columns = dict(zip(self.order, rows.T, strict=True))
         factors = pixels_per_unit(self.units, item.placement)
         points = np.stack([columns["x"], columns["y"]], axis=1) * factors
-        depths = columns["z"] * factors[0] if "z" in columns else None
+        depths = columns["z"] * factors[0] * self.z_scale if "z" in columns else None
         scores = columns.get("s")
         if scores is None and self.presence_output is not None:
             scores = np.full(len(rows), item.outputs[self.presence_output].item())
         if scores is not None and self.activation == "sigmoid":
             scores = sigmoid(scores)
+        if scores is not None and self.presence_caps and self.presence_output is not None:
+            scores = np.minimum(scores, item.outputs[self.presence_output].item())
         return photo_keypoints(points, item.placement, depths, scores)
+
+    def unused_settings(self) -> Iterator[str]:
+        if not self.presence_caps:
+            yield "presence_caps"
+        if self.z_scale == 1:
+            yield "z_scale"

@@ -6,7 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import BOOL, one_of, setting
 from litemirror.tasks.answers.mask import ClassMap, Mask
 from litemirror.tasks.decoders.base import (
@@ -69,6 +69,14 @@ class MaskDecoder(Decoder):
         )
         return {self.output: described}
 
-    def unlike_standard(self) -> Iterator[str]:
+    def unlike_standard(self, graph: GraphInfo) -> Iterator[str]:
         if self.channels_first or self.values == "indices":
             yield "read masks only as scores with the classes last"
+        if len(graph.outputs[self.output].shape) == 3:
+            yield "give one class everywhere for a mask that has no axis for the classes"
+        if self.values == "probability":
+            yield "give 0 for the class of a mask with one channel, and 255 for the rest"
+        if self.values == "probability" and self.min_score != 0.5:
+            yield f"cut such a mask at 0.5, and not at {self.min_score:g}, even if it holds logits"
+        if self.values == "scores" and graph.last_operator(self.output) != "SOFTMAX":
+            yield "give logits as they are for the classes' confidences"

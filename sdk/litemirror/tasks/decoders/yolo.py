@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from litemirror._core.graph_info import GraphInfo
 from litemirror._core.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detections import Detection, Detections
@@ -31,16 +32,22 @@ from litemirror.tasks.decoders.geometry import (
     suppress,
 )
 
-LEADING_VALUES = {"v8": 4, "v5": 5, "end_to_end": 6}
+LEADING_VALUES = {"v8": 4, "v5": 5, "end_to_end": 6, "detr": 6}
 """The values of a candidate before its class scores: the box, and what the variant adds."""
+
+SORTED_VARIANTS = ("end_to_end", "detr")
+"""Their rows are the best detections, each with one score and its class. They need no NMS."""
+
+_COARSEST_STEP = 0.1
+"""Between two quantized scores. Normalized boxes leave about 0.005, and pixels 1 or more."""
 
 
 @attrs.frozen(kw_only=True)
 class YoloDecoder(Decoder):
     """A candidate has a box, then its scores, then its keypoints or its weights for the masks.
 
-    ``variant`` is "v8" (centre and size, class scores), "v5" (with objectness after the box) or
-    "end_to_end" (corners, score and class, with no NMS left to do).
+    ``variant`` is "v8" (centre and size, class scores), "v5" (with objectness after the box),
+    "end_to_end" (corners, score and class) or "detr" (centre and size, score and class).
     """
 
     kind: ClassVar[str] = "yolo"
@@ -70,10 +77,11 @@ class YoloDecoder(Decoder):
         rows, classes, scores = self._candidates(table[:, :keypoints_start])
         boxes = table[rows, :4].astype(float)
         boxes *= np.tile(pixels_per_unit(self.units, item.placement), 2)
-        if self.variant == "end_to_end":
+        if self.variant != "end_to_end":
+            boxes = corners_of(boxes)
+        if self.variant in SORTED_VARIANTS:
             kept = list(range(min(len(rows), self.max_results)))
         else:
-            boxes = corners_of(boxes)
             kept = suppress(boxes, classes, self.max_overlap, self.max_results)
         check_labels(self.labels, int(classes[kept].max(initial=0)))
 
@@ -93,14 +101,22 @@ class YoloDecoder(Decoder):
 
     @property
     def sorted_outputs(self) -> set[int]:
-        return {self.output} if self.variant == "end_to_end" else set()
+        return {self.output} if self.variant in SORTED_VARIANTS else set()
+
+    def doubts(self, graph: GraphInfo) -> Iterator[str]:
+        if (step := graph.quantization_step(self.output)) > _COARSEST_STEP:
+            yield (
+                f"the scores in {graph.outputs[self.output].label} are quantized in steps of "
+                f"{step:.2g}, since they share a scale with larger values, so they mean nothing. "
+                "Export the model with normalized boxes and without end2end, or in float."
+            )
 
     def unused_settings(self) -> Iterator[str]:
         if not self.keypoints:
             yield from ("keypoints", "keypoint_size", "keypoint_units")
         if self.prototypes_output is None:
             yield "prototypes_first"
-        if self.variant == "end_to_end":
+        if self.variant in SORTED_VARIANTS:
             yield "max_overlap"
 
     def _candidates(self, table: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -109,7 +125,7 @@ class YoloDecoder(Decoder):
         first_factor = class_scores.max(axis=1) if self.variant == "v8" else table[:, 4]
         rows = np.flatnonzero(first_factor.astype(float) > self.min_score)
         scores = first_factor[rows].astype(float)
-        if self.variant == "end_to_end":
+        if self.variant in SORTED_VARIANTS:
             classes = np.rint(np.nan_to_num(table[rows, 5])).astype(int)
         else:
             classes = class_scores[rows].argmax(axis=1)

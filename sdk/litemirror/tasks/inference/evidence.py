@@ -15,16 +15,12 @@ from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.specs import Shape, format_tensor
-from litemirror_signatures.tflite.reader import TFLiteDeclaration
 from litemirror_signatures.ultralytics import Description, read_description
 
 PROBABILITY_OPERATORS = ("SOFTMAX", "LOGISTIC")
 
 _TRIAL_SIDE = 320
 """For an image whose size is dynamic. Every usual stride divides it."""
-
-_KEEP_VALUES = {"QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE", "TRANSPOSE", "RESIZE_BILINEAR"}
-"""Operators that leave probabilities probabilities."""
 
 
 class Evidence:
@@ -112,20 +108,6 @@ class Evidence:
             if self.has_labels:  # The user's replace those that cannot be read.
                 return ()
             raise
-
-    def last_operator(self, output: int) -> str | None:
-        """The TFLite operator that computes an output's values; None if that is not known."""
-        declaration = self.graph.model.declaration
-        if not isinstance(declaration, TFLiteDeclaration):
-            return None
-        index = self.graph.graph_index
-        tensor = declaration.graph(index).output_ids[self.graph.outputs[output].position]
-        for node in reversed(declaration.nodes(index)):
-            if tensor in node.outputs:
-                if node.operator.name not in _KEEP_VALUES or not node.inputs:
-                    return node.operator.name
-                tensor = node.inputs[0]
-        return None
 
     def listed_outputs(self) -> str:
         """The outputs' types and shapes, for a message."""

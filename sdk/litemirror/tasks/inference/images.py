@@ -132,9 +132,22 @@ def _settle_normalization(
             f"{value:g}. Set {key} to that of the model's training."
         )
         _check_numbers(key, draft.guess(key, (value,), message, Origin.DEFAULT), channels, source)
+    _doubt_unit_scale(tensor, draft, source)
     if _gives_pixels_back(tensor, draft.values["mean"], draft.values["std"]):
         draft.values |= {"mean": None, "std": None}
     return source
+
+
+def _doubt_unit_scale(tensor: TensorInfo, draft: Draft, source: str) -> None:
+    """PyTorch and Hugging Face divide pixels by 255 before their mean and std."""
+    mean, std = np.array(draft.values["mean"]), np.array(draft.values["std"])
+    if ((mean > 0) & (mean < 1)).all() and ((std > 0) & (std <= 1)).all():
+        message = (
+            f"the {source}'s mean and std for {tensor.label} look like those for pixels from 0 to "
+            f"1, but are applied to pixels from 0 to 255. Times 255, they are mean "
+            f"{format_numbers(mean * 255)} and std {format_numbers(std * 255)}."
+        )
+        draft.guesses.append(Assumption(message, ("mean", "std")))
 
 
 def _check_numbers(name: str, numbers: Numbers, channels: int, source: str) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import checked_settings, settings_of
-from litemirror.inputs.arrays import has_shape_and_type, holds_npy
+from litemirror.inputs.arrays import LOUDEST_SAMPLE, has_shape_and_type, holds_npy
 from litemirror.inputs.files import ARRAY_SUFFIXES, SOUND_SUFFIXES, File, is_file, suffix_of
 from litemirror.inputs.images import is_picture
 from litemirror.inputs.layouts import image_layout
@@ -102,7 +102,9 @@ def _likely_kinds(graph: GraphInfo, tensor: TensorInfo) -> tuple[Kind, ...]:
 
 def _kind_of_array(array: NDArray[Any], tensor: TensorInfo, expected: Kind | None) -> Kind | None:
     if has_shape_and_type(array, tensor):
-        return None
+        is_samples = expected is SoundRecipe and array.dtype.kind == "f" and array.ndim < 3
+        is_too_loud = is_samples and np.abs(array).max(initial=0) > LOUDEST_SAMPLE
+        return SoundRecipe if is_too_loud else None  # The recipe refuses it, and says why.
     if expected is SoundRecipe:
         return SoundRecipe
     is_rgb = array.dtype == np.uint8 and array.shape[2:] == (3,)
@@ -118,8 +120,13 @@ def _kind_of_file(file: File, tensor: TensorInfo, expected: Kind | None) -> Kind
         return TextRecipe if is_sentence and expected is TextRecipe else None
     if expected is TextRecipe:
         return TextRecipe
+    if suffix in SOUND_SUFFIXES or (suffix and expected and not image_layout(tensor)):
+        return SoundRecipe
+    is_text = isinstance(file, str) and (" " in file or not suffix) and not os.path.exists(file)
+    if is_text and not expected and len(tensor.shape) <= 2 and not image_layout(tensor):
+        return TextRecipe  # Which asks for a vocabulary.
     if suffix:
-        return SoundRecipe if suffix in SOUND_SUFFIXES else ImageRecipe
+        return ImageRecipe
     if isinstance(file, str | os.PathLike):
         return expected or ImageRecipe
     if holds_npy(file):

@@ -112,6 +112,12 @@ def _settle_bert(draft: Draft, vocabulary: Vocabulary) -> None:
         )
     if "pattern" in draft.given:
         raise InvalidOptionError("BERT's WordPiece takes no pattern", arguments=("pattern",))
+    if vocabulary.ids.get("<s>") == 0 != vocabulary.ids["[CLS]"]:
+        message = (
+            "the vocabulary begins with <s>, as MPNet's does, but has [CLS] too; assumed that a "
+            "text begins with [CLS]. Set vocabulary to the model's tokenizer.json, which says."
+        )
+        draft.guesses.append(Assumption(message, ("vocabulary",)))
     draft.declare("lowercase", vocabulary.lowercase)
     if vocabulary.packed_file:  # As the Task library and MediaPipe do, whatever the words are.
         draft.settle("lowercase", "ascii", Origin.FAMILY)

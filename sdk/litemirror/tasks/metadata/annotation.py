@@ -25,6 +25,8 @@ from litemirror_signatures.tflite.reader import TFLiteDeclaration
 from litemirror_signatures.tflite.rewriting import with_metadata
 from litemirror_signatures.ultralytics import DESCRIPTION_FILES
 
+_STANDARD_TYPES = (DataType.UINT8, DataType.FLOAT32)
+
 
 @attrs.frozen
 class Annotation(Report):
@@ -141,18 +143,23 @@ def _differences(graph: GraphInfo, spec: TaskSpec) -> Iterator[str]:
             yield "need a sample rate, which the task does not set"
         elif isinstance(recipe, TextRecipe):
             yield from _text_differences(recipe)
-    yield from spec.decoder.unlike_standard()
+    for output in sorted(spec.decoder.outputs_read):
+        if (data_type := graph.outputs[output].data_type) not in _STANDARD_TYPES:
+            yield f"read only uint8 and float32 outputs, and not {data_type}"
+    yield from spec.decoder.unlike_standard(graph)
 
 
 def _image_differences(recipe: ImageRecipe) -> Iterator[str]:
     if (recipe.layout, recipe.color) != ("NHWC", "rgb"):
         yield f"take only rgb images in NHWC, and not {recipe.color} in {recipe.layout}"
-    if recipe.data_type not in (DataType.UINT8, DataType.FLOAT32):
+    if recipe.data_type not in _STANDARD_TYPES:
         yield f"take only uint8 and float32 images, and not {recipe.data_type}"
     if recipe.data_type is DataType.UINT8 and recipe.mean:
         yield "give a uint8 input the pixels as they are, whatever the mean and std"
     if recipe.resize != "stretch":
         yield f"stretch a photo to fit, and do not {recipe.resize} it"
+    if not recipe.antialias:
+        yield "sample new pixel i at i * old / new on MediaPipe's CPU path, with no half pixel"
 
 
 def _text_differences(recipe: TextRecipe) -> Iterator[str]:

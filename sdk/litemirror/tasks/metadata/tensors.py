@@ -110,6 +110,8 @@ def with_outputs(
         # A decoder counts the outputs of its signature, and metadata those of the graph.
         position = graph.outputs[place].position
         outputs[position] = _described(outputs[position], standard, archive)
+    for position, output in enumerate(outputs):  # MediaPipe crashes on one without a name.
+        outputs[position] = attrs.evolve(output, name=output.name or f"output_{position}")
     groups = decoder.standard_groups or metadata.output_groups
     return attrs.evolve(metadata, outputs=tuple(outputs), output_groups=groups)
 

@@ -14,7 +14,9 @@ from litemirror.tasks.inference.families.landmarks import Landmarks
 from litemirror.tasks.inference.families.mediapipe_detectors import MediaPipeDetectors
 from litemirror.tasks.inference.families.segmenters import Segmenters
 from litemirror.tasks.inference.families.ssd import Ssd
+from litemirror.tasks.inference.families.ultralytics import DECODED_TASKS
 from litemirror.tasks.inference.families.yolo import Yolo
+from litemirror.tasks.spec import Origin
 
 _FAMILIES = (
     Ssd,
@@ -35,6 +37,15 @@ def family_of(model: Evidence, given: Mapping[str, Any]) -> Family:
         decoder = decoder_named(given["kind"])
         family = next((family for family in _FAMILIES if family.reads_with is decoder), Family)
         return family(model, decoder, given)
+    if model.description and model.description.task not in DECODED_TASKS:
+        raw = Family(model, RawDecoder, given)
+        message = (
+            f"the model's description has the task {model.description.task!r:.40}, which no "
+            "decoder reads; assumed that you want its outputs as they are. Set the decoder's kind "
+            'to "raw" to say so.'
+        )
+        raw.draft.guess("kind", RawDecoder.kind, message, Origin.DEFAULT)
+        return raw
     for family in _FAMILIES:
         if family.recognizes(model):
             return family(model, family.reads_with, given)

@@ -9,6 +9,7 @@ from litemirror.tasks.decoders.base import Decoder, stored_decoder
 from litemirror.tasks.decoders.scores import Calibration
 from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.inference.families.ultralytics import described_preparation
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import CalibrationRow
@@ -46,7 +47,8 @@ class Family:
 
     def preparation(self) -> Preparation | None:
         """How the family's maker prepares photos. It needs no trial run for the decoder's sake."""
-        return None
+        description = self.model.description
+        return described_preparation(description) if description else None
 
     def decoder(self) -> Decoder:
         self.settle(self.model, self.draft)

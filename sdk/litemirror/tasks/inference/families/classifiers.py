@@ -3,14 +3,9 @@
 from typing import Any
 
 from litemirror.tasks.decoders.classes import ClassesDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft
 from litemirror.tasks.inference.evidence import PROBABILITY_OPERATORS, Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
-
-_ULTRALYTICS = Preparation(
-    "Ultralytics' classifiers", {"resize": "crop", "mean": 0, "std": 255}, Origin.FILE
-)
 
 
 class Classifiers(Family):
@@ -40,9 +35,6 @@ class Classifiers(Family):
         for head in draft.given.get("other_heads", ()):
             self._head({"output": head.output, "labels": head.labels})
 
-    def preparation(self) -> Preparation | None:
-        return _ULTRALYTICS if self.model.description else None
-
     def _head(self, given: dict[str, Any]) -> Draft:
         """The settings of another head, which is refused unless it is a row of scores."""
         head = Classifiers(self.model, ClassesDecoder, given)
@@ -54,7 +46,7 @@ class Classifiers(Family):
         packed, class_count = model.packed_labels(output), model.row_size(output)
         if class_count == 1 and len(draft.values.get("labels", packed)) == 2:
             class_count = 2
-            if model.last_operator(output) == "FULLY_CONNECTED":
+            if model.graph.last_operator(output) == "FULLY_CONNECTED":
                 message = "the one score for two labels is not from a sigmoid; assumed a logit."
                 draft.guess("activation", "sigmoid", f"{message} Set activation to none if not.")
         self.settle_labels(packed, class_count)
@@ -72,4 +64,4 @@ def _is_declared(model: Evidence, output: int) -> bool:
     if model.has_labels and len(_rows(model)) == 1:
         return True
     is_plain_row = len(model.shapes[output]) <= 2 or model.image is not None
-    return is_plain_row and model.last_operator(output) in PROBABILITY_OPERATORS
+    return is_plain_row and model.graph.last_operator(output) in PROBABILITY_OPERATORS

@@ -25,7 +25,7 @@ class Embedders(Family):
         if model.has_labels or any(map(model.packed_labels, model.answers)):
             return False
         output = vectors[0]
-        operator = model.last_operator(output)
+        operator = model.graph.last_operator(output)
         if _has_tokens(model, output):
             return model.shapes[output][-1] in _USUAL_SIZES
         if len(model.answers) > 1 or operator in PROBABILITY_OPERATORS:

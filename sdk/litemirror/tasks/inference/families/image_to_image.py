@@ -69,7 +69,7 @@ def _settle_range(model: Evidence, draft: Draft, output: int) -> None:
         black, white = spec.quantization_parameters.dequantize(limits).tolist()
     elif not is_sure and not (model.trial and model.trial[output].max() > _LARGEST_UNIT_VALUE):
         is_centred = bool(model.image and model.image.mean and min(model.image.mean) > 0)
-        is_signed = is_centred or model.last_operator(output) == "TANH"
+        is_signed = is_centred or model.graph.last_operator(output) == "TANH"
         black, white = (-1.0 if is_signed else 0.0), 1.0
     mean = draft.settle("mean", black)
     if is_sure:

@@ -11,7 +11,8 @@ from litemirror.tasks.spec import Origin
 _MOVENET = Preparation("MoveNet", {"mean": 0, "std": 1})
 _LANDMARKS = Preparation("MediaPipe's landmark models", {"antialias": False, "mean": 0, "std": 255})
 
-_LANDMARK_ORDERS = {468 * 3: "xyz", 478 * 3: "xyz", 21 * 3: "xyz", 39 * 5: "xyzs_"}
+_HAND, _BODY = 21 * 3, 39 * 5
+_LANDMARK_ORDERS = {468 * 3: "xyz", 478 * 3: "xyz", _HAND: "xyz", _BODY: "xyzs_"}
 """By the number of values: the face, the face with irises, the hand and the body."""
 
 
@@ -32,15 +33,20 @@ class Landmarks(Family):
         output, order = self._output_and_order()
         is_landmarks = "z" in order
         units = draft.settle("units", "pixels" if is_landmarks else "shares", Origin.FAMILY)
-        reading = "landmarks" if is_landmarks else "MoveNet's keypoints"
+        reading = "MoveNet's keypoints"
+        if is_landmarks:
+            reading = "landmarks, for a Crop around one face, hand or body and not a whole photo"
         self.guess_kind(f"{reading}, in the order {order} and in {units} of the input")
+        if is_landmarks and model.row_size(output) == _HAND:
+            draft.settle("z_scale", 1 / 0.4, Origin.FAMILY)
 
         singles = _single_values(model)
         scores = output
         if draft.settle("presence_output", singles[0] if singles else None) is not None:
             presence = self.choose_output(singles, "presence_output")
             scores = output if "s" in order else presence
-        is_logit = is_landmarks and model.last_operator(scores) != "LOGISTIC"
+            draft.settle("presence_caps", "s" in order and model.row_size(output) == _BODY)
+        is_logit = is_landmarks and model.graph.last_operator(scores) != "LOGISTIC"
         draft.settle("activation", "sigmoid" if is_logit else "none")
 
     def preparation(self) -> Preparation | None:

@@ -20,11 +20,13 @@ class _Detector:
     min_score: float = 0.5
     mean: float = 127.5
     std: float = 127.5
+    side: int | None = None
 
 
 _DETECTORS = (
     _Detector("short-range face detector", (8, 16, 16, 16), 2, 6),
     _Detector("full-range face detector", (4,), 1, 6, min_score=0.6),
+    _Detector("first palm detector", (8, 16, 16, 16), 2, 7, side=128),
     _Detector("palm detector", (8, 16, 16, 16), 2, 7, mean=0, std=255),
     _Detector("pose detector", (8, 16, 32, 32, 32), 2, 4),
 )
@@ -83,6 +85,7 @@ def _score_outputs(model: Evidence, boxes: int) -> list[int]:
 def _known_detector(model: Evidence, output: int) -> _Detector | None:
     for known in _DETECTORS:
         anchors = _anchor_count(model.image_size, known.strides, known.anchors_per_layer)
-        if model.shapes[output][1:] == (anchors, 4 + 2 * known.keypoints):
+        has_size = known.side in (None, model.image_size[0])
+        if has_size and model.shapes[output][1:] == (anchors, 4 + 2 * known.keypoints):
             return known
     return None

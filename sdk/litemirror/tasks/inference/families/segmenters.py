@@ -8,6 +8,7 @@ from litemirror.tasks.decoders.mask import MaskDecoder
 from litemirror.tasks.inference.draft import Draft
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.spec import Origin
 
 _STRIDES = (1, 2, 4, 8)
 """A coarser grid than these holds features or a detector's cells, and no mask."""
@@ -24,6 +25,8 @@ class Segmenters(Family):
 
     @staticmethod
     def recognizes(model: Evidence) -> bool:
+        if model.description:
+            return model.description.task == "semantic"
         if any(model.has_labels or model.packed_labels(output) for output in _grids(model)):
             rows = [model.row_size(output) for output in model.answers]
             return not model.has_labels or model.label_count not in rows  # Or they are a row's.
@@ -33,7 +36,7 @@ class Segmenters(Family):
         (output,) = grids
         channels = _grid_shape(model, output)[2]
         if channels == 3:  # Unless they are probabilities, three channels are far more often RGB.
-            return model.last_operator(output) == "SOFTMAX"
+            return model.graph.last_operator(output) == "SOFTMAX"
         if channels > 1:
             return channels <= _MOST_CLASSES and model.is_real(output) and not _is_filter(model)
         return not model.is_real(output) or _is_probability(model, output)
@@ -52,7 +55,9 @@ class Segmenters(Family):
             raise self.misfit(f"values is set to {values}")
         if not packed and not model.has_labels:
             self.guess_kind(f"a segmentation mask of class {values}")
-        if values == "probability" and len(labels) == 1:
+        if model.description and values == "probability":  # Ultralytics gives a logit.
+            draft.settle("min_score", 0.0, Origin.FAMILY)
+        if len(labels) == 1 and (values == "probability" or model.description):
             draft.declare("labels", labels)
             draft.values["labels"] = ("", *labels)
         self.settle_labels(packed, {"scores": channels, "probability": 2}.get(values))
@@ -103,7 +108,7 @@ def _is_filter(model: Evidence) -> bool:
 
 def _is_probability(model: Evidence, output: int) -> bool:
     """One channel may as well be a depth map or a grey picture."""
-    if operator := model.last_operator(output):
+    if operator := model.graph.last_operator(output):
         return operator == "LOGISTIC"
     has_sigmoid = any(op.name.lower() == "sigmoid" for op in model.graph.model.operators)
     trial = model.trial if has_sigmoid else None

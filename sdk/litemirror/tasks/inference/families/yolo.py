@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from litemirror.tasks.decoders.yolo import LEADING_VALUES, YoloDecoder
+from litemirror.tasks.decoders.yolo import LEADING_VALUES, SORTED_VARIANTS, YoloDecoder
 from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.inference.families.ultralytics import DETECTING_TASKS, LETTERBOX
 from litemirror.tasks.spec import Origin
 
-_PREPARATION = {"resize": "pad", "pad_color": 114, "antialias": False, "mean": 0, "std": 255}
-_TASKS = ("detect", "segment", "pose")
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 """Of the standard models, and of those for large and for small objects."""
 
@@ -34,7 +33,7 @@ class Yolo(Family):
         if not model.image or not model.of_rank(3):
             return False
         if model.description:
-            return model.description.task in _TASKS
+            return model.description.task in DETECTING_TASKS
         if len(model.of_rank(3)) != 1 or len(model.answers) - len(model.of_rank(4)) != 1:
             return False
         return _layout_by_shape(model, model.of_rank(3)[0]) is not None
@@ -46,7 +45,7 @@ class Yolo(Family):
         values -= LEADING_VALUES[variant]
         values -= self._settle_masks()
         values -= _settle_keypoints(model, draft, values)
-        has_class_scores = variant != "end_to_end"
+        has_class_scores = variant not in SORTED_VARIANTS
         is_right_count = values > 0 if has_class_scores else values == 0
         if not is_right_count:
             raise self.misfit(f"as {variant} that leaves {values} values for the classes")
@@ -54,14 +53,17 @@ class Yolo(Family):
         _settle_units(model, draft, output)
 
     def preparation(self) -> Preparation:
-        origin = Origin.FILE if self.model.description else Origin.FAMILY
-        return Preparation("YOLO", _PREPARATION, origin)
+        return super().preparation() or Preparation("YOLO", LETTERBOX)
 
     def _settle_layout(self, output: int) -> int:
         """Set the variant and the order of the axes. Returns how many values a candidate has."""
         model, draft = self.model, self.draft
         _, rows, columns = model.shapes[output]
         layout = _layout_by_shape(model, output)
+        if model.description and model.description.is_rt_detr:
+            layout = draft.declare("variant", "detr"), False
+        elif model.description and model.description.is_end_to_end:
+            layout = draft.declare("variant", "end_to_end"), False
         if layout is None and "variant" not in draft.values:
             if min(rows, columns) < 5:
                 raise self.misfit()
@@ -110,8 +112,7 @@ def _settle_keypoints(model: Evidence, draft: Draft, values: int) -> int:
     if model.description:
         draft.declare("keypoints", model.description.keypoints)
         draft.declare("keypoint_size", model.description.keypoint_size)
-    is_end_to_end = draft.values["variant"] == "end_to_end"
-    if is_end_to_end:
+    if draft.values["variant"] in SORTED_VARIANTS:
         draft.settle("keypoints", max(values, 0) // 3)
     elif values == 1 + _BODY_VALUES != len(draft.values.get("labels", ())):
         message = (
@@ -129,9 +130,8 @@ def _settle_units(model: Evidence, draft: Draft, output: int) -> None:
     values = draft.values
     is_tflite = model.graph.model.format == "tflite"
     is_end_to_end = values["variant"] == "end_to_end"
-    usual = "shares" if is_tflite and not (is_end_to_end and model.channels_first) else "pixels"
-    if model.description and not values["keypoints"]:
-        draft.settle("units", usual, Origin.FAMILY)
+    is_normalized = is_tflite and not (is_end_to_end and model.channels_first)
+    usual = "shares" if is_normalized or values["variant"] == "detr" else "pixels"
     keypoint_values = values["keypoints"] * values["keypoint_size"]
     columns = {"units": slice(4)}
     if keypoint_values and values["prototypes_output"] is None:

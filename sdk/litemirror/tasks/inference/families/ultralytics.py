@@ -1,0 +1,20 @@
+"""What Ultralytics' description says of any model: how it is fed, and whether we can read it."""
+
+from litemirror.tasks.inference.draft import Preparation
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.ultralytics import Description
+
+DETECTING_TASKS = ("detect", "segment", "pose")
+DECODED_TASKS = (*DETECTING_TASKS, "classify", "semantic")
+
+LETTERBOX = {"resize": "pad", "pad_color": 114, "antialias": False, "mean": 0, "std": 255}
+
+
+def described_preparation(description: Description) -> Preparation:
+    if description.task == "classify":
+        settings = {"resize": "crop", "mean": 0, "std": 255}
+        return Preparation("Ultralytics' classifiers", settings, Origin.FILE)
+    if description.is_rt_detr:
+        settings = {"resize": "stretch", "antialias": False, "mean": 0, "std": 255}
+        return Preparation("RT-DETR", settings, Origin.FILE)
+    return Preparation("YOLO", LETTERBOX, Origin.FILE)
