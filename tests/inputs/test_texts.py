@@ -261,8 +261,8 @@ def test_the_sentiment_model_scores_as_in_mediapipe(corpus):
         assert scores[0, best["index"]] == pytest.approx(best["score"], abs=1e-5)
 
 
-def test_a_vocabulary_with_the_line_ends_of_old_macs(tmp_path):
-    vocabulary = saved(tmp_path, WORDS.replace("\n", "\r").encode(), "vocab.txt")
+def test_a_vocabulary_with_the_line_ends_of_old_macs_and_a_line_of_spaces(tmp_path):
+    vocabulary = saved(tmp_path, (WORDS + "  \n").replace("\n", "\r").encode(), "vocab.txt")
     assert ids("the cat", REGEX, vocabulary=vocabulary)[:4] == [1, 4, 5, 7]
 
 

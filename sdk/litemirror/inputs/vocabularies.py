@@ -94,7 +94,7 @@ def _from_lines(text: str) -> Vocabulary:
     for number, line in enumerate(lines, 1):
         if match := _WORD_AND_ID.fullmatch(line):
             ids[match[1]] = int(match[2])
-        elif line:
+        elif line.strip():
             raise ValueError(f"line {number}, {line!r:.40}, is not a word, a space and an id")
     return Vocabulary(_ids(ids), is_numbered=True)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from litemirror._core.graph_info import GraphInfo
+from litemirror._core.read_files import note_input
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cases import DataFile
@@ -65,6 +66,8 @@ class Subject:
 
 
 def data_files(paths: Sequence[str]) -> list[DataFile]:
+    for path in paths:  # Another machine may be the only one to open them.
+        note_input(path)
     working_folder = os.getcwd()
     return [DataFile(path, working_folder) for path in paths]
 
