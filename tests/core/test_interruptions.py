@@ -1,6 +1,7 @@
 """Signal handlers, Ctrl-C and forks in the middle of a call."""
 
 import contextlib
+import gc
 import signal
 import sys
 import threading
@@ -22,6 +23,7 @@ ONE, TWO = float32([1]), float32([2])
 def alarms(handler):
     """A function that has ``handler`` called once, within a few calls of a tiny model."""
     random = np.random.default_rng(0)
+    gc.collect()  # Python ignores what a handler raises inside an earlier test's finalizer.
     previous = signal.signal(signal.SIGALRM, lambda *_: handler())
     try:
         yield lambda: signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-4))
