@@ -37,6 +37,8 @@ from litemirror.measuring.evaluation import evaluate as evaluate
 from litemirror.measuring.evaluation.report import Evaluation as Evaluation
 from litemirror.measuring.profiling import Profile as Profile
 from litemirror.measuring.profiling import profile as profile
+from litemirror.measuring.search import search_task as search_task
+from litemirror.measuring.search.report import TaskSearch as TaskSearch
 from litemirror.model import Model as Model
 from litemirror.options import InterpreterOptions as InterpreterOptions
 from litemirror.pool import InterpreterPool as InterpreterPool

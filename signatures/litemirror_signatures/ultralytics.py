@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -33,12 +33,18 @@ class Description:
     keypoint_size: int
     is_end_to_end: bool
     is_rt_detr: bool
+    size: tuple[int, ...] | None
+    """The input's width and height, if it says them in numbers."""
 
 
 def read_description(model: Declaration) -> Description | None:
     """None for a model that has no such description."""
+    return parse_description(lambda: _fields(model), "the model's packed description")
+
+
+def parse_description(read_fields: Callable[[], Any], what: str) -> Description | None:
     try:
-        fields = _fields(model)
+        fields = read_fields()
         if not isinstance(fields, Mapping) or not {"task", "names"} <= fields.keys():
             return None
         names = fields["names"]
@@ -47,6 +53,7 @@ def read_description(model: Declaration) -> Description | None:
             names = [by_index[index] for index in range(len(by_index))]
         keypoints, keypoint_size = fields.get("kpt_shape") or (0, 3)
         has_nms = "'nms': True" in str(fields.get("args"))  # As text, it may be no literal.
+        size = fields.get("imgsz")
         return Description(
             task=str(fields["task"]),
             labels=tuple(map(str, names)),
@@ -54,6 +61,7 @@ def read_description(model: Declaration) -> Description | None:
             keypoint_size=int(keypoint_size),
             is_end_to_end=has_nms or str(fields.get("end2end")) == "True",
             is_rt_detr="RTDETR" in str(fields.get("head")),
+            size=tuple(size[::-1]) if isinstance(size, list) else None,
         )
     except (
         ArithmeticError,
@@ -65,7 +73,7 @@ def read_description(model: Declaration) -> Description | None:
         ValueError,
     ) as error:
         reason = f"it has no name for class {error}" if isinstance(error, KeyError) else error
-        raise ModelLoadError(f"cannot read the model's packed description: {reason}") from None
+        raise ModelLoadError(f"cannot read {what}: {reason}") from None
 
 
 def _fields(model: Declaration) -> Any:

@@ -143,6 +143,21 @@ def built_samples(folder):
             "yolo", uniform(1, 4 + 3 + 4, 21), keypoints=2, keypoint_size=2, max_overlap=0.3
         ),
         "YoloV5": _decoded("yolo", uniform(1, 63, 5 + 3), labels=labels, max_results=5),
+        "Timm": _picture("float32", (1, 3, 16, 16), crop_fraction=0.875, normalization="imagenet"),
+        "HuggingFace": _picture("uint8", (1, 16, 16, 3), crop_fraction=0.84, crop_rounding="down"),
+        "Squashed": _picture("uint8", (1, 16, 12, 3), crop_fraction=0.84, resize="stretch"),
+        "Cornered": Sample(
+            giving(uniform(1, 9, 6), image=(1, 32, 24, 3)),
+            [_PHOTO],
+            {
+                "inputs": [{"resize": "pad", "align": "top_left", "transposed": True}],
+                "decoder": {"kind": "yolo", "variant": "detr"},
+            },
+        ),
+        "Turned": _picture(
+            "uint8", (1, 20, 12, 3), resize="pad", align="top_left", transposed=True
+        ),
+        "TurnedOpen": _picture("uint8", (1, -1, 12, 3), transposed=True, antialias=False),
         "Detr": _decoded("yolo", uniform(1, 9, 6), variant="detr"),
         "YoloMasks": _decoded(
             "yolo",

@@ -157,7 +157,7 @@ def test_named_inputs_of_a_signature_and_saved_outputs(tmp_path):
     assert (tmp_path / "out/deep/output_0.bin").read_bytes() == expected
 
 
-def test_an_assumption_is_spoken_once_and_not_when_mean_and_std_are_given(tmp_path):
+def test_an_assumption_is_spoken_once_and_only_of_what_is_left_open(tmp_path):
     (tmp_path / "photos").mkdir()
     for name in "ab":
         photo().save(tmp_path / f"photos/{name}.png")
@@ -169,7 +169,9 @@ def test_an_assumption_is_spoken_once_and_not_when_mean_and_std_are_given(tmp_pa
     (warning,) = cli(*arguments).stderr.splitlines()
     assert warning.startswith("warning:")
     assert "--mean" in warning
-    assert cli(*arguments, "--mean", "1,2,3", "--std", "2").stderr == ""
+    arguments += "--mean", "1,2,3", "--std", "2"
+    assert cli(*arguments).stderr.endswith("(--color, --resize)\n")
+    assert cli(*arguments, "--color", "rgb", "--resize", "crop").stderr == ""
 
 
 def test_a_folder_goes_on_past_bad_files(tmp_path):
@@ -213,7 +215,8 @@ def test_a_bare_models_sound_recipe_has_the_files_rate(tmp_path):
 
 def test_an_rgb_output_is_not_drawn_as_a_mask(tmp_path):
     model = saved(tmp_path, models.identity("uint8", (1, 8, 8, 3)))
-    assert "nothing to draw" in cli_error("run", model, SEVEN, "--draw", tmp_path / "out.png")
+    done = cli("run", model, SEVEN, "--draw", tmp_path / "out.png", status=2)
+    assert "nothing to draw" in done.stderr
 
 
 def test_a_task_file_is_written_and_then_used(tmp_path):

@@ -17,6 +17,7 @@ def resized(image, size):
 
 
 PHOTO = photo()
+STATED = {"color": "rgb", "resize": "stretch"}
 PIXELS = np.asarray(resized(PHOTO, (12, 10)))
 RAW = models.identity("uint8", (1, 10, 12, 3))
 ANY_SIZE = models.identity("uint8", (1, -1, -1, 3))
@@ -75,8 +76,9 @@ def test_uint8_takes_the_pixels_as_they_are_unless_the_user_says_otherwise():
         models.described("uint8", shape, mean=[127.5], std=[127.5]),
         models.described("uint8", shape, 1 / 127, 128, mean=[0], std=[1]),  # As AutoML exports.
     ):
-        assert_array_equal(lm.load_input(PHOTO, model)[0], PIXELS)
-    halved = lm.load_input(PHOTO, models.identity("uint8", shape, 1 / 64, 10), mean=0, std=128)
+        assert_array_equal(lm.load_input(PHOTO, model, **STATED)[0], PIXELS)
+    quantized = models.identity("uint8", shape, 1 / 64, 10)
+    halved = lm.load_input(PHOTO, quantized, mean=0, std=128, **STATED)
     assert_array_equal(halved[0], (PIXELS.astype(int) + 1) // 2 + 10)
 
 
@@ -91,7 +93,7 @@ def test_without_metadata_the_assumption_is_spoken(tensor, assumed, expected, re
     with pytest.warns(lm.AssumedInputWarning, match=f"{assumed}.*mean and std") as caught:
         assert_array_equal(lm.load_input(PHOTO, models.identity(*tensor))[0], expected)
     assert caught[0].filename == __file__
-    lm.load_input(PHOTO, models.identity(*tensor), mean=0, std=1)
+    lm.load_input(PHOTO, models.identity(*tensor), mean=0, std=1, **STATED)
     assert len(recwarn) == 0
 
 

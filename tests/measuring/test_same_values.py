@@ -33,7 +33,7 @@ def test_a_default_gives_way_to_the_others_quantized_range(given, words, order):
     with pytest.warns(lm.AssumedInputWarning) as caught:
         report = lm.compare(*pair[::order], PHOTOS[:2], RAW)
     assert (report.agreement, report.notes) == (1, ())
-    (guess,) = (report.reference, report.candidate)[::order][0].assumed
+    *_, guess = (report.reference, report.candidate)[::order][0].assumed
     assert words in guess
     assert any(guess in str(warning.message) for warning in caught)
 

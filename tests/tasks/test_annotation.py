@@ -40,7 +40,7 @@ def classifier(classes=2):
 
 def test_a_bare_model_gets_all_that_its_task_says(annotated, runtime):
     task = {
-        "inputs": [{"mean": [1, 2, 3], "std": 50, "resize": "pad"}],
+        "inputs": [{"mean": [1, 2, 3], "std": 50, "resize": "pad", "color": "rgb"}],
         "decoder": {"kind": "classes", "labels": ["chat", "猫\nneko"], "min_score": 0.25},
     }
     result = annotated(classifier(), task)

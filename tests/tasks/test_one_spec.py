@@ -118,7 +118,7 @@ def test_evaluate_gives_one_figure_however_the_task_is_given(tmp_path):
 
 
 def test_a_given_spec_is_not_inferred_again(tmp_path):
-    spec = lm.infer_task(COPY)
+    spec = lm.infer_task(COPY, color="rgb", resize="stretch")
     plain = attrs.evolve(spec, inputs=(attrs.evolve(spec.inputs[0], mean=None, std=None),))
     plain.save(tmp_path / "task.json")
     pixels = np.asarray(photo((8, 8)))
@@ -203,14 +203,6 @@ def test_settings_need_no_task_file(tmp_path):
 def test_choosing_the_kind_keeps_a_task_files_labels():
     spec = lm.infer_task(LOGITS, {"decoder": {"labels": list("abc")}}, decoder="classes")
     assert spec.decoder.labels == ("a", "b", "c")
-
-
-def test_logits_are_called_so(tmp_path):
-    assert "logits" in str(lm.Task(LOGITS).run(WIDE))
-    assert "logits" not in str(lm.Task(LOGITS, activation="softmax").run(WIDE))
-    assert "logits" not in str(lm.Task(DIGITS).run(SEVEN))
-    for photos in [SEVEN], [SEVEN, SEVEN]:
-        assert cli("run", saved(tmp_path, LOGITS), *photos).stdout.count("logits") == 1
 
 
 def test_each_setting_shows_its_origin(tmp_path):

@@ -40,7 +40,7 @@ def test_every_kind_of_source_gives_the_same_answer():
 def test_each_guess_is_warned_of_once_at_the_users_line():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        task = lm.Task(giving([[1, 2]]))
+        task = lm.Task(giving([[0.25, 0.75]]))
         task.run(WIDE)
         task.run(WIDE)
     assert [str(warning.message) for warning in caught] == list(task.spec.assumed)

@@ -67,7 +67,9 @@ def test_a_guess_stays_in_the_file_until_its_setting_is_changed():
     normalization, kind, keypoints = data["assumed"]
     data["decoder"]["keypoints"] = 0
     assert lm.infer_task(YOLO, data).assumed == (normalization, kind)
-    assert lm.infer_task(YOLO, data, mean=1, std=2).assumed == (kind,)
+    left, _ = lm.infer_task(YOLO, data, normalization="-1..1", color="bgr").assumed
+    assert left.endswith("assumed pad. Set resize as in its training.")
+    assert lm.infer_task(YOLO, data, mean=1, std=2, color="bgr", resize="crop").assumed == (kind,)
     assert lm.infer_task(YOLO, data | {"assumed": []}).assumed == ()
     assert "keypoints" in keypoints
 

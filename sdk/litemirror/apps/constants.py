@@ -154,6 +154,13 @@ def _image(recipe: ImageRecipe) -> Call:
     }
     if recipe.mean and recipe.std:
         named |= {"mean": _floats(recipe.mean), "std": _floats(recipe.std)}
+    if recipe.crop_fraction:
+        named["crop_fraction"] = recipe.crop_fraction
+        named["crop_rounding"] = Member("ImageRecipe.CropRounding", recipe.crop_rounding)
+    if recipe.align != "center":
+        named["align"] = Member("ImageRecipe.Align", recipe.align)
+    if recipe.transposed:
+        named["transposed"] = True
     return Call("ImageRecipe", named)
 
 

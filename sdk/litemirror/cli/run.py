@@ -2,13 +2,16 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
 import click
 
 import litemirror as lm
+from litemirror._core.assumptions import warn
 from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.tasks.cases import NamedSources
+from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.run_report import RunReport, RunsReport, View
 from litemirror.tasks.runs import run_cases
 
@@ -63,20 +66,22 @@ def command(
     if not is_many:
         (report,) = reports
         return _terminal.show(report, as_json)
-    summary = _follow(reports, cases, as_json)
+    summary = _follow(reports, cases, spec, as_json)
     _terminal.show(summary, as_json)
     return 0 if summary.ok else 2
 
 
-def _follow(reports: Iterator[RunReport], cases: list[NamedSources], as_json: bool) -> RunsReport:
+def _follow(
+    reports: Iterator[RunReport], cases: list[NamedSources], spec: lm.TaskSpec, as_json: bool
+) -> RunsReport:
     """Print each answer as it comes, under a progress bar. For JSON, they are kept instead."""
     from tqdm import tqdm
 
     kept, failed = [], 0
-    notes: dict[str, None] = {}
+    best_classes: Counter[str] = Counter()
     for number, report in enumerate(tqdm(reports, total=len(cases), unit="file", disable=None)):
         name = report.file or str(cases[number][0])
-        notes |= dict.fromkeys(report.notes)
+        best_classes.update(filter(None, (answer.best_class for answer in report.answers)))
         with tqdm.external_write_mode(sys.stderr):
             if error := report.error:
                 failed += 1
@@ -85,4 +90,8 @@ def _follow(reports: Iterator[RunReport], cases: list[NamedSources], as_json: bo
                 _terminal.say([name, *report.answer_lines()])
         if as_json:
             kept.append(report)
-    return RunsReport(kept, failed, len(cases), notes)
+    # A folder of cats rightly gets one answer, so that counts only against a guess.
+    is_guessed = any("std" in guess.arguments for guess in spec.assumptions)
+    if is_guessed and (lone := lone_answer(best_classes)):
+        warn(lm.SuspectOutputWarning(f"{monotony_note(lone)}."))
+    return RunsReport(kept, failed, len(cases))

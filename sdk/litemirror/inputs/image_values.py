@@ -1,7 +1,7 @@
 """From resized pixels to a tensor's values: laid out, normalized and quantized."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,21 @@ from litemirror_signatures.data_type import DataType
 from litemirror_signatures.specs import TensorSpec
 
 Numbers = tuple[float, ...]
+
+NORMALIZATIONS: Mapping[str, tuple[Numbers, Numbers]] = {
+    "0..1": ((0.0,), (255.0,)),
+    "-1..1": ((127.5,), (127.5,)),
+    "0..255": ((0.0,), (1.0,)),
+    "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+    "caffe": ((123.68, 116.779, 103.939), (1.0,)),
+}
+"""The usual means and stds by name, for red, green and blue."""
+
+
+def mean_and_std(name: str, color: str | None) -> tuple[Numbers, Numbers]:
+    """Those of a named normalization, in the order of the tensor's channels."""
+    mean, std = NORMALIZATIONS[name]
+    return (mean[::-1], std[::-1]) if color == "bgr" else (mean, std)
 
 
 def normalized(

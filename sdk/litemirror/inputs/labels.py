@@ -19,7 +19,7 @@ _INDEX = re.compile(r"[0-9]{1,18}")
 _NUMBERED_LINE = re.compile(r"([0-9]{1,18})(?:$|\s*[:,;=]|[.)]?\s)\s*(.*)")
 _LINE_WITH_LAST_NUMBER = re.compile(r"(.*[^\s:,;=])[\s:,;=]+([0-9]{1,18})")
 _JSON_START = re.compile(r'\s*[\[{]\s*"')
-_JSON_KEYS = ("id2label", "names", "labels", "classes")
+_JSON_KEYS = ("id2label", "label_names", "names", "labels", "classes")
 
 # The titles of columns, without case or punctuation. Of the labels' titles, the first found wins.
 _LABEL_TITLES = ("displayname", "name", "classname", "labelname", "label", "class", "category")

@@ -37,6 +37,8 @@ def image_layout(tensor: TensorInfo) -> str | None:
     """The layout of an input that can take a picture, and None for any other."""
     if tensor.metadata.audio or not (tensor.data_type.is_float or tensor.data_type.is_integer):
         return None
+    if tensor.name == "pixel_values" and tensor.shape == (-1,) * 4:  # As Hugging Face exports it.
+        return "NCHW"
     layout = layout_of(tensor.shape)
     if layout in ("HW", "NHW"):
         rows = (tensor.spec.shape or ())[-2]

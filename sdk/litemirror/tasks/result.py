@@ -105,10 +105,6 @@ class Result(Report):
 
     def lines(self, top: int = SHOWN_CLASSES) -> Iterator[str]:
         """The answer in words, with at most ``top`` classes."""
-        yield from self.answer_lines(top)
-        yield from (f"note: {note}" for note in self.answer.notes())
-
-    def answer_lines(self, top: int) -> Iterator[str]:
         for number, item in enumerate(self.batch):
             if self._later_items:
                 yield f"  row {number}"

@@ -1,6 +1,6 @@
 """What ``litemirror run`` says about one set of inputs, and about many."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -40,7 +40,7 @@ class AnswerReport:
     """One result as it is printed. It holds no array or photo, so thousands can be kept."""
 
     start: float | None
-    notes: Sequence[str]
+    best_class: str | None
     heading: str | None = None
     text: Sequence[str] = ()
     brief: str = ""
@@ -61,10 +61,6 @@ class RunReport(Report):
     def ok(self) -> bool:
         return self.error is None
 
-    @property
-    def notes(self) -> Iterable[str]:
-        return dict.fromkeys(note for answer in self.answers for note in answer.notes)
-
     def to_dict(self) -> Json:
         if self.error is not None:
             return {"file": self.file, "error": self.error}
@@ -83,7 +79,6 @@ class RunReport(Report):
         if self.answers and self.answers[0].heading:
             yield self.answers[0].heading
         yield from self.answer_lines()
-        yield from (f"note: {note}" for note in self.notes)
 
     def answer_lines(self) -> Iterator[str]:
         if len(self.answers) == 1:
@@ -97,7 +92,6 @@ class RunsReport(Report):
     results: Sequence[RunReport]
     failed: int
     count: int
-    notes: Iterable[str]
 
     @property
     def ok(self) -> bool:
@@ -108,7 +102,6 @@ class RunsReport(Report):
 
     def lines(self) -> Iterator[str]:
         yield f"{self.count - self.failed} of {self.count} files ran"
-        yield from (f"note: {note}" for note in self.notes)
 
 
 @attrs.frozen
@@ -128,15 +121,16 @@ class View:
         return result.best(self._count)
 
     def report(self, result: Result) -> AnswerReport:
-        shown, notes = self.shown(result), tuple(result.answer.notes())
+        shown = self.shown(result)
+        best_class = name_of(result.classes[0]) if result.classes else None
         if self.as_json:
-            return AnswerReport(result.start, notes, data=self._data(result, shown))
-        text = list(shown.answer_lines(self._count))
+            return AnswerReport(result.start, best_class, data=self._data(result, shown))
+        text = list(shown.lines(self._count))
         brief = ", ".join(f"{name_of(item)} {item.score:.2f}" for item in shown.classes or ())
         has_heading = result.classes is not None or result.coverage is not None
         heading = result.summaries()[self.decoder.output].heading if has_heading else None
         return AnswerReport(
-            result.start, notes, heading, text, brief or " ".join(map(str.strip, text))
+            result.start, best_class, heading, text, brief or " ".join(map(str.strip, text))
         )
 
     @property

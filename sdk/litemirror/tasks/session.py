@@ -24,7 +24,7 @@ from litemirror.tasks.cases import Case, CaseReader
 from litemirror.tasks.decoders.base import Decoder, Item
 from litemirror.tasks.inference.inputs import Kind, plan
 from litemirror.tasks.result import Result
-from litemirror.tasks.spec import TaskSpec
+from litemirror.tasks.spec import Origin, TaskSpec
 from litemirror_signatures.errors import SuspectOutputWarning
 
 if TYPE_CHECKING:
@@ -120,6 +120,8 @@ class Session:
         self.cases = CaseReader(self.graph, spec)
         self._options = options
         self._unsaid = spec.assumptions if says_guesses else ()
+        self._suspected: set[str] = set()
+        self._has_own_activation = spec.origin("activation") is Origin.USER
         self._doubts = tuple(spec.decoder.doubts(self.graph))
         self._state = self._first_state()
         self._has_run = False
@@ -167,7 +169,13 @@ class Session:
     def decode(self, run: Run) -> Result:
         for message in (*self._doubts, *run.suspicions(self.spec.decoder)):
             warn(SuspectOutputWarning(message))
-        return run.decode(self.spec.decoder)
+        result = run.decode(self.spec.decoder)
+        for message, arguments in result.answer.suspicions(run.inputs):
+            is_chosen = arguments == ("activation",) and self._has_own_activation
+            if not is_chosen and message not in self._suspected:
+                self._suspected.add(message)
+                warn(SuspectOutputWarning(message, arguments=arguments))
+        return result
 
     def run(self, feed: Feed) -> Result:
         return self.decode(self.invoke(feed))

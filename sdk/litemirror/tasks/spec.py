@@ -26,6 +26,8 @@ class Origin(enum.Enum):
 
     USER = "set by you"
     FILE = "from the model's file"
+    DATA = "found on labelled data"
+    BESIDE = "from a file beside the model"
     FAMILY = "from its family"
     EVIDENCE = "from evidence in the graph"
     DEFAULT = "by default"

@@ -50,11 +50,23 @@ class TaskFile:
         pairs = itertools.zip_longest(base.inputs, self.inputs)
         return TaskFile(
             base.signature if self.signature is None else self.signature,
-            [{**(below or {}), **(above or {})} for below, above in pairs],
+            [layered(below or {}, above or {}) for below, above in pairs],
             {**_kept_under(self.decoder, base.decoder), **self.decoder},
             base.state if self.state is None else self.state,
             [*base.guesses, *self.guesses],
+            self.is_saved or base.is_saved,
         )
+
+
+def layered(below: Keywords, above: Keywords) -> Keywords:
+    """An input's keywords from two sources. A normalization and numbers replace each other."""
+    given = {key for key, value in above.items() if value is not None}
+    replaced = {"mean", "std"} if "normalization" in given else set()
+    if given & {"mean", "std"}:
+        replaced.add("normalization")
+    if above.get("resize") == "pad":
+        replaced.add("crop_fraction")
+    return {**{key: value for key, value in below.items() if key not in replaced}, **above}
 
 
 def _kept_under(decoder: Keywords, base: Keywords) -> Keywords:

@@ -10,11 +10,14 @@ from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration, Detector, GraphSpec, checked_spec
 from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
 from litemirror_signatures.flatbuffer import Tables, checked_index
+from litemirror_signatures.packing import unpack
 from litemirror_signatures.quantization import QuantizationParameters, declared_quantization
-from litemirror_signatures.specs import Operator, Signature, TensorSpec
+from litemirror_signatures.specs import Operator, Signature, TensorSpec, byte_count
 from litemirror_signatures.tflite import schema
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from litemirror_signatures.metadata import Metadata
     from litemirror_signatures.tflite.nodes import Node
     from litemirror_signatures.tflite.survey import Survey
@@ -56,6 +59,7 @@ class TFLiteDeclaration(Declaration):
         ]
         if not root.subgraphs:
             raise ModelLoadError("the TFLite model has no graph")
+        self._nodes: dict[int, tuple[Node, ...]] = {}
         self._primary = _graph(root.subgraphs[0])
         super().__init__(content, self._primary.inputs, self._primary.outputs)
         if any(entry.code in _CONTROL_FLOW for entry in self._codes):
@@ -74,8 +78,10 @@ class TFLiteDeclaration(Declaration):
         """The graph's operators, in running order."""
         from litemirror_signatures.tflite.nodes import Node
 
+        if graph in self._nodes:
+            return self._nodes[graph]
         operators = [entry.operator() for entry in self._codes]
-        return tuple(
+        self._nodes[graph] = tuple(
             Node(
                 index,
                 operators[checked_index(table.opcode_index, len(operators))],
@@ -84,6 +90,7 @@ class TFLiteDeclaration(Declaration):
             )
             for index, table in enumerate(self._root().subgraphs[graph].operators)
         )
+        return self._nodes[graph]
 
     def tensor_spec(self, tensor_id: int, graph: int = 0) -> TensorSpec:
         """What the file declares of any tensor, by the id that a node has for it."""
@@ -96,6 +103,15 @@ class TFLiteDeclaration(Declaration):
         if tensor.external_buffer:
             return True
         return bool(tensor.buffer and root.buffers[tensor.buffer].byte_count)
+
+    def constant(self, tensor_id: int, graph: int = 0) -> NDArray[Any] | None:
+        """A tensor's values, if the file holds them in the plain way."""
+        root = self._root()
+        tensor = root.subgraphs[graph].tensors[tensor_id]
+        spec, data = tensor_spec(tensor), buffer_data(root.buffers[tensor.buffer], self.content)
+        if not spec.data_type or len(data) != byte_count(spec.data_type, spec.shape):
+            return None
+        return unpack(bytes(data), spec.data_type, spec.shape or (), spec.name)
 
     @property
     def signatures(self) -> Mapping[str, Signature]:

@@ -16,7 +16,7 @@ def found(result):
 
 
 def test_the_post_process_operator_tells_its_shuffled_outputs_apart():
-    spec = lm.infer_task(models.detector(), labels=["cat", "dog"])
+    spec = lm.infer_task(models.detector(), labels=["cat", "dog"], color="rgb", resize="stretch")
     assert spec.assumed == ()
     dog, cat = lm.Task(models.detector(), spec).run(WIDE).detections
     assert (dog.label, corners(dog)) == ("dog", [0, 0, 64, 32])
@@ -39,7 +39,7 @@ def test_the_user_sets_the_order_of_a_box_its_units_and_the_least_score():
 def test_a_first_line_for_the_background_is_skipped_with_a_word():
     spec = lm.infer_task(models.detector(), labels=["???", "cat", "dog"])
     assert spec.decoder.labels == ("cat", "dog")
-    assert "'???'" in spec.assumed[0]
+    assert "'???'" in spec.assumed[-1]
 
 
 def test_a_class_beyond_the_labels_is_warned_of():

@@ -14,7 +14,7 @@ SMALL = (1, 8, 8, 3)
 def test_the_metadata_gives_the_pixels_as_value_minus_mean_over_std():
     metadata = with_outputs(rgb_output(-1, 1 / 127.5))
     model = giving(float32(PIXELS / 127.5 - 1), dtype="uint8", metadata=metadata)
-    assert lm.infer_task(model).assumed == ()
+    assert lm.infer_task(model, color="rgb", resize="stretch").assumed == ()
     result = lm.Task(model).run(WIDE)
     assert_array_equal(result.image, PIXELS[0])
     assert_array_equal(result.draw(), PIXELS[0])

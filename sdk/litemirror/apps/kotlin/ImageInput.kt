@@ -6,7 +6,9 @@ import kotlin.math.round
  * How a frame becomes a tensor: it is resized, and each level becomes (level - mean) / std, which
  * is then quantized if the tensor is. Without a mean, the levels are stored as they are.
  *
- * A side that is null follows the frame. [layout] names the tensor's axes, such as "NHWC".
+ * A side that is null follows the frame. [layout] names the tensor's axes, such as "NHWC". With
+ * a [cropFraction], the frame is resized to more than the tensor, which keeps its centre. In a
+ * [transposed] tensor, [width] counts the frame's rows.
  */
 internal data class ImageRecipe(
     val width: Int?,
@@ -19,6 +21,10 @@ internal data class ImageRecipe(
     val padColor: Int,
     val mean: List<Float> = emptyList(),
     val std: List<Float> = emptyList(),
+    val cropFraction: Double? = null,
+    val cropRounding: CropRounding = CropRounding.EVEN,
+    val align: Align = Align.CENTER,
+    val transposed: Boolean = false,
 ) {
     /** With the tensor's channels, where 0 to 3 stand for red, green, blue and alpha. */
     enum class Color(val channels: List<Int>) {
@@ -29,6 +35,10 @@ internal data class ImageRecipe(
     }
 
     enum class Resize { STRETCH, CROP, PAD }
+
+    enum class CropRounding { EVEN, DOWN }
+
+    enum class Align { CENTER, TOP_LEFT }
 
     enum class Filter { BILINEAR, NEAREST }
 }
@@ -51,8 +61,14 @@ internal class ImageInput(private val recipe: ImageRecipe) {
 
     /** The tensor's values for frames of one size. The padding is drawn only once. */
     private inner class Canvas(frame: Frame, spec: TensorSpec) {
-        val width = recipe.width ?: scaled(frame.width, recipe.height ?: frame.height, frame.height)
-        val height = recipe.height ?: scaled(frame.height, width, frame.width)
+        private val across = if (recipe.transposed) frame.height else frame.width
+        private val down = if (recipe.transposed) frame.width else frame.height
+        val width = recipe.width ?: scaled(across, recipe.height ?: down, down)
+        val height = recipe.height ?: scaled(down, width, across)
+
+        /** The tensor's size along the frame's own axes. */
+        private val columns = if (recipe.transposed) height else width
+        private val rows = if (recipe.transposed) width else height
         private val channels = recipe.color.channels
         private val sizes = mapOf('H' to height, 'W' to width, 'C' to channels.size)
         val shape = recipe.layout.map { sizes[it] ?: 1 }
@@ -60,21 +76,23 @@ internal class ImageInput(private val recipe: ImageRecipe) {
 
         private val isPlanar = recipe.layout.endsWith("CHW")
         private val pixelStride = if (isPlanar) 1 else channels.size
+        private val columnStride = pixelStride * if (recipe.transposed) width else 1
+        private val rowStride = pixelStride * if (recipe.transposed) 1 else width
         private val channelStride = if (isPlanar) width * height else 1
         private val tables = List(channels.size) { table(it, spec) }
         private val scales = scales(frame.width, frame.height)
         private val horizontal = scales.first
         private val vertical = scales.second
         private val resizer = resizerFor(horizontal, vertical, recipe)
-        private val left = (width - horizontal.to) / 2
-        private val top = (height - vertical.to) / 2
+        private val left = offset(columns, horizontal)
+        private val top = offset(rows, vertical)
 
         val toFrame = Transform(
             xx = horizontal.step,
             dx = horizontal.start - left * horizontal.step,
             yy = vertical.step,
             dy = vertical.start - top * vertical.step,
-        )
+        ).after(if (recipe.transposed) TRANSPOSE else Transform())
 
         init {
             val isGrey = recipe.color == ImageRecipe.Color.GRAYSCALE
@@ -89,13 +107,14 @@ internal class ImageInput(private val recipe: ImageRecipe) {
             frame.width == horizontal.from && frame.height == vertical.from
 
         fun draw(frame: Frame) = resizer.resize(frame) { y, pixels ->
+            if (top + y !in 0..<rows) return@resize
             for (index in channels.indices) {
                 val channel = channels[index]
                 val table = tables[index]
-                val start = index * channelStride + ((top + y) * width + left) * pixelStride
-                for (x in pixels.indices) {
+                val start = index * channelStride + (top + y) * rowStride + left * columnStride
+                for (x in maxOf(0, -left)..<minOf(pixels.size, columns - left)) {
                     val level = if (channel == ALPHA) 255 else channelOf(pixels[x], channel)
-                    values[start + x * pixelStride] = table[level]
+                    values[start + x * columnStride] = table[level]
                 }
             }
         }
@@ -108,20 +127,29 @@ internal class ImageInput(private val recipe: ImageRecipe) {
             spec.quantize((level - mean) / std)
         }
 
+        /** Where the resized frame begins in the tensor. It is below 0 in a crop. */
+        private fun offset(room: Int, axis: AxisScale): Int = when {
+            axis.to > room && recipe.cropRounding == ImageRecipe.CropRounding.EVEN ->
+                round((room - axis.to) / 2.0).toInt()
+            axis.to < room && recipe.align == ImageRecipe.Align.TOP_LEFT -> 0
+            else -> (room - axis.to) / 2
+        }
+
         private fun scales(w: Int, h: Int): Pair<AxisScale, AxisScale> {
-            val isWider = w.toLong() * height > h.toLong() * width
-            return when (recipe.resize) {
-                ImageRecipe.Resize.STRETCH -> AxisScale(w, width) to AxisScale(h, height)
-                ImageRecipe.Resize.CROP -> {
-                    val (p, q) = if (isWider) h to height else w to width
-                    AxisScale(w, width, p, q) to AxisScale(h, height, p, q)
-                }
-                ImageRecipe.Resize.PAD ->
-                    if (isWider) {
-                        AxisScale(w, width) to AxisScale(h, scaled(h, width, w))
-                    } else {
-                        AxisScale(w, scaled(w, height, h)) to AxisScale(h, height)
-                    }
+            val fraction = recipe.cropFraction ?: 1.0
+            val toW = (columns / fraction).toInt()
+            val toH = (rows / fraction).toInt()
+            val isWider = w.toLong() * toH > h.toLong() * toW
+            val (p, q) = if (isWider) h to toH else w to toW
+            fun covering(side: Int) = AxisScale(side, (side.toLong() * q / p).toInt())
+            return when {
+                recipe.resize == ImageRecipe.Resize.STRETCH ->
+                    AxisScale(w, toW) to AxisScale(h, toH)
+                recipe.cropFraction != null -> covering(w) to covering(h)
+                recipe.resize == ImageRecipe.Resize.CROP ->
+                    AxisScale(w, toW, p, q) to AxisScale(h, toH, p, q)
+                isWider -> AxisScale(w, toW) to AxisScale(h, scaled(h, toW, w))
+                else -> AxisScale(w, scaled(w, toH, h)) to AxisScale(h, toH)
             }
         }
     }
@@ -132,5 +160,6 @@ internal class ImageInput(private val recipe: ImageRecipe) {
 
     private companion object {
         const val ALPHA = 3
+        val TRANSPOSE = Transform(xx = 0.0, xy = 1.0, yx = 1.0, yy = 0.0)
     }
 }

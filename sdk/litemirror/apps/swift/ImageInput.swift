@@ -1,7 +1,9 @@
 /// How a frame becomes a tensor: it is resized, and each level becomes (level - mean) / std, which
 /// is then quantized if the tensor is. Without a mean, the levels are stored as they are.
 ///
-/// A side that is nil follows the frame. `layout` names the tensor's axes, such as "NHWC".
+/// A side that is nil follows the frame. `layout` names the tensor's axes, such as "NHWC". With
+/// a `cropFraction`, the frame is resized to more than the tensor, which keeps its centre. In a
+/// `transposed` tensor, `width` counts the frame's rows.
 struct ImageRecipe {
   enum Color {
     case rgb, bgr, grayscale, rgba
@@ -19,6 +21,10 @@ struct ImageRecipe {
 
   enum Resize { case stretch, crop, pad }
 
+  enum CropRounding { case even, down }
+
+  enum Align { case center, topLeft }
+
   enum Filter { case bilinear, nearest }
 
   let width: Int?
@@ -31,6 +37,10 @@ struct ImageRecipe {
   let padColor: Pixel
   var mean: [Float] = []
   var std: [Float] = []
+  var cropFraction: Double?
+  var cropRounding = CropRounding.even
+  var align = Align.center
+  var transposed = false
 }
 
 /// Writes frames into a tensor. Its buffers and tables are kept while the frames' size is.
@@ -66,7 +76,12 @@ private final class Canvas {
   private(set) var values: [Float]
 
   private let channels: [Int]
+  /// The tensor's size along the frame's own axes.
+  private let columns: Int
+  private let rows: Int
   private let pixelStride: Int
+  private let columnStride: Int
+  private let rowStride: Int
   private let channelStride: Int
   private let tables: [[Float]]
   private let left: Int
@@ -76,8 +91,11 @@ private final class Canvas {
   private var resizer: any Resizer
 
   init(_ recipe: ImageRecipe, _ frame: any Frame, _ spec: TensorSpec) {
-    width = recipe.width ?? scaled(frame.width, recipe.height ?? frame.height, frame.height)
-    height = recipe.height ?? scaled(frame.height, width, frame.width)
+    let (across, down) =
+      recipe.transposed ? (frame.height, frame.width) : (frame.width, frame.height)
+    width = recipe.width ?? scaled(across, recipe.height ?? down, down)
+    height = recipe.height ?? scaled(down, width, across)
+    (columns, rows) = recipe.transposed ? (height, width) : (width, height)
     channels = recipe.color.channels
     let sizes: [Character: Int] = ["H": height, "W": width, "C": channels.count]
     shape = recipe.layout.map { sizes[$0] ?? 1 }
@@ -85,15 +103,18 @@ private final class Canvas {
 
     let isPlanar = recipe.layout.hasSuffix("CHW")
     pixelStride = isPlanar ? 1 : channels.count
+    columnStride = pixelStride * (recipe.transposed ? width : 1)
+    rowStride = pixelStride * (recipe.transposed ? 1 : width)
     channelStride = isPlanar ? width * height : 1
     tables = channels.indices.map { Self.table($0, recipe, spec) }
-    (horizontal, vertical) = Self.scales(recipe.resize, frame.width, frame.height, width, height)
+    (horizontal, vertical) = Self.scales(recipe, frame.width, frame.height, columns, rows)
     resizer = resizerFor(horizontal, vertical, recipe)
-    left = (width - horizontal.to) / 2
-    top = (height - vertical.to) / 2
-    toFrame = Transform(
+    left = Self.offset(recipe, room: columns, horizontal)
+    top = Self.offset(recipe, room: rows, vertical)
+    let upright = Transform(
       xx: horizontal.step, dx: horizontal.start - Double(left) * horizontal.step,
       yy: vertical.step, dy: vertical.start - Double(top) * vertical.step)
+    toFrame = recipe.transposed ? upright.after(Transform(xx: 0, xy: 1, yx: 1, yy: 0)) : upright
     pad(with: recipe.color == .grayscale ? grey(recipe.padColor) : recipe.padColor)
   }
 
@@ -103,14 +124,16 @@ private final class Canvas {
 
   func draw(_ frame: any Frame) {
     resizer.resize(frame) { y, pixels in
+      guard (0..<rows).contains(top + y) else { return }
+      let kept = pixels[max(0, -left)..<min(pixels.count, columns - left)]
       for (index, channel) in channels.enumerated() {
-        let (table, pixelStride) = (tables[index], pixelStride)
-        var at = index * channelStride + ((top + y) * width + left) * pixelStride
+        let (table, columnStride) = (tables[index], columnStride)
+        var at = index * channelStride + (top + y) * rowStride + max(0, left) * columnStride
         values.withUnsafeMutableBufferPointer { values in
           table.withUnsafeBufferPointer { table in
-            for pixel in pixels {
+            for pixel in kept {
               values[at] = table[channel == Self.alpha ? 255 : Int(channelOf(pixel, channel))]
-              at &+= pixelStride
+              at &+= columnStride
             }
           }
         }
@@ -134,18 +157,30 @@ private final class Canvas {
     return levels.map { spec.quantize(($0 - mean) / std) }
   }
 
-  private static func scales(
-    _ resize: ImageRecipe.Resize, _ w: Int, _ h: Int, _ width: Int, _ height: Int
-  ) -> (AxisScale, AxisScale) {
+  /// Where the resized frame begins in the tensor. It is below 0 in a crop.
+  private static func offset(_ recipe: ImageRecipe, room: Int, _ axis: AxisScale) -> Int {
+    if axis.to > room && recipe.cropRounding == .even {
+      return Int((Double(room - axis.to) / 2).rounded(.toNearestOrEven))
+    }
+    return axis.to < room && recipe.align == .topLeft ? 0 : (room - axis.to) / 2
+  }
+
+  private static func scales(_ recipe: ImageRecipe, _ w: Int, _ h: Int, _ columns: Int, _ rows: Int)
+    -> (AxisScale, AxisScale)
+  {
     func whole(_ from: Int, _ to: Int) -> AxisScale {
       AxisScale(from: from, to: to, p: from, q: to)
     }
+    let fraction = recipe.cropFraction ?? 1
+    let (width, height) = (Int(Double(columns) / fraction), Int(Double(rows) / fraction))
     let isWider = w * height > h * width
-    switch resize {
+    let (p, q) = isWider ? (h, height) : (w, width)
+    switch recipe.resize {
     case .stretch:
       return (whole(w, width), whole(h, height))
+    case .crop where recipe.cropFraction != nil:
+      return (whole(w, w * q / p), whole(h, h * q / p))
     case .crop:
-      let (p, q) = isWider ? (h, height) : (w, width)
       return (AxisScale(from: w, to: width, p: p, q: q), AxisScale(from: h, to: height, p: p, q: q))
     case .pad where isWider:
       return (whole(w, width), whole(h, scaled(h, width, w)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import attrs
@@ -29,6 +30,8 @@ class Recipe:
     """
 
     kind: ClassVar[str]
+    stored_if_set: ClassVar[tuple[str, ...]] = ()
+    """Settings that files leave out at their defaults, so that older releases can read them."""
     data_type: DataType
     quantization_parameters: QuantizationParameters | None
     assumptions: tuple[Assumption, ...] = attrs.field(default=(), eq=False, repr=False)
@@ -48,14 +51,15 @@ class Recipe:
 
     def keywords(self) -> dict[str, Any]:
         """The keywords of ``load_input`` that give this recipe again, as JSON data."""
-        values = {name: getattr(self, name) for name in settings_of(type(self))}
+        values = {name: getattr(self, name) for name in self._stored(settings_of(type(self)))}
         return {name: json_data(value) for name, value in values.items() if value is not None}
 
     def to_dict(self) -> dict[str, Any]:
         """The recipe as JSON data, as in a golden folder's manifest."""
         names = [field.name for field in attrs.fields(type(self)) if field.init]
         names.remove("assumptions")
-        return {"kind": self.kind} | {name: json_data(getattr(self, name)) for name in names}
+        values = {name: json_data(getattr(self, name)) for name in self._stored(names)}
+        return {"kind": self.kind} | values
 
     @staticmethod
     def from_dict(data: dict[str, Any]) -> Recipe:
@@ -70,6 +74,11 @@ class Recipe:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write ``to_dict()`` as a JSON file."""
         write_file(path, json_bytes(self.to_dict()))
+
+    def _stored(self, names: Iterable[str]) -> list[str]:
+        fields = attrs.fields_dict(type(self))
+        unset = [name for name in self.stored_if_set if getattr(self, name) == fields[name].default]
+        return [name for name in names if name not in unset]
 
     def _storing(self) -> str:
         if self.quantization_parameters:

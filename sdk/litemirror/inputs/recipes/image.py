@@ -1,7 +1,7 @@
 """The recipe for a picture."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -14,13 +14,14 @@ from litemirror._core.settings import (
     Flag,
     Values,
     derived_setting,
+    is_number,
     numbers_in,
     one_of,
     setting,
     wrong_option,
 )
-from litemirror.inputs.geometry import Geometry, geometry
-from litemirror.inputs.image_values import Numbers, arranged, normalized
+from litemirror.inputs.geometry import Framing, Geometry, geometry
+from litemirror.inputs.image_values import NORMALIZATIONS, Numbers, arranged, normalized
 from litemirror.inputs.images import open_picture
 from litemirror.inputs.layouts import COLORS
 from litemirror.inputs.pictures import Color, Picture, Planes, Size, check_size
@@ -56,6 +57,9 @@ _SIZE = Values(
     _is_size,
     lambda value: tuple(map(int, numbers_in(value))),
 )
+_CROP_FRACTION = Values(
+    "a number from 0.1 to 1", lambda value: is_number(value) and 0.1 <= value <= 1, float
+)
 _COLOR = Values(
     "a whole number from 0 to 255, or three for red, green, blue",
     _is_color,
@@ -70,10 +74,12 @@ class ImageRecipe(Recipe):
     ``width`` or ``height`` is None where it follows the photo, until a photo is prepared.
     ``mean`` and ``std`` are None when the pixels go in as they are. ``normalization_source`` is
     "metadata", "user", "assumed" or "none". ``layout`` names the tensor's axes, such as "NHWC".
+    They are the tensor's, so in a ``transposed`` one ``width`` counts the photo's rows.
     ``pad_color`` and ``background`` are red, green and blue, whatever ``color`` is.
     """
 
     kind: ClassVar[str] = "image"
+    stored_if_set: ClassVar = ("crop_fraction", "crop_rounding", "align", "transposed")
     width: int | None
     height: int | None
     size: Size | None = derived_setting(
@@ -86,6 +92,18 @@ class ImageRecipe(Recipe):
         "stretch",
         Flag("How a photo gets the input's size: stretch, crop or pad (letterbox).", "MODE"),
     )
+    crop_fraction: float | None = setting(
+        _CROP_FRACTION,
+        None,
+        Flag("The part of the resized photo that is kept: timm's crop_pct.", "X", is_numeric=True),
+    )
+    crop_rounding: str = setting(one_of("even", "down"), "even")
+    align: str = setting(
+        one_of("center", "top_left"),
+        "center",
+        Flag("Where a padded photo lies: center or top_left.", "PLACE"),
+    )
+    transposed: bool = setting(BOOL, False, Flag("The photo's rows are the tensor's columns."))
     filter: str = setting(
         one_of("nearest", "box", "bilinear", "bicubic", "lanczos"),
         "bilinear",
@@ -105,6 +123,11 @@ class ImageRecipe(Recipe):
         "rgb",
         Flag("bgr, for a model that takes blue first.", "ORDER"),
     )
+    normalization: None = derived_setting(
+        one_of(*NORMALIZATIONS),
+        lambda self: None,
+        Flag(f"In place of --mean and --std: {', '.join(NORMALIZATIONS)}.", "NAME"),
+    )
     mean: Numbers | None = setting(
         _MEAN, None, Flag("Subtracted from pixels of 0 to 255.", "X[,Y,Z]", is_numeric=True)
     )
@@ -117,6 +140,8 @@ class ImageRecipe(Recipe):
     def __attrs_post_init__(self) -> None:
         if not self.antialias and self.filter not in ("bilinear", "nearest"):
             raise wrong_option("filter", "bilinear or nearest when antialias is off", self.filter)
+        if self.crop_fraction and self.resize == "pad":
+            raise wrong_option("resize", "crop or stretch beside a crop_fraction", self.resize)
 
     def __str__(self) -> str:
         color = self.color
@@ -125,6 +150,12 @@ class ImageRecipe(Recipe):
         resizing = f"{self.resize} to {self.width or '?'}x{self.height or '?'}"
         if self.resize == "pad" and any(self.pad_color):
             resizing += f" with {format_numbers(self.pad_color)}"
+        if self.resize == "pad" and self.align == "top_left":
+            resizing += " from the top left"
+        if self.crop_fraction:
+            resizing += f" as the centre {self.crop_fraction:.1%}"
+        if self.transposed:
+            resizing += ", transposed"
         filtering = self.filter if self.antialias else f"{self.filter}, no antialiasing"
         values = f"pixels as they are, in {self.data_type}"
         if self.mean and self.std:
@@ -136,6 +167,12 @@ class ImageRecipe(Recipe):
 
     def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
         """A list fills a batch. Where the size follows the photo, its first picture sets it."""
+        pixels, recipe, placements = self.resized(source, tensor)
+        array = self.values(pixels, tensor)
+        return PreparedInput(array, recipe, placements[0].photo_size, placements)
+
+    def resized(self, source: Any, tensor: TensorInfo) -> "Resized":
+        """The first half of ``apply``, which the colour order and the values do not change."""
         sources = source if isinstance(source, list | tuple) else [source]
         self._check_batch(len(sources), tensor)
         recipe, pixels, placements = self, [], []
@@ -145,12 +182,20 @@ class ImageRecipe(Recipe):
             if size != recipe.size:
                 check_size(*size, tensor.label)
                 recipe = attrs.evolve(self, width=size[0], height=size[1])
-            placed = geometry(self.resize, view.picture.size, size)
+            placed = geometry(self._framing, view.picture.size, size)
             pixels.append(self._pixels(view.picture, placed, size))
             matrix = (view.matrix @ placed.matrix)[:2]
             placements.append(Placement(view.photo_size, size, matrix, view.make_photo))
-        array = self._values(pixels, tensor)
-        return PreparedInput(array, recipe, placements[0].photo_size, tuple(placements))
+        return Resized(pixels, recipe, tuple(placements))
+
+    def values(self, pictures: Sequence[Planes], tensor: TensorInfo) -> NDArray[Any]:
+        """The tensor for pixels that any recipe with the same resizing has made."""
+        if self.color == "bgr":
+            pictures = [planes[::-1] for planes in pictures]
+        if self.mean is None:
+            return arranged(pictures, self.layout).astype(self.data_type.numpy_dtype, copy=False)
+        spec = TensorSpec(tensor.label, self.data_type, None, None, self.quantization_parameters)
+        return normalized(pictures, self.layout, self.mean, self.std or (1.0,), spec)
 
     def fits(self, tensor: TensorInfo) -> bool:
         if not super().fits(tensor) or len(self.layout) != len(tensor.shape):
@@ -167,12 +212,12 @@ class ImageRecipe(Recipe):
 
     def tensor_size(self, photo_size: tuple[int, int]) -> tuple[int, int]:
         """The tensor's width and height for a photo. A side that follows it keeps its shape."""
-        width, height = photo_size
+        width, height = photo_size[::-1] if self.transposed else photo_size
         if self.width:
             return self.width, self.height or max(1, round(height * self.width / width))
         if self.height:
             return max(1, round(width * self.height / height)), self.height
-        return photo_size
+        return width, height
 
     def region(self, photo_size: tuple[int, int]) -> tuple[float, float, float, float]:
         """Left, top, right and bottom of what the tensor shows, in the upright photo's pixels.
@@ -180,12 +225,23 @@ class ImageRecipe(Recipe):
         With ``pad`` it reaches beyond the photo.
         """
         width, height = photo_size
+        if self.crop_fraction or self.transposed or self.align != "center":
+            size = self.tensor_size(photo_size)
+            matrix = geometry(self._framing, photo_size, size).matrix
+            (left, top, _), (right, bottom, _) = matrix @ (0, 0, 1), matrix @ (*size, 1)
+            return left, top, right, bottom
         if self.resize == "stretch":
             return 0, 0, width, height
         columns, rows = self.tensor_size(photo_size)
         scale = (min if self.resize == "crop" else max)(width / columns, height / rows)
         left, top = (width - columns * scale) / 2, (height - rows * scale) / 2
         return left, top, width - left, height - top
+
+    @property
+    def _framing(self) -> Framing:
+        return Framing(
+            self.resize, self.crop_fraction, self.crop_rounding, self.align, self.transposed
+        )
 
     def _check_batch(self, count: int, tensor: TensorInfo) -> None:
         batch = tensor.shape[0] if self.layout.startswith("N") else 1
@@ -197,21 +253,27 @@ class ImageRecipe(Recipe):
             )
 
     def _pixels(self, picture: Picture, placed: Geometry, size: Size) -> Planes:
-        """The tensor's pixels, resized and padded, with the channels in its order."""
+        """The tensor's pixels, resized and cropped or padded, with red first."""
         x, y = placed.x, placed.y
+        width, height = size[::-1] if self.transposed else size
+        check_size(x.new, y.new, "the resized photo")
         planes = resize(picture, x, y, self.filter, self.antialias, self.color == "grayscale")
         if self.color == "rgba" and len(planes) == 3:
             planes = np.concatenate([planes, np.full_like(planes[:1], 255)])
-        if (x.new, y.new) != size:
+        if self.crop_fraction:
+            planes = planes[:, -y.offset : height - y.offset, -x.offset : width - x.offset]
+        elif (x.new, y.new) != (width, height):
             color = np.array([*self.pad_color, 0], np.uint8)[:, None, None]
-            padded = np.empty((len(planes), size[1], size[0]), np.uint8)
+            padded = np.empty((len(planes), height, width), np.uint8)
             padded[:] = to_grey(color) if len(planes) == 1 else color[: len(planes)]
             padded[:, y.offset : y.offset + y.new, x.offset : x.offset + x.new] = planes
             planes = padded
-        return planes[::-1] if self.color == "bgr" else planes
+        return planes.swapaxes(1, 2) if self.transposed else planes
 
-    def _values(self, pictures: Sequence[Planes], tensor: TensorInfo) -> NDArray[Any]:
-        if self.mean is None:
-            return arranged(pictures, self.layout).astype(self.data_type.numpy_dtype, copy=False)
-        spec = TensorSpec(tensor.label, self.data_type, None, None, self.quantization_parameters)
-        return normalized(pictures, self.layout, self.mean, self.std or (1.0,), spec)
+
+class Resized(NamedTuple):
+    """Each picture's pixels and its placement, and the recipe with the size that they gave it."""
+
+    pixels: Sequence[Planes]
+    recipe: ImageRecipe
+    placements: tuple[Placement, ...]

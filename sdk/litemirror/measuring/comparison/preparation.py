@@ -12,7 +12,15 @@ from litemirror.tasks.inference import infer_task
 from litemirror.tasks.spec import Guess, Origin
 from litemirror_signatures.errors import LiteMirrorError
 
-_WEAKEST_FIRST = (Origin.DEFAULT, Origin.FAMILY, Origin.EVIDENCE, Origin.FILE, Origin.USER)
+_WEAKEST_FIRST = (
+    Origin.DEFAULT,
+    Origin.FAMILY,
+    Origin.EVIDENCE,
+    Origin.BESIDE,
+    Origin.DATA,
+    Origin.FILE,
+    Origin.USER,
+)
 _NORMALIZATION = ("mean", "std")
 
 _Settings = dict[str, tuple[Origin, Any]]

@@ -28,13 +28,22 @@ class ClassMatches:
         self._scores = array.array("d")
         self._verdicts = bytearray()
 
-    def add(self, found: NDArray[np.float64], truth: NDArray[np.float64]) -> None:
-        """One image. A row is x, y, width and height, and then a score or whether it is a crowd."""
+    def add(self, found: NDArray[np.float64], truth: NDArray[np.float64]) -> float:
+        """One image. A row is x, y, width and height, and then a score or whether it is a crowd.
+
+        Returns the sum of the precisions at its true positives, as a mean over the thresholds.
+        """
         best = found[np.argsort(-found[:, 4], kind="stable")[:_MOST_DETECTIONS]]
         is_crowd = truth[:, 4].astype(bool)
         self.count += len(truth) - int(is_crowd.sum())
         self._scores.extend(best[:, 4].tolist())
-        self._verdicts += _verdicts(best[:, :4], truth[:, :4], is_crowd).tobytes()
+        verdicts = _verdicts(best[:, :4], truth[:, :4], is_crowd)
+        self._verdicts += verdicts.tobytes()
+        if not len(truth):
+            return 0.0
+        is_right = verdicts == _TRUE_POSITIVE
+        precisions = is_right.cumsum(axis=0) / np.arange(1, len(best) + 1)[:, None]
+        return float(precisions[is_right].sum() / len(_IOU_THRESHOLDS))
 
     def average_precisions(self) -> NDArray[np.float64]:
         """One for each IoU threshold. Equal scores stay in the order of their images."""

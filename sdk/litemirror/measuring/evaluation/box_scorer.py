@@ -1,6 +1,7 @@
 """Scoring a detector on COCO annotations."""
 
 import collections
+import copy
 from collections.abc import Iterator
 
 import attrs
@@ -33,6 +34,9 @@ class FoundBoxes:
     photo_size: tuple[int, int]
     has_masks_or_keypoints: bool
 
+    def shifted(self, offset: int) -> "FoundBoxes":
+        return attrs.evolve(self, rows=np.add(self.rows, (offset, 0, 0, 0, 0, 0)))
+
 
 class BoxScorer:
     """Matches each image's boxes as ``decoder`` gives them. Only the user's threshold counts."""
@@ -56,7 +60,15 @@ class BoxScorer:
         self._check_categories()
         # Classes that share the name of a category count as the first of them.
         self._same_as = {index: alike[0] for alike in self._classes.values() for index in alike}
+        self._clear()
 
+    def fresh(self) -> "BoxScorer":
+        """Another for the same data, which has counted nothing."""
+        other = copy.copy(self)
+        other._clear()
+        return other
+
+    def _clear(self) -> None:
         self._matches: dict[int, ClassMatches] = collections.defaultdict(ClassMatches)
         self._count = 0
         self._has_masks_or_keypoints = False
@@ -74,17 +86,21 @@ class BoxScorer:
         has_more = any(found.has_mask or found.keypoints for found in detections)
         return FoundBoxes(np.reshape(rows, (-1, 6)), result.placement.photo_size, has_more)
 
-    def add(self, number: int, answer: FoundBoxes) -> None:
-        """Count the answer for ``files[number]``. The files come in their order."""
+    def add(self, number: int, answer: FoundBoxes) -> float:
+        """Count the answer for ``files[number]``. Equal scores rank in the order of the calls.
+
+        Returns about the image's own average precision.
+        """
         image = self._images[number]
         truth = collections.defaultdict(list)
         for box in image.boxes:
             if alike := self._classes[box.category]:
                 truth[self._same_as[alike[0]]].append((*box.bbox, box.is_crowd))
         classes = np.array([self._same_as.get(index, -1) for index in answer.rows[:, 0].tolist()])
+        matched = 0.0
         for index in {*truth, *classes.tolist()} - {-1}:
             found = answer.rows[classes == index, 1:]
-            self._matches[index].add(found, np.array(truth[index]).reshape(-1, 5))
+            matched += self._matches[index].add(found, np.array(truth[index]).reshape(-1, 5))
 
         self._count += 1
         self._has_masks_or_keypoints |= answer.has_masks_or_keypoints
@@ -92,6 +108,7 @@ class BoxScorer:
             self._resized.append(image.path)
         elif image.boxes and _may_be_annotated_as_stored(image):
             self._turned.append(image.path)
+        return matched / max(len(image.boxes), 1)
 
     def evaluation(self) -> Evaluation:
         precisions = {

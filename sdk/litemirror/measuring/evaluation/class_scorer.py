@@ -1,9 +1,11 @@
 """Scoring a classifier on a folder that has a subfolder for each class."""
 
 import collections
+import copy
 import heapq
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 import attrs
@@ -13,11 +15,14 @@ from litemirror.measuring.evaluation.class_names import ClassNames, listed
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.answers.classes import label_of
+from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError
 
 _MOST_MISTAKES = 100
-_Z_95 = 1.959963984540054
+_UNBALANCED = 0.7
+"""Where this much of a lone answer is right, it is the data that has one class."""
+Z_95 = 1.959963984540054
 
 
 @attrs.frozen
@@ -26,6 +31,9 @@ class TopClasses:
 
     indices: tuple[int, ...]
     score: float
+
+    def shifted(self, offset: int) -> "TopClasses":
+        return TopClasses(tuple(index + offset for index in self.indices), self.score)
 
 
 class ClassScorer:
@@ -48,7 +56,16 @@ class ClassScorer:
         self._same_as = {index: indices[0] for indices in classes.values() for index in indices}
         self.files = data_files([path for paths in by_subfolder.values() for path in paths])
         self._expected = [classes[name][0] for name, paths in by_subfolder.items() for _ in paths]
-        self._pairs: collections.Counter[tuple[int, int | None]] = collections.Counter()
+        self._clear()
+
+    def fresh(self) -> "ClassScorer":
+        """Another for the same data, which has counted nothing."""
+        other = copy.copy(self)
+        other._clear()
+        return other
+
+    def _clear(self) -> None:
+        self._pairs: Counter[tuple[int, int | None]] = Counter()
         self._in_top_five = 0
         self._worst: list[tuple[float, int, int]] = []
 
@@ -61,8 +78,8 @@ class ClassScorer:
             best = [found for found in classes if not found.head][:5]
         return TopClasses(tuple(found.index for found in best), best[0].score if best else 0.0)
 
-    def add(self, number: int, answer: TopClasses) -> None:
-        """Count the answer for ``files[number]``."""
+    def add(self, number: int, answer: TopClasses) -> float:
+        """Count the answer for ``files[number]``. Returns 1 if it is right, and else 0."""
         expected = self._expected[number]
         best = [self._same_as.get(index, index) for index in answer.indices]
         self._pairs[expected, best[0] if best else None] += 1
@@ -71,11 +88,12 @@ class ClassScorer:
             heapq.heappush(self._worst, (answer.score, -number, best[0]))
         if len(self._worst) > _MOST_MISTAKES:
             heapq.heappop(self._worst)
+        return float(best[:1] == [expected])
 
     def evaluation(self) -> Evaluation:
         indices = sorted({index for pair in self._pairs for index in pair if index is not None})
         places = {index: place for place, index in enumerate(indices)}
-        inputs, given = collections.Counter[int](), collections.Counter[int]()
+        inputs, given = Counter[int](), Counter[int]()
         cells = []
         for (expected, predicted), times in self._pairs.items():
             inputs[expected] += times
@@ -95,7 +113,7 @@ class ClassScorer:
             classes=tuple(classes.values()),
             confusion_cells=tuple(sorted(cells)),
             mistakes=tuple(self._mistakes(classes)),
-            notes=tuple(self._notes(unanswered=count - given.total())),
+            notes=tuple(self._notes(inputs, given, classes)),
         )
 
     def _class_figures(self, index: int, count: int, given: int) -> ClassFigures:
@@ -114,10 +132,15 @@ class ClassScorer:
             path, expected = self.files[-minus_number].path, self._expected[-minus_number]
             yield Mistake(path, classes[expected].name, classes[predicted].name, score)
 
-    def _notes(self, unanswered: int) -> Iterator[str]:
+    def _notes(
+        self, inputs: Counter[int], given: Counter[int], classes: dict[int, ClassFigures]
+    ) -> Iterator[str]:
+        lone = lone_answer(given)
+        if lone is not None and inputs[lone] < _UNBALANCED * given[lone]:
+            yield monotony_note(classes[lone].name)
         if self._loose_files:
             yield f"files in no class's subfolder are not scored: {listed(self._loose_files, 3)}"
-        if unanswered:
+        if unanswered := inputs.total() - given.total():
             yield f"{unanswered} input(s) got no class over min_score, and count as wrong"
 
 
@@ -158,7 +181,7 @@ def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[s
 
 
 def _wilson_interval(right: int, count: int) -> tuple[float, float]:
-    centre = right + _Z_95**2 / 2
-    spread = _Z_95 * math.sqrt(right * (count - right) / count + _Z_95**2 / 4)
-    total = count + _Z_95**2
+    centre = right + Z_95**2 / 2
+    spread = Z_95 * math.sqrt(right * (count - right) / count + Z_95**2 / 4)
+    total = count + Z_95**2
     return max((centre - spread) / total, 0.0), min((centre + spread) / total, 1.0)

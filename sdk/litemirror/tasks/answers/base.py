@@ -1,7 +1,7 @@
 """What every type of answer is."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import attrs
 from numpy.typing import NDArray
@@ -16,6 +16,20 @@ _Value = TypeVar("_Value")
 
 TestRow = tuple[Sequence[float | None], str | None]
 """Numbers and a label, which a generated test compares its own with."""
+
+_ROUNDING = 0.01
+"""How far a quantized probability may lie outside 0 to 1."""
+
+
+class Suspicion(NamedTuple):
+    """Why an answer may be nonsense, and the settings that are the likely cause."""
+
+    message: str
+    arguments: tuple[str, ...]
+
+
+def are_probabilities(scores: Iterable[float | None]) -> bool:
+    return all(score is None or -_ROUNDING <= score <= 1 + _ROUNDING for score in scores)
 
 
 @attrs.frozen
@@ -48,8 +62,8 @@ class Answer(Generic[_Value]):
         """The answer in words, with at most ``top`` classes."""
         raise NotImplementedError
 
-    def notes(self) -> Iterable[str]:
-        """What a reader of those words should know."""
+    def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterable[Suspicion]:
+        """What no right answer to these inputs would look like."""
         return ()
 
     def to_dict(self) -> dict[str, Any]:

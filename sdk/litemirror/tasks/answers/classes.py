@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._core.reports import printable, table
-from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.canvas import Canvas
 from litemirror.tasks.answers.gaps import Gap
 
 _DRAWN_CLASSES = 3
-_ROUNDING = 0.01
-"""How far a quantized probability may lie outside 0 to 1."""
 
 
 class Labelled(Protocol):
@@ -88,12 +86,12 @@ class Classes(Answer[Sequence[Category]]):
     def lines(self, top: int) -> Iterable[str]:
         return table([category_row(f"{item.score:.4f}", item) for item in self.value[:top]])
 
-    def notes(self) -> Iterator[str]:
-        extremes = (*self.value[:1], *self.value[-1:])
-        if any(not -_ROUNDING <= item.score <= 1 + _ROUNDING for item in extremes):
-            yield (
-                "the scores are not from 0 to 1, so they are probably logits. For probabilities, "
-                "set activation to softmax or sigmoid (--activation)."
+    def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
+        if not are_probabilities(item.score for item in (*self.value[:1], *self.value[-1:])):
+            yield Suspicion(
+                "the scores are not from 0 to 1, so they are probably logits. Set activation to "
+                "softmax or sigmoid for probabilities, or to none to keep them.",
+                ("activation",),
             )
 
     def to_dict(self) -> dict[str, Any]:

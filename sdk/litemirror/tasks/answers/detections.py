@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._core.reports import json_fields, table
-from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.boxes import Box, overlaps
 from litemirror.tasks.answers.canvas import Canvas, palette
 from litemirror.tasks.answers.classes import category_row, drawn_name, name_of
@@ -27,6 +27,8 @@ _USUAL_SUPPRESSION = 0.55
 _NEAR_SUPPRESSION = 0.15
 _HIGHEST_OWN_THRESHOLD = 0.5
 """A model that drops weak detections by itself is taken to keep those that score more."""
+_CONFIDENT = 0.5
+_CROWD = 200
 _LONG_LIST = 6
 _MOST_MASKS = 20
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
@@ -78,6 +80,22 @@ class Detections(Answer[tuple[Detection, ...]]):
         count = len(self.value)
         yield "1 box" if count == 1 else f"{count} boxes, best first"
         yield from table(list(map(_row, self.value)))
+
+    def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
+        confident = [found.box for found in self.value if found.score > _CONFIDENT]
+        misread = "The outputs are probably misread: set the decoder's kind or variant."
+        if not are_probabilities(found.score for found in self.value[:1]):
+            yield Suspicion(f"the boxes' scores are not from 0 to 1. {misread}", ("decoder",))
+        elif len(confident) >= _CROWD:
+            yield Suspicion(
+                f"there are hundreds of confident boxes. {misread} Or else set normalization.",
+                ("decoder", "normalization"),
+            )
+        elif 2 * sum(box.width * box.height < 1 for box in confident) > len(confident):
+            yield Suspicion(
+                "most confident boxes have no area. Set the decoder's units or box_order.",
+                ("task",),
+            )
 
     def best(self, count: int) -> tuple[Detection, ...]:
         return self.value[:count]

@@ -6,12 +6,14 @@ import itertools
 import math
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import attrs
+from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._core.reports import table
-from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
 from litemirror.tasks.answers.gaps import Gap
 
@@ -58,6 +60,11 @@ class Keypoints(Answer[tuple[Keypoint, ...]]):
         yield from table(list(map(_row, range(_SHOWN_KEYPOINTS), self.value)))
         if len(self.value) > _SHOWN_KEYPOINTS:
             yield "  ..."
+
+    def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
+        if not are_probabilities(point.score for point in self.value):
+            message = "the keypoints' scores are not from 0 to 1. Set activation, or their order."
+            yield Suspicion(message, ("activation", "task"))
 
     def draw(self) -> Image.Image:
         canvas = Canvas(self.placement.photo())

@@ -9,8 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
+from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds
 from litemirror.tasks.answers.gaps import Gap, root_mean_square
+
+_FLAT_LEVELS = 3
+_SATURATED = 0.8
+"""The part of a picture's values that are black or white."""
 
 
 class Picture(Answer[Image.Image]):
@@ -20,6 +24,20 @@ class Picture(Answer[Image.Image]):
 
     def lines(self, top: int) -> Iterator[str]:
         yield f"a picture of {self.value.width}x{self.value.height} pixels"
+
+    def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
+        """A blank or two-tone input may well give such a picture."""
+        levels = _some(np.asarray(self.value))
+        is_flat = np.ptp(levels) <= _FLAT_LEVELS
+        if not is_flat and np.isin(levels, (0, 255)).mean() < _SATURATED:
+            return
+        source = _some(max(inputs, key=np.size))
+        if np.isin(source, (source.min(), source.max())).mean() < _SATURATED / 2:
+            yield Suspicion(
+                f"the picture is {'flat' if is_flat else 'saturated'}. Set the input's "
+                "normalization, or the decoder's mean and std.",
+                ("normalization", "task"),
+            )
 
     def to_dict(self) -> dict[str, Any]:
         return {"image": {"width": self.value.width, "height": self.value.height}}
@@ -38,3 +56,8 @@ class Picture(Answer[Image.Image]):
     def test_planes(self) -> Iterator[NDArray[Any]]:
         bgra = np.asarray(self.value.convert("RGBA"))[..., [2, 1, 0, 3]]
         yield np.ascontiguousarray(bgra).view("<i4")  # 0xAARRGGBB
+
+
+def _some(values: NDArray[Any]) -> NDArray[Any]:
+    """Enough of them to judge by. The step is prime, so it meets every channel."""
+    return values.ravel()[:: 1 if values.size < 10_000 else 61]

@@ -11,9 +11,9 @@ from litemirror.tasks.spec import Origin
 
 @attrs.frozen
 class Preparation:
-    """The settings with which a family's maker prepares photos. ``family`` is its name."""
+    """Settings with which photos are prepared. ``reason`` ends a sentence: "as for YOLO"."""
 
-    family: str
+    reason: str
     settings: Mapping[str, Any]
     origin: Origin = Origin.FAMILY
 

@@ -13,12 +13,14 @@ from litemirror._core.values import to_floats
 from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.inference.neighbours import Neighbours
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.specs import Shape, format_tensor
 from litemirror_signatures.ultralytics import Description, read_description
 
 PROBABILITY_OPERATORS = ("SOFTMAX", "LOGISTIC")
 
+_MASK_WEIGHTS = 32
 _TRIAL_SIDE = 320
 """For an image whose size is dynamic. Every usual stride divides it."""
 
@@ -44,6 +46,7 @@ class Evidence:
         self.label_count = label_count
         self.has_labels = label_count > 0
         self.image = next((recipe for recipe in recipes if isinstance(recipe, ImageRecipe)), None)
+        self.neighbours = Neighbours(graph.model)
         self._options = options
 
     @property
@@ -56,9 +59,16 @@ class Evidence:
         return self.image is not None and "CHW" in self.image.layout
 
     @functools.cached_property
-    def description(self) -> Description | None:
+    def packed_description(self) -> Description | None:
         """What Ultralytics' exporter packs into its models."""
         return read_description(self.graph.model.declaration)
+
+    @functools.cached_property
+    def description(self) -> Description | None:
+        """That, or else the same from a file beside the model."""
+        if self.packed_description or not self.image:
+            return self.packed_description
+        return self.neighbours.description(self.image, self._fits_outputs)
 
     @functools.cached_property
     def shapes(self) -> list[Shape]:
@@ -113,6 +123,23 @@ class Evidence:
         """The outputs' types and shapes, for a message."""
         pairs = zip(self.graph.outputs, self.shapes, strict=True)
         return ", ".join(format_tensor(output.spec.data_type, shape) for output, shape in pairs)
+
+    def has_labels_beside(self, output: int) -> bool:
+        """Whether a file beside the model has a label for each of a row's values."""
+        count = self.row_size(output)
+        return count > 1 and bool(Neighbours(self.graph.model).labels(count, False))
+
+    def _fits_outputs(self, description: Description) -> bool:
+        """Whether some axis has room for its classes, beside a box and what else a task adds."""
+        points = description.keypoints * description.keypoint_size
+        extras = {"segment": _MASK_WEIGHTS, "obb": 1}.get(description.task, points)
+        classes = len(description.labels)
+        sizes = {4 + classes + extras, 5 + classes + extras}
+        if description.task == "classify":
+            sizes = {classes}
+        is_grid = description.task in ("semantic", "depth")
+        is_end_to_end = any(shape[2:] == (6 + extras,) for shape in self.shapes)
+        return is_grid or is_end_to_end or any(sizes.intersection(shape) for shape in self.shapes)
 
 
 def _trial_size(recipe: ImageRecipe) -> tuple[int, int]:

@@ -1,20 +1,25 @@
 """An image input's recipe: from the given settings, the model's file, its family, or a guess."""
 
+from collections.abc import Iterable
+from typing import Any, TypeGuard
+
 import numpy as np
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
 from litemirror._core.reports import format_numbers
-from litemirror.inputs.image_values import Numbers
-from litemirror.inputs.layouts import COLORS, image_layout
+from litemirror.inputs.image_values import Numbers, mean_and_std
+from litemirror.inputs.layouts import COLORS, image_layout, picture_size
 from litemirror.inputs.pictures import check_size
 from litemirror.inputs.recipes import ImageRecipe
 from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.guesses import preparation_guess
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
 
 _PIXEL_TYPES = (DataType.UINT8, DataType.INT8, DataType.INT32)
+_DERIVED = ("size", "normalization")
 _LEAST_GREY_SIDE = 16
 """A narrower plane of one channel holds a sound's features, such as 49 x 10."""
 
@@ -35,8 +40,10 @@ def looks_like_image(tensor: TensorInfo) -> bool:
     return height == width >= _LEAST_GREY_SIDE
 
 
-def plan_image(tensor: TensorInfo, draft: Draft, usual: Preparation | None) -> ImageRecipe:
-    """``usual`` is the preparation of the model's family, if it has one."""
+def plan_image(
+    tensor: TensorInfo, draft: Draft, usual: Preparation | None, evidence: Preparation | None
+) -> ImageRecipe:
+    """``usual`` is from the model's family or a file, and ``evidence`` from its first layers."""
     layout = image_layout(tensor)
     if not layout:
         raise InvalidShapeError(
@@ -46,15 +53,22 @@ def plan_image(tensor: TensorInfo, draft: Draft, usual: Preparation | None) -> I
     channels = tensor.shape[layout.index("C")] if "C" in layout else 1
     if channels < 0:
         channels = 3
+    _expand_normalization(draft)
+    if "crop_fraction" in draft.given:
+        draft.settle("resize", "crop", Origin.USER)
+    if usual:
+        _settle_resizing(draft, usual)
     width, height = _size(tensor, layout, draft.values.get("size"))
     draft.declare("size", (width, height))
     _settle_color(tensor, channels, draft)
-    source = _settle_normalization(tensor, channels, draft, usual)
-    if usual:
-        _settle_resizing(draft, usual)
+    ranged = _surest(usual, evidence)
+    source = _settle_normalization(tensor, channels, draft, ranged)
+    if guessed := _guessed(tensor, layout, draft, source):
+        reasons = [found.reason for found in (usual, ranged) if _is_used(found, draft, guessed)]
+        draft.guesses.append(preparation_guess(tensor.label, guessed, reasons))
     is_normalized = draft.values.get("mean") is not None
     return ImageRecipe(
-        **{key: value for key, value in draft.values.items() if key != "size"},
+        **{key: value for key, value in draft.values.items() if key not in _DERIVED},
         width=width,
         height=height,
         layout=layout,
@@ -63,6 +77,51 @@ def plan_image(tensor: TensorInfo, draft: Draft, usual: Preparation | None) -> I
         quantization_parameters=tensor.spec.quantization_parameters if is_normalized else None,
         assumptions=tuple(draft.guesses),
     )
+
+
+def _expand_normalization(draft: Draft) -> None:
+    name = draft.values.get("normalization")
+    if name is None:
+        return
+    if draft.given.keys() & {"mean", "std"}:
+        message = "give either normalization, or mean and std"
+        raise InvalidOptionError(message, arguments=("normalization",))
+    if name == "caffe":
+        draft.settle("color", "bgr", Origin.USER)
+    mean, std = mean_and_std(name, draft.values.get("color"))
+    draft.settle("mean", mean, Origin.USER)
+    draft.settle("std", std, Origin.USER)
+
+
+def _surest(usual: Preparation | None, evidence: Preparation | None) -> Preparation | None:
+    """For the range of values, the graph itself counts for more than its family."""
+    return usual if usual and usual.origin is not Origin.FAMILY else evidence or usual
+
+
+def _guessed(tensor: TensorInfo, layout: str, draft: Draft, source: str) -> dict[str, Any]:
+    """The settings that nobody has stated.
+
+    Metadata means RGB, and the stretching of the libraries that read it. A graph that takes any
+    size and needs no guess of its range does its own preparing.
+    """
+    is_described = tensor.metadata.image or tensor.metadata.mean or source == "metadata"
+    takes_any_size = -1 in picture_size(tensor.shape, layout)
+    if source != "assumed" and (is_described or takes_any_size):
+        return {}
+    keys = ["mean", "std"] if source == "assumed" else []
+    if not is_described and draft.values["color"] in ("rgb", "bgr"):
+        keys.append("color")
+    if all(draft.values["size"]):
+        draft.settle("resize", "stretch", Origin.DEFAULT)
+        keys.append("resize")
+    is_stated = (None, Origin.USER, Origin.FILE)
+    return {key: draft.values[key] for key in keys if draft.origins.get(key) not in is_stated}
+
+
+def _is_used(
+    found: Preparation | None, draft: Draft, keys: Iterable[str]
+) -> TypeGuard[Preparation]:
+    return found is not None and found.origin in map(draft.origins.get, keys)
 
 
 def _size(
@@ -104,6 +163,10 @@ def _settle_resizing(draft: Draft, usual: Preparation) -> None:
     keys = usual.settings.keys() - {"mean", "std"}
     if draft.values.get("filter", "bilinear") != "bilinear":
         keys.discard("antialias")
+    if "resize" in draft.given:  # A fraction belongs to the way of resizing that it came with.
+        keys -= {"crop_fraction", "crop_rounding"}
+    if draft.values.get("antialias") is False:
+        keys.discard("filter")
     for key in keys:
         draft.settle(key, usual.settings[key], usual.origin)
 
@@ -112,7 +175,7 @@ def _settle_normalization(
     tensor: TensorInfo, channels: int, draft: Draft, usual: Preparation | None
 ) -> str:
     """Returns who said so. Without a mean and a std, the pixels go in as they are."""
-    is_given = bool(draft.given.keys() & {"mean", "std"})
+    is_given = bool(draft.given.keys() & {"mean", "std", "normalization"})
     if tensor.data_type.is_integer and not tensor.is_real:
         return _for_plain_integers(tensor, draft, is_given)
     declared = {"mean": tensor.metadata.mean or None, "std": tensor.metadata.std or None}
@@ -121,7 +184,7 @@ def _settle_normalization(
         # exporters rely on that.
         return "metadata" if any(declared.values()) else "none"
     if not is_given and not any(declared.values()):
-        return _as_family(tensor, draft, usual) if usual else _by_range(tensor, draft)
+        return _as_usual(draft, usual) if usual else _by_range(tensor, draft)
 
     source = "user" if is_given else "metadata"
     for key, numbers in declared.items():
@@ -165,7 +228,10 @@ def _for_plain_integers(tensor: TensorInfo, draft: Draft, is_given: bool) -> str
     """Integers that are not quantized hold the pixels, moved down by 128 to fit an int8."""
     is_int8 = tensor.data_type is DataType.INT8
     if not is_given:
-        return _assume(tensor, draft, 128.0, 1.0, Origin.EVIDENCE) if is_int8 else "none"
+        return _assume(draft, 128.0, 1.0, Origin.EVIDENCE) if is_int8 else "none"
+    if not is_int8 and draft.values.get("normalization") == "0..255":
+        draft.values |= {"mean": None, "std": None}
+        return "user"
     if is_int8 and draft.values.get("mean") == (128,) and draft.settle("std", (1,)) == (1,):
         return "user"
     raise InvalidOptionError(
@@ -174,10 +240,10 @@ def _for_plain_integers(tensor: TensorInfo, draft: Draft, is_given: bool) -> str
     )
 
 
-def _as_family(tensor: TensorInfo, draft: Draft, usual: Preparation) -> str:
+def _as_usual(draft: Draft, usual: Preparation) -> str:
     mean, std = usual.settings["mean"], usual.settings["std"]
     if usual.origin is not Origin.FILE:
-        return _assume(tensor, draft, mean, std, usual.origin, usual.family)
+        return _assume(draft, mean, std, usual.origin)
     draft.declare("mean", mean)
     draft.declare("std", std)
     return "metadata"
@@ -186,24 +252,14 @@ def _as_family(tensor: TensorInfo, draft: Draft, usual: Preparation) -> str:
 def _by_range(tensor: TensorInfo, draft: Draft) -> str:
     parameters = tensor.spec.quantization_parameters
     if tensor.data_type is not DataType.INT8 or not parameters or parameters.axis is not None:
-        return _assume(tensor, draft, 0.0, 255.0, Origin.DEFAULT)
+        return _assume(draft, 0.0, 255.0, Origin.DEFAULT)
     # The one guess that the file supports: the pixels fill the quantized range.
     black, white = parameters.dequantize([-128, 127]).tolist()
     mean, std = 0 - black * 255 / (white - black), 255 / (white - black)
-    return _assume(tensor, draft, mean, std, Origin.EVIDENCE)
+    return _assume(draft, mean, std, Origin.EVIDENCE)
 
 
-def _assume(
-    tensor: TensorInfo, draft: Draft, mean: float, std: float, origin: Origin, family: str = ""
-) -> str:
-    reason = f", as for {family}" if family else ""
-    example = "" if family else ", such as 127.5 and 127.5 for -1 to 1"
-    message = (
-        f"the model does not say how {tensor.label} is normalized; assumed mean "
-        f"{format_numbers([mean])} and std {format_numbers([std])}{reason}. Set mean and std to "
-        f"those of its training{example}."
-    )
-    draft.guesses.append(Assumption(message, ("mean", "std")))
+def _assume(draft: Draft, mean: float, std: float, origin: Origin) -> str:
     draft.settle("mean", mean, origin)
     draft.settle("std", std, origin)
     return "assumed"

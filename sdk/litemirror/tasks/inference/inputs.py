@@ -16,8 +16,10 @@ from litemirror.inputs.layouts import image_layout
 from litemirror.inputs.recipes import RECIPES, ImageRecipe, Recipe, SoundRecipe, TextRecipe
 from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.images import looks_like_image, plan_image
+from litemirror.tasks.inference.ranges import range_evidence
 from litemirror.tasks.inference.sounds import looks_like_waveform, plan_sound
 from litemirror.tasks.inference.texts import named_as_tokens, plan_text, takes_text
+from litemirror.tasks.task_file import layered
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError, LiteMirrorError
 
 Keywords = Mapping[str, Any]
@@ -38,7 +40,9 @@ def plan(
         return plan_sound(tensor, draft), draft
     if kind is TextRecipe:
         return plan_text(graph, tensor, draft), draft
-    return plan_image(tensor, draft, usual), draft
+    is_open = given.keys().isdisjoint(("mean", "std", "normalization")) and not tensor.metadata.std
+    evidence = range_evidence(graph, tensor) if is_open else None
+    return plan_image(tensor, draft, usual, evidence), draft
 
 
 def plan_likeliest(
@@ -48,7 +52,7 @@ def plan_likeliest(
 
     ``own`` keywords are for this input. The ``shared`` ones are for any that can use them.
     """
-    kinds, keywords = _kinds_of(own), {**own, **shared}
+    kinds, keywords = _kinds_of(own), layered(own, shared)
     if len(kinds) > 1:
         names = " and ".join(kind.kind for kind in kinds)
         raise InvalidOptionError(f"the keys of {tensor.label} mix {names} settings")

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.assumptions import Assumption
+from litemirror._core.assumptions import Assumption, warn_of
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror.model import Model
@@ -15,6 +15,7 @@ from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families import family_of
 from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.inference.guesses import still_guessed
 from litemirror.tasks.inference.inputs import (
     Keywords,
     expected_kind,
@@ -24,7 +25,7 @@ from litemirror.tasks.inference.inputs import (
 )
 from litemirror.tasks.inference.texts import share_text_keywords
 from litemirror.tasks.spec import Guess, Origin, Origins, StateLink, TaskSpec
-from litemirror.tasks.task_file import TaskFile, packed_task_file
+from litemirror.tasks.task_file import TaskFile, layered, packed_task_file
 from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
 
 
@@ -51,39 +52,44 @@ class Resolution:
 
     def spec(self) -> TaskSpec:
         family = self._family([recipe for recipe, _ in self._plans])
-        decoder, usual = family.decoder(), family.preparation()
-        plans = list(self._plans)
+        decoder, plans = family.decoder(), list(self._plans)
         for at, (recipe, _) in enumerate(plans):
-            if usual and isinstance(recipe, ImageRecipe):
-                keywords = {**self._keywords[at], **self._shared}
+            keywords = layered(self._keywords[at], self._shared)
+            if isinstance(recipe, ImageRecipe) and (usual := _preparation(family, keywords)):
                 plans[at] = plan(ImageRecipe, self._graph, self._graph.inputs[at], keywords, usual)
         recipes = tuple(recipe for recipe, _ in plans)
         spec = TaskSpec(self._graph.signature, recipes, decoder, self._state)
 
         drafts: dict[int | None, Draft] = {at: draft for at, (_, draft) in enumerate(plans)}
         drafts[None] = family.draft
+        if not self._given.is_saved:
+            family.draft.guesses += family.model.neighbours.notes
         guesses = [guess for at, draft in drafts.items() for guess in _guesses(spec, at, draft)]
         spec = attrs.evolve(spec, origins=self._origins(spec, drafts))
         return with_guesses(spec, self._given.guesses, guesses)
 
     def recipe_for(self, source: Any, position: int, keywords: Keywords) -> Recipe | None:
         """One input's recipe for a source, with ``keywords`` on top. None for plain values."""
-        tensor, keywords = self._graph.inputs[position], {**self._keywords[position], **keywords}
+        tensor, keywords = self._graph.inputs[position], layered(self._keywords[position], keywords)
         kind = kind_of_source(source, tensor, expected_kind(self._graph, tensor, keywords))
         if kind is None:
             return None
         recipe, _ = plan(kind, self._graph, tensor, keywords)
-        if kind is ImageRecipe and (usual := self._usual_preparation(position, recipe)):
+        if kind is ImageRecipe and (usual := self._usual(position, recipe, keywords)):
             recipe, _ = plan(kind, self._graph, tensor, keywords, usual)
         saved = [guess for guess in self._given.guesses if guess.input == position]
-        return _marked(recipe, [guess for guess in saved if _holds(guess, recipe.keywords())])
+        left = (still_guessed(guess, recipe.keywords()) for guess in saved)
+        return _marked(recipe, list(filter(None, left)))
 
-    def _usual_preparation(self, position: int, recipe: Recipe) -> Preparation | None:
+    def _usual(self, position: int, recipe: Recipe, keywords: Keywords) -> Preparation | None:
         """What is wrong with a model's other tensors must not keep one input from being made."""
         try:
             recipes = [other for other, _ in self._plans]
             recipes[position] = recipe
-            return self._family(recipes).preparation()
+            family = self._family(recipes)
+            usual = _preparation(family, keywords)
+            warn_of(family.model.neighbours.notes)
+            return usual
         except LiteMirrorError as error:
             Assumption(f"assumed that the model is of no known family, since {error}").warn()
             return None
@@ -150,8 +156,8 @@ def with_guesses(spec: TaskSpec, saved: Iterable[Guess], new: Iterable[Guess]) -
                 f"a part of guessed names input {guess.input}, and the model has "
                 f"{len(spec.inputs)} input(s)"
             )
-        if _holds(guess, spec.settings(guess.input)):
-            kept.append(guess)
+        if left := still_guessed(guess, spec.settings(guess.input)):
+            kept.append(left)
     recipes = tuple(
         recipe and _marked(recipe, [guess for guess in kept if guess.input == at])
         for at, recipe in enumerate(spec.inputs)
@@ -203,12 +209,15 @@ def _tensors(graph: GraphInfo) -> object:
 
 def _guesses(spec: TaskSpec, input: int | None, draft: Draft) -> Iterator[Guess]:
     for guess in draft.guesses:
-        values = {key: spec.settings(input).get(key) for key in guess.arguments}
+        settings = spec.settings(input)
+        values = {key: settings.get(key) for key in guess.arguments if key != "normalization"}
         yield Guess(guess.message, guess.arguments, input, values)
 
 
-def _holds(guess: Guess, settings: Keywords) -> bool:
-    return all(settings.get(key) == value for key, value in guess.values.items())
+def _preparation(family: Family, keywords: Keywords) -> Preparation | None:
+    """No file is read for an input that is given in full, as in a saved task."""
+    is_complete = {"resize", "filter", "antialias", "pad_color", "color", "std"} <= keywords.keys()
+    return None if is_complete else family.best_preparation()
 
 
 def _marked(recipe: Recipe, saved: Sequence[Guess]) -> Recipe:

@@ -158,6 +158,8 @@ def _image_differences(recipe: ImageRecipe) -> Iterator[str]:
         yield "give a uint8 input the pixels as they are, whatever the mean and std"
     if recipe.resize != "stretch":
         yield f"stretch a photo to fit, and do not {recipe.resize} it"
+    if recipe.crop_fraction or recipe.transposed:
+        yield "neither transpose a photo nor keep only a fraction of it"
     if not recipe.antialias:
         yield "sample new pixel i at i * old / new on MediaPipe's CPU path, with no half pixel"
 

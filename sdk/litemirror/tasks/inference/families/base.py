@@ -47,11 +47,22 @@ class Family:
 
     def preparation(self) -> Preparation | None:
         """How the family's maker prepares photos. It needs no trial run for the decoder's sake."""
-        description = self.model.description
-        return described_preparation(description) if description else None
+        return None
+
+    def best_preparation(self) -> Preparation | None:
+        """A description or a configuration file knows better than the family."""
+        model = self.model
+        if model.description:
+            described = described_preparation(model.description)
+            if model.packed_description:
+                return described
+            return Preparation("as metadata.yaml beside it says", described.settings, Origin.BESIDE)
+        return (model.image and model.neighbours.preparation(model.image)) or self.preparation()
 
     def decoder(self) -> Decoder:
         self.settle(self.model, self.draft)
+        if self.model.description and not self.model.packed_description:
+            self._credit_the_file_beside()
         self.draft.declare("kind", self._decoder.kind)
         decoder = stored_decoder(self.draft.values)
         if beyond := decoder.outputs_read.difference(range(len(self.model.graph.outputs))):
@@ -86,6 +97,8 @@ class Family:
     ) -> None:
         """A label for each of ``class_count`` classes, from the given ones or else the model's."""
         draft = self.draft
+        if not packed and "labels" not in draft.values and class_count:
+            self._take_labels_beside(class_count, skips_background)
         labels = draft.values.get("labels", packed)
         if not labels:
             return
@@ -118,6 +131,18 @@ class Family:
                 default_score=declared.default_score,
             )
             self.draft.declare("calibration", calibration)
+
+    def _take_labels_beside(self, class_count: int, skips_background: bool) -> None:
+        if found := self.model.neighbours.labels(class_count, skips_background):
+            name, labels = found
+            message = f"took the labels from {name!r} beside the model. Set labels for others."
+            self.draft.guess("labels", labels, message, Origin.BESIDE)
+
+    def _credit_the_file_beside(self) -> None:
+        origins = self.draft.origins
+        origins |= {key: Origin.BESIDE for key in origins if origins[key] is Origin.FILE}
+        message = "took the task and the labels from 'metadata.yaml' beside the model."
+        self.draft.guess("kind", self._decoder.kind, message, Origin.BESIDE)
 
     @property
     def _name(self) -> str:

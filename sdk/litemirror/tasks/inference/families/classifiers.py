@@ -1,11 +1,21 @@
 """Classifiers, known by their labels, by a last softmax or sigmoid, or by a lone row of scores."""
 
+import re
 from typing import Any
 
 from litemirror.tasks.decoders.classes import ClassesDecoder
-from litemirror.tasks.inference.draft import Draft
+from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import PROBABILITY_OPERATORS, Evidence
 from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+
+_TEACHABLE_MACHINE = Preparation(
+    "as for Teachable Machine's exports, whose input name and layers it has",
+    {"resize": "crop", "mean": 127.5, "std": 127.5},
+)
+_MOBILENET_V2_BLOCKS = 17
+_MOST_TABLE_CLASSES = 100
 
 
 class Classifiers(Family):
@@ -18,7 +28,7 @@ class Classifiers(Family):
         if any(_is_declared(model, output) for output in rows):
             return True
         is_lone_row = len(rows) == len(model.answers) == 1 and model.row_size(rows[0]) > 1
-        return is_lone_row and any(model.recipes)
+        return is_lone_row and (any(model.recipes) or _is_for_a_table(model, rows[0]))
 
     def settle(self, model: Evidence, draft: Draft) -> None:
         heads = [output for output in _rows(model) if _is_declared(model, output)]
@@ -32,8 +42,21 @@ class Classifiers(Family):
         if output not in heads:
             self.guess_kind("a score for each class, given as it is", "embedding")
         self._settle_head(output)
+        self._settle_activation(output)
         for head in draft.given.get("other_heads", ()):
             self._head({"output": head.output, "labels": head.labels})
+
+    def preparation(self) -> Preparation | None:
+        return _TEACHABLE_MACHINE if _is_teachable_machine(self.model) else None
+
+    def _settle_activation(self, output: int) -> None:
+        model = self.model
+        if "activation" in self.draft.values or model.description:
+            return
+        activation = model.neighbours.activation(model.row_size(output))
+        if activation and not _gives_probabilities(model, output):
+            message = f"assumed logits that need a {activation}, as 'config.json' beside it says."
+            self.draft.guess("activation", activation, message, Origin.BESIDE)
 
     def _head(self, given: dict[str, Any]) -> Draft:
         """The settings of another head, which is refused unless it is a row of scores."""
@@ -65,3 +88,42 @@ def _is_declared(model: Evidence, output: int) -> bool:
         return True
     is_plain_row = len(model.shapes[output]) <= 2 or model.image is not None
     return is_plain_row and model.graph.last_operator(output) in PROBABILITY_OPERATORS
+
+
+def _gives_probabilities(model: Evidence, output: int) -> bool:
+    if operator := model.graph.last_operator(output):
+        return operator in PROBABILITY_OPERATORS
+    if model.graph.outputs[output].name == "logits" or not model.trial:
+        return False
+    return bool(0 <= model.trial[output].min() <= model.trial[output].max() <= 1)
+
+
+def _is_teachable_machine(model: Evidence) -> bool:
+    """A MobileNet v2 of 224 pixels inside one of Keras's numbered Sequential models."""
+    if model.image_size != (224, 224):
+        return False
+    has_name = re.search(r"sequential_\d+_input", model.graph.inputs[0].spec.name)
+    return bool(has_name) and _uses_of(model, "DEPTHWISE_CONV_2D") == _MOBILENET_V2_BLOCKS
+
+
+def _uses_of(model: Evidence, operator: str) -> int:
+    declaration = model.graph.model.declaration
+    if not isinstance(declaration, TFLiteDeclaration):
+        return 0
+    return sum(
+        node.operator.name == operator for node in declaration.nodes(model.graph.graph_index)
+    )
+
+
+def _is_for_a_table(model: Evidence, output: int) -> bool:
+    """A row of features in, and a few scores out of a softmax or of several dense layers."""
+    tensors = model.graph.inputs
+    if len(tensors) != 1 or len(tensors[0].shape) != 2 or not tensors[0].is_real:
+        return False
+    if model.has_labels_beside(output):
+        return True
+    classes = model.row_size(output)
+    has_softmax = "Softmax" in (operator.name for operator in model.graph.model.operators)
+    has_hidden_layer = _uses_of(model, "FULLY_CONNECTED") > 1
+    ends_dense = has_hidden_layer and model.graph.last_operator(output) == "FULLY_CONNECTED"
+    return (has_softmax or ends_dense) and tensors[0].shape[1] != classes <= _MOST_TABLE_CLASSES

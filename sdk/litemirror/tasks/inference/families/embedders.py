@@ -25,6 +25,8 @@ class Embedders(Family):
         if model.has_labels or any(map(model.packed_labels, model.answers)):
             return False
         output = vectors[0]
+        if model.has_labels_beside(output):
+            return False
         operator = model.graph.last_operator(output)
         if _has_tokens(model, output):
             return model.shapes[output][-1] in _USUAL_SIZES

@@ -8,10 +8,12 @@ from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.spec import Origin
 
-_MOVENET = Preparation("MoveNet", {"mean": 0, "std": 1})
-_LANDMARKS = Preparation("MediaPipe's landmark models", {"antialias": False, "mean": 0, "std": 255})
+_MOVENET = Preparation("as for MoveNet", {"mean": 0, "std": 1})
+_LANDMARKS = Preparation(
+    "as for MediaPipe's landmark models", {"antialias": False, "mean": 0, "std": 255}
+)
 
-_HAND, _BODY = 21 * 3, 39 * 5
+_HAND, _BODY, _IRIS, _EYE = 21 * 3, 39 * 5, 5 * 3, 71 * 3
 _LANDMARK_ORDERS = {468 * 3: "xyz", 478 * 3: "xyz", _HAND: "xyz", _BODY: "xyzs_"}
 """By the number of values: the face, the face with irises, the hand and the body."""
 
@@ -27,7 +29,8 @@ class Landmarks(Family):
             return False
         if len(model.answers) == 1:
             return model.shapes[model.answers[0]][1:] == (1, 17, 3)
-        return bool(_landmark_outputs(model) and _single_values(model))
+        is_eye = sorted(map(model.row_size, model.answers)) == [_IRIS, _EYE]
+        return is_eye or bool(_landmark_outputs(model) and _single_values(model))
 
     def settle(self, model: Evidence, draft: Draft) -> None:
         output, order = self._output_and_order()
@@ -35,7 +38,9 @@ class Landmarks(Family):
         units = draft.settle("units", "pixels" if is_landmarks else "shares", Origin.FAMILY)
         reading = "MoveNet's keypoints"
         if is_landmarks:
-            reading = "landmarks, for a Crop around one face, hand or body and not a whole photo"
+            reading = (
+                "landmarks, for a Crop around one face, eye, hand or body and not a whole photo"
+            )
         self.guess_kind(f"{reading}, in the order {order} and in {units} of the input")
         if is_landmarks and model.row_size(output) == _HAND:
             draft.settle("z_scale", 1 / 0.4, Origin.FAMILY)
@@ -78,7 +83,10 @@ def _has_points(model: Evidence, output: int, order: str | None) -> bool:
 
 
 def _landmark_outputs(model: Evidence) -> list[int]:
-    rows = [output for output in model.answers if model.row_size(output) in _LANDMARK_ORDERS]
+    """Of an eye's two, that is the iris and not the outline."""
+    sizes = list(map(model.row_size, model.answers))
+    known = [_IRIS] if _EYE in sizes else list(_LANDMARK_ORDERS)
+    rows = [output for output, size in zip(model.answers, sizes, strict=True) if size in known]
     return [output for output in rows if not model.packed_labels(output)]
 
 

@@ -25,6 +25,7 @@ class _Detector:
 
 _DETECTORS = (
     _Detector("short-range face detector", (8, 16, 16, 16), 2, 6),
+    _Detector("back-camera face detector", (16, 32, 32, 32), 2, 6, min_score=0.65),
     _Detector("full-range face detector", (4,), 1, 6, min_score=0.6),
     _Detector("first palm detector", (8, 16, 16, 16), 2, 7, side=128),
     _Detector("palm detector", (8, 16, 16, 16), 2, 7, mean=0, std=255),
@@ -64,7 +65,7 @@ class MediaPipeDetectors(Family):
         output = self.choose_output(_box_outputs(self.model))
         known = _known_detector(self.model, output) or _DETECTORS[0]
         settings = {"resize": "pad", "antialias": False, "mean": known.mean, "std": known.std}
-        return Preparation("MediaPipe's detectors", settings)
+        return Preparation("as for MediaPipe's detectors", settings)
 
 
 def _anchor_count(size: tuple[int, int], strides: tuple[int, ...], per_layer: int) -> int:

@@ -32,13 +32,13 @@ class Ssd(Family):
         _, classes, scores, _ = roles
         packed = model.packed_labels(classes) or model.packed_labels(scores)
         class_count = detector.class_count if detector else None
-        if "labels" not in draft.values and len(packed) != (class_count or 0) + 1:
+        if "labels" not in draft.values and packed and len(packed) != (class_count or 0) + 1:
             class_count = None  # Exporters pack only as many labels as they have.
         self.settle_labels(packed, class_count, skips_background=True)
         self.settle_scoring(scores)
 
     def preparation(self) -> Preparation:
-        return Preparation("TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
+        return Preparation("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
 
     def _roles_without_operator(self) -> tuple[int, ...]:
         """The positions of the roles, where the post-process is made of other operators."""

@@ -13,8 +13,8 @@ LETTERBOX = {"resize": "pad", "pad_color": 114, "antialias": False, "mean": 0, "
 def described_preparation(description: Description) -> Preparation:
     if description.task == "classify":
         settings = {"resize": "crop", "mean": 0, "std": 255}
-        return Preparation("Ultralytics' classifiers", settings, Origin.FILE)
+        return Preparation("as for Ultralytics' classifiers", settings, Origin.FILE)
     if description.is_rt_detr:
         settings = {"resize": "stretch", "antialias": False, "mean": 0, "std": 255}
-        return Preparation("RT-DETR", settings, Origin.FILE)
-    return Preparation("YOLO", LETTERBOX, Origin.FILE)
+        return Preparation("as for RT-DETR", settings, Origin.FILE)
+    return Preparation("as for YOLO", LETTERBOX, Origin.FILE)

@@ -53,7 +53,7 @@ class Yolo(Family):
         _settle_units(model, draft, output)
 
     def preparation(self) -> Preparation:
-        return super().preparation() or Preparation("YOLO", LETTERBOX)
+        return Preparation("as for YOLO", LETTERBOX)
 
     def _settle_layout(self, output: int) -> int:
         """Set the variant and the order of the axes. Returns how many values a candidate has."""

@@ -1,0 +1,58 @@
+"""The workers' part of a search: one photo through many recipes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from litemirror.inputs.frames import CameraFrame
+from litemirror.inputs.photos import read_photo
+from litemirror.inputs.pictures import Picture
+from litemirror.inputs.recipes import ImageRecipe, PreparedInput
+from litemirror.inputs.recipes.image import Resized
+from litemirror.measuring.running import Failure, Subject
+from litemirror.tasks.cases import DataFile
+from litemirror.tasks.result import Result
+from litemirror.tasks.session import Feed, Session
+from litemirror_signatures.errors import LiteMirrorError
+
+
+@attrs.frozen
+class Trying:
+    """From a file to what the scorer needs of each recipe's result."""
+
+    subject: Subject
+    position: int
+    recipes: Sequence[ImageRecipe]
+    answer: Callable[[Result], Any]
+
+    def start(self) -> Callable[[DataFile], list[Any] | Failure]:
+        session, first = self.subject.session(), self.recipes[0]
+
+        def work(file: DataFile) -> list[Any] | Failure:
+            try:
+                picture, _ = read_photo(file, first.background, first.color == "rgba")
+                return self._answers(session, picture)
+            except LiteMirrorError as error:
+                return Failure.of(file.path, error)
+
+        return work
+
+    def _answers(self, session: Session, picture: Picture) -> list[Any]:
+        """A photo is resized once in each way. If that changes nothing, the model runs once."""
+        tensor = session.graph.inputs[self.position]
+        by_resize: dict[str, Resized] = {}
+        known: dict[object, Any] = {}
+        answers = []
+        for recipe in self.recipes:
+            if recipe.resize not in by_resize:
+                by_resize[recipe.resize] = recipe.resized(CameraFrame(picture), tensor)
+            pixels, _, placements = by_resize[recipe.resize]
+            key = placements[0].matrix.tobytes(), recipe.color, recipe.mean, recipe.std
+            if key not in known:
+                prepared = PreparedInput(recipe.values(pixels, tensor), placements=placements)
+                session.reset()
+                run = session.invoke(Feed({self.position: prepared}))
+                known[key] = self.answer(run.decode(session.spec.decoder))
+            answers.append(known[key])
+        return answers

@@ -1,0 +1,90 @@
+"""Trying candidates on more and more photos, and dropping those that are clearly behind."""
+
+import math
+import random
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+import attrs
+import numpy as np
+
+from litemirror.measuring.evaluation import Scorer
+from litemirror.measuring.running import Failure, Subject, check_some_ran
+from litemirror.measuring.search.candidates import Candidate
+from litemirror.measuring.search.job import Trying
+from litemirror.measuring.spreading import spread
+
+_ROUNDS = ((20, 12), (50, 8), (100, 5), (math.inf, 5))
+"""After so many photos, at most so many recipes go on."""
+_CHANCE = 0.025
+"""Of a lead in one direction, for 95% confidence."""
+_CHANCE_TO_DROP = 0.005
+"""Less, since the test is made after every round."""
+
+
+@attrs.frozen(eq=False)
+class Entrant:
+    """A candidate, with its merit from 0 to 1 on each photo that it has been tried on."""
+
+    candidate: Candidate
+    scorer: Scorer
+    merits: list[float] = attrs.Factory(list)
+
+    def rank(self) -> tuple[int, float]:
+        """The least is the best. One that was dropped was behind all that went on."""
+        return -len(self.merits), -sum(self.merits)
+
+    def beats(self, other: "Entrant", chance: float = _CHANCE) -> bool:
+        """By a sign test, on the photos that both were tried on."""
+        count = min(len(self.merits), len(other.merits))
+        leads = np.subtract(self.merits[:count], other.merits[:count])
+        wins, losses = int(np.sum(leads > 0)), int(np.sum(leads < 0))
+        return wins > losses and _chance_of(losses, wins + losses) < chance
+
+
+def run_race(
+    subject: Subject,
+    position: int,
+    candidates: Sequence[Candidate],
+    scorer: Scorer,
+    executor: Executor | None,
+) -> tuple[list[Entrant], list[Failure]]:
+    """The entrants, best first, and the files that could not be used. Ties keep their order."""
+    entrants = alive = [Entrant(candidate, scorer.fresh()) for candidate in candidates]
+    numbers = random.Random(0).sample(range(len(scorer.files)), len(scorer.files))
+    failed: list[Failure] = []
+    start = 0
+    for end, most_recipes in _ROUNDS:
+        batch = numbers[start : int(min(end, len(numbers)))]
+        if not batch:
+            break
+        recipes = list(dict.fromkeys(entrant.candidate.recipe for entrant in alive))
+        places = [recipes.index(entrant.candidate.recipe) for entrant in alive]
+        job = Trying(subject, position, recipes, scorer.answer)
+        outcomes = spread(job, [scorer.files[number] for number in batch], executor)
+        for number, answers in zip(batch, outcomes, strict=True):
+            if isinstance(answers, Failure):
+                failed.append(answers)
+                continue
+            for entrant, place in zip(alive, places, strict=True):
+                answer = answers[place].shifted(entrant.candidate.label_offset)
+                entrant.merits.append(entrant.scorer.add(number, answer))
+        start, alive = start + len(batch), _going_on(alive, most_recipes)
+    check_some_ran(len(numbers) - len(failed), failed)
+    return sorted(entrants, key=Entrant.rank), failed
+
+
+def _going_on(entrants: Sequence[Entrant], most_recipes: int) -> list[Entrant]:
+    ranked = sorted(entrants, key=Entrant.rank)
+    hopeful = [entrant for entrant in ranked if not ranked[0].beats(entrant, _CHANCE_TO_DROP)]
+    recipes = list(dict.fromkeys(entrant.candidate.recipe for entrant in hopeful))[:most_recipes]
+    return [entrant for entrant in hopeful if entrant.candidate.recipe in recipes]
+
+
+def _chance_of(losses: int, games: int) -> float:
+    """That a fair coin loses so seldom."""
+    ways = total = 1
+    for count in range(losses):
+        ways = ways * (games - count) // (count + 1)
+        total += ways
+    return float(total / 2**games)

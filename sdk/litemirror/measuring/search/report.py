@@ -1,0 +1,55 @@
+"""The report of ``search_task``."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from litemirror._core.reports import Report, table
+from litemirror.measuring.running import Failure, failure_lines
+from litemirror.tasks.spec import TaskSpec
+
+_TRIALS_SHOWN = 10
+
+
+@attrs.frozen
+class Trial:
+    """One way to settle the guesses, and its accuracy or mAP on ``count`` photos.
+
+    A hopeless one is dropped early, and so has fewer. ``interval`` has 95% confidence.
+    ``is_worse`` says that the data shows the best trial to be better.
+    """
+
+    settings: Mapping[str, Any]
+    count: int
+    accuracy: float | None
+    mean_average_precision: float | None
+    interval: tuple[float, float]
+    is_worse: bool
+
+    def row(self) -> list[object]:
+        score = self.mean_average_precision if self.accuracy is None else self.accuracy
+        low, high = self.interval
+        return [*self.settings.values(), f"{score:.1%}", f"{low:.1%} to {high:.1%}", self.count]
+
+
+@attrs.frozen
+class TaskSearch(Report):
+    """``spec`` is the best task, and ``trials`` are ranked. What is ``undecided`` is a guess."""
+
+    spec: TaskSpec
+    trials: tuple[Trial, ...]
+    undecided: tuple[str, ...]
+    failed: tuple[Failure, ...]
+    notes: tuple[str, ...]
+
+    def lines(self) -> Iterator[str]:
+        best = self.trials[0]
+        measure = "mAP" if best.accuracy is None else "accuracy"
+        titles = [*best.settings, measure, "95% confidence", "photos"]
+        yield from table([titles, *(trial.row() for trial in self.trials[:_TRIALS_SHOWN])])
+        if others := self.trials[_TRIALS_SHOWN:]:
+            yield f"  and {len(others)} more"
+        yield from failure_lines(self.failed)
+        yield from (f"note: {note}" for note in self.notes)
+        yield from self.spec.lines()

@@ -1,0 +1,145 @@
+"""The files beside a model: labels, and its maker's configuration. They are untrusted."""
+
+import contextlib
+import functools
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from litemirror._core.assumptions import Assumption
+from litemirror._core.settings import checked_settings
+from litemirror.inputs.folders import read_file
+from litemirror.inputs.labels import labels_for_classes, read_labels
+from litemirror.inputs.recipes import ImageRecipe
+from litemirror.model import Model
+from litemirror.tasks.inference.configs import from_hugging_face, from_timm
+from litemirror.tasks.inference.draft import Preparation
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.ultralytics import Description, parse_description
+
+MAX_CONFIG_BYTES = 4 << 20
+MAX_YAML_BYTES = 256 << 10
+
+_CONFIG, _PREPROCESSOR, _YAML = "config.json", "preprocessor_config.json", "metadata.yaml"
+_LABEL_FILES = ("labels.txt", "labelmap.txt", "classes.txt", "label.txt", "dict.txt")
+_MOST_LABEL_FILES = 8
+_UNUSABLE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
+
+
+class Neighbours:
+    """Each file is read only when it is asked for. ``notes`` say which were passed over."""
+
+    def __init__(self, model: Model) -> None:
+        self.notes: list[Assumption] = []
+        self._path = Path(model.path) if model.path and os.path.isfile(model.path) else None
+
+    def labels(self, class_count: int, skips_background: bool) -> tuple[str, Sequence[str]] | None:
+        """The first label file whose count fits: its name, and its labels."""
+        earlier_notes = len(self.notes)
+        for name in self._label_files():
+            with self._passing_over(name, "labels"):
+                labels = read_labels(self._files[name])
+                if len(labels) < class_count:
+                    raise ValueError(f"it has {len(labels)} labels for {class_count} classes")
+                labels_for_classes(labels, class_count, skips_background=skips_background)
+                del self.notes[earlier_notes:]  # Those were other models' labels.
+                return name, labels
+        return None
+
+    def activation(self, class_count: int) -> str | None:
+        """What turns the logits of a classifier from timm or Hugging Face into probabilities."""
+        config = self._config
+        labels = config.get("id2label")
+        if class_count != (len(labels) if isinstance(labels, dict) else config.get("num_classes")):
+            return None
+        is_multiple = config.get("problem_type") == "multi_label_classification"
+        if config.get("problem_type") == "regression":
+            return None
+        return "sigmoid" if is_multiple or class_count == 1 else "softmax"
+
+    def preparation(self, image: ImageRecipe) -> Preparation | None:
+        for name, parse in (_PREPROCESSOR, from_hugging_face), (_CONFIG, from_timm):
+            with self._passing_over(name, "normalization"):
+                config = self._config if name == _CONFIG else self._json(name)
+                if config and (settings := parse(config)):
+                    settings = checked_settings(ImageRecipe, settings, name)
+                    _check_fit(settings["size"], image)
+                    if image.color not in ("rgb", "bgr"):
+                        raise ValueError(f"it is for colour, and the model takes {image.color}")
+                    return Preparation(f"as {name} beside it says", settings, Origin.BESIDE)
+        return None
+
+    def description(
+        self, image: ImageRecipe, fits_outputs: Callable[[Description], bool]
+    ) -> Description | None:
+        """Ultralytics' metadata.yaml."""
+        with self._passing_over(_YAML, "task"):
+            if _YAML in self._files and (found := parse_description(self._yaml, "it")):
+                _check_fit(found.size, image)
+                if not fits_outputs(found):
+                    raise ValueError(f"no output fits its {len(found.labels)} classes")
+                return found
+        return None
+
+    @functools.cached_property
+    def _files(self) -> Mapping[str, Path]:
+        """By their names in lower case. Hugging Face keeps ONNX exports in a subfolder."""
+        if self._path is None:
+            return {}
+        folder = self._path.parent
+        paths = [*folder.glob("*.[tT][xX][tT]"), folder / _YAML]
+        for parent in (folder.parent, folder) if folder.name == "onnx" else (folder,):
+            paths += [parent / _CONFIG, parent / _PREPROCESSOR]
+        return {path.name.lower(): path for path in paths if os.path.isfile(path)}
+
+    @functools.cached_property
+    def _config(self) -> Mapping[str, Any]:
+        with self._passing_over(_CONFIG, "task"):
+            return self._json(_CONFIG)
+        return {}
+
+    def _label_files(self) -> Iterator[str]:
+        """The likeliest come first."""
+        stem = self._path.stem.lower() if self._path else ""
+        others = [name for name in sorted(self._files) if "label" in name and name[0] != "."]
+        names = [f"{stem}.txt", *(name for name in others if stem in name), *_LABEL_FILES, *others]
+        yield from [name for name in dict.fromkeys(names) if name in self._files][
+            :_MOST_LABEL_FILES
+        ]
+        if self._config.get("id2label") or self._config.get("label_names"):
+            yield _CONFIG
+
+    def _json(self, name: str) -> Mapping[str, Any]:
+        if name not in self._files:
+            return {}
+        data = json.loads(read_file(self._files[name], MAX_CONFIG_BYTES))
+        return data if isinstance(data, dict) else {}
+
+    def _yaml(self) -> Any:
+        import yaml  # It is slow to import.
+
+        content = read_file(self._files[_YAML], MAX_YAML_BYTES)
+        try:
+            if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(content)):
+                raise ValueError("it has aliases, by which a small file can become huge")
+            return yaml.safe_load(content)
+        except yaml.YAMLError as error:
+            raise ValueError(" ".join(str(error).split())) from None
+
+    @contextlib.contextmanager
+    def _passing_over(self, name: str, argument: str) -> Iterator[None]:
+        try:
+            yield
+        except _UNUSABLE as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            cause = cause.replace(repr(str(self._files[name])), "it").rstrip(".")
+            message = f"passed over {name!r} beside the model: {cause}."
+            self.notes.append(Assumption(message, (argument,)))
+
+
+def _check_fit(size: Sequence[int] | None, image: ImageRecipe) -> None:
+    own = image.width, image.height
+    if size and any(side not in (None, wanted) for side, wanted in zip(own, size, strict=True)):
+        raise ValueError(f"it is for {size[0]}x{size[1]}, and the model takes {own[0]}x{own[1]}")

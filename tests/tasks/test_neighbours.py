@@ -1,0 +1,137 @@
+"""The files beside a model. Expected tensors follow the makers' rules, written out with Pillow."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from numpy import float32
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import litemirror as lm
+import models
+from support import cli, photo, saved
+from task_models import SOFTMAX, WIDE, giving
+
+pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
+
+CLASSIFIER = giving([[1, 3, 2]], last=SOFTMAX)
+NCHW = (1, 3, 224, 224)
+IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+SIZES = [(640, 480), (333, 500), (301, 299), (224, 224), (100, 157), (503, 281), (498, 375)]
+YAML = "task: detect\nimgsz: [64, 64]\nnames:\n  0: cat\n  1: dog\n"
+YOLO = giving(np.full((1, 6, 84), 0.125, float32))
+
+
+def beside(folder, content, **files):
+    for name, text in files.items():
+        (folder / ".".join(name.rsplit("_", 1))).write_text(text)
+    return saved(folder, content, "net.tflite")
+
+
+def resized(picture, size, kernel):
+    """The width first. Pillow's later releases take the height first for some sizes."""
+    return picture.resize((size[0], picture.height), kernel).resize(size, kernel)
+
+
+def cropped(picture, short, start):
+    scaled = [int(short * side / min(picture.size)) for side in picture.size]
+    left, top = (start(side - 224) for side in scaled)
+    return resized(picture, scaled, Image.BICUBIC).crop((left, top, left + 224, top + 224))
+
+
+@pytest.mark.parametrize(
+    ("config", "resize", "numbers"),
+    [
+        ("resnet18.a1_in1k.config", lambda p: cropped(p, 235, lambda n: round(n / 2)), IMAGENET),
+        ("resnet-50.preprocessor_config", lambda p: cropped(p, 256, lambda n: n // 2), IMAGENET),
+        ("dinov2-small.preprocessor_config", lambda p: cropped(p, 256, lambda n: n // 2), IMAGENET),
+        (
+            "vit-base-patch16-224.preprocessor_config",
+            lambda p: resized(p, (224, 224), Image.BILINEAR),
+            (0.5, 0.5),
+        ),
+    ],
+)
+@pytest.mark.parametrize("shape", [NCHW, (1, 3, -1, -1)])
+def test_the_makers_tensors_to_the_pixel(corpus, tmp_path, config, resize, numbers, shape):
+    name = config.rpartition(".")[2] + ".json"
+    shutil.copy(corpus / f"families/configs/{config}.json", tmp_path / name)
+    model = saved(tmp_path, models.identity("float32", shape))
+    assert f"as {name} beside it says" in lm.infer_task(model).assumed[0]
+    for picture in map(photo, SIZES):
+        expected = (np.asarray(resize(picture)) / 255 - numbers[0]) / numbers[1]
+        assert_allclose(lm.load_input(picture, model)[0].transpose(1, 2, 0), expected, atol=1e-5)
+
+
+def test_hugging_faces_config_gives_labels_and_a_softmax(tmp_path):
+    config = json.dumps({"id2label": {"1": "b", "0": "a", "2": "c"}})
+    model = beside(tmp_path, giving([[0, np.log(3), -99]]), config_json=config)
+    best = lm.Task(model).run(WIDE).classes[0]
+    assert (best.label, best.score) == ("b", pytest.approx(0.75))
+    assert lm.infer_task(saved(tmp_path, CLASSIFIER)).decoder.activation == "none"
+
+
+@pytest.mark.parametrize("name", ["labels", "labelmap", "classes", "net", "fruit_labels"])
+def test_a_label_file_is_found_and_named(tmp_path, name):
+    model = beside(tmp_path, CLASSIFIER, **{f"{name}_txt": "0 a\n1 b\n2 c\n"})
+    assert lm.Task(model).run(WIDE).classes[0].label == "b"
+    assert f"'{name}.txt' beside the model" in lm.infer_task(model).assumed[-1]
+    assert "from a file beside the model: labels" in cli("task", model).stdout
+
+
+def test_the_user_and_the_model_come_first_and_then_its_own_name(tmp_path):
+    model = beside(tmp_path, CLASSIFIER, labels_txt="a\nb\nc", net_txt="x\ny\nz")
+    assert lm.infer_task(model).decoder.labels == tuple("xyz")
+    assert lm.infer_task(model, labels=list("uvw")).decoder.labels == tuple("uvw")
+    lm.write_metadata(CLASSIFIER, {"decoder": {"labels": list("pqr")}}, tmp_path / "net.tflite")
+    assert lm.infer_task(model).decoder.labels == tuple("pqr")
+    assert lm.infer_task(CLASSIFIER).decoder.labels == ()
+
+
+def test_a_saved_task_keeps_its_meaning_when_files_appear(tmp_path):
+    model = beside(tmp_path, giving([[1, 2]], image=NCHW))
+    spec = lm.infer_task(model, resize="crop")
+    spec.save(tmp_path / "task.json")
+    config = {"input_size": NCHW[1:], "mean": [0.5], "std": [0.5], "num_classes": 2}
+    beside(tmp_path, model.read_bytes(), config_json=json.dumps(config), labels_txt="a\nb")
+    assert lm.infer_task(model).inputs[0].crop_fraction == 0.875
+    assert lm.infer_task(model, tmp_path / "task.json") == spec
+
+
+def test_a_detectors_label_map_may_begin_with_a_background(tmp_path):
+    model = beside(tmp_path, models.detector(), labelmap_txt="???\ncat\ndog")
+    assert lm.infer_task(model).decoder.labels == ("cat", "dog")
+
+
+def test_ultralytics_yaml_is_a_description(tmp_path):
+    spec = lm.infer_task(beside(tmp_path, YOLO, metadata_yaml=YAML))
+    assert (spec.decoder.labels, spec.inputs[0].resize) == (("cat", "dog"), "pad")
+    assert all("metadata.yaml" in message for message in spec.assumed)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("labels_txt", "a\nb\nc\nd", "4 labels"),
+        ("labels_txt", "0 a", "1 labels for 2 classes"),
+        ("config_json", "{", "Expecting"),
+        ("config_json", " " * (5 << 20), "the limit"),
+        ("config_json", '{"input_size": [3, 9, 9], "mean": 0, "std": 1}', "it is for 9x9"),
+        ("preprocessor_config_json", '{"size": 64, "do_normalize": true}', "lacks 'image_mean'"),
+        ("preprocessor_config_json", '{"size": 64, "image_mean": [0, 0], "image_std": 1}', "mean"),
+        ("preprocessor_config_json", '{"size": {"shortest_edge": 64}}', "not supported"),
+        ("metadata_yaml", YAML.replace("64", "320"), "it is for 320x320"),
+        ("metadata_yaml", YAML + "  2: bird\n  3: fox\n", "no output fits"),
+        ("metadata_yaml", "task: !!python/object/apply:os.getcwd []", "constructor"),
+        ("metadata_yaml", "a: &a [x, x]\nnames: [*a, *a]\ntask: detect", "aliases"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_does_not_fit_is_passed_over_with_a_note(tmp_path, name, text, cause):
+    spec, alone = lm.infer_task(beside(tmp_path, YOLO, **{name: text})), lm.infer_task(YOLO)
+    assert (spec.inputs, spec.decoder) == (alone.inputs, alone.decoder)
+    (note,) = set(spec.assumed) - set(alone.assumed)
+    assert note.startswith("passed over")
+    assert cause in note
