@@ -142,5 +142,15 @@ def test_the_sign_test_is_the_binomial(losses, games):
     assert race._chance_of(losses, games) == pytest.approx(expected)
 
 
+@pytest.mark.slow
+def test_the_command_searches_on_a_dask_cluster(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    data = colour_folders(tmp_path / "data", width=96, each=8)
+    saved(tmp_path, "\n".join(COLORS).encode(), "labels.txt")
+    arguments = "task", saved(tmp_path, nearest_colour()), "--search", data
+    with distributed.LocalCluster(host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster:
+        assert cli_json(*arguments, "--dask", cluster.scheduler_address) == cli_json(*arguments)
+
+
 def test_only_photos_are_searched(tmp_path):
     assert "is a photo" in cli_error("task", saved(tmp_path, models.add()), "--search", tmp_path)

@@ -12,7 +12,7 @@ from PIL import Image
 import litemirror as lm
 import models
 from support import cli, photo, saved
-from task_models import SOFTMAX, WIDE, giving
+from task_models import LOGISTIC, SOFTMAX, WIDE, giving
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
@@ -98,6 +98,19 @@ def test_a_saved_task_keeps_its_meaning_when_files_appear(tmp_path):
     beside(tmp_path, model.read_bytes(), config_json=json.dumps(config), labels_txt="a\nb")
     assert lm.infer_task(model).inputs[0].crop_fraction == 0.875
     assert lm.infer_task(model, tmp_path / "task.json") == spec
+
+
+def test_one_score_takes_two_labels(tmp_path):
+    model = beside(tmp_path, giving([[2]], last=LOGISTIC), labels_txt="cat\ndog")
+    assert [found.label for found in lm.Task(model).run(WIDE).classes] == ["dog", "cat"]
+
+
+def test_a_configuration_yields_to_the_models_metadata(tmp_path):
+    described = models.described("float32", NCHW, mean=[1], std=[2])
+    config = json.dumps({"input_size": NCHW[1:], "mean": [0.5], "std": [0.5]})
+    assert lm.infer_task(beside(tmp_path, described, config_json=config)) == lm.infer_task(
+        described
+    )
 
 
 def test_a_detectors_label_map_may_begin_with_a_background(tmp_path):

@@ -28,7 +28,7 @@ def test_logits_stay_as_they_are_unless_an_activation_is_set():
 def test_a_softmax_is_no_guess_and_a_plain_row_is():
     model = giving([[1, 2]], last=SOFTMAX, dtype="uint8")
     assert lm.infer_task(model, color="rgb", resize="stretch").assumed == ()
-    (guess,) = lm.infer_task(giving([[1, 2]], dtype="uint8")).assumed
+    _, guess = lm.infer_task(giving([[1, 2]], dtype="uint8")).assumed
     assert "each class" in guess
     assert '"embedding"' in guess
 

@@ -136,10 +136,8 @@ def _with_candidate(spec: TaskSpec, position: int, best: Candidate, settled: set
 
     origins = dict(spec.origins)
     for part in best.settings:
-        at, keys = (
-            (position, PREPARATION_PARTS[part]) if part in PREPARATION_PARTS else (None, ["labels"])
-        )
-        for key in keys:
+        at = position if part in PREPARATION_PARTS else None
+        for key in PREPARATION_PARTS.get(part, ["labels"]):
             value = found.settings(at)[key]
             if part in settled or value != spec.settings(at).get(key):
                 origins[at, key] = Origin.DATA, value

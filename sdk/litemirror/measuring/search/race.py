@@ -13,6 +13,7 @@ from litemirror.measuring.running import Failure, Subject, check_some_ran
 from litemirror.measuring.search.candidates import Candidate
 from litemirror.measuring.search.job import Trying
 from litemirror.measuring.spreading import spread
+from litemirror_signatures.errors import FileError
 
 _ROUNDS = ((20, 12), (50, 8), (100, 5), (math.inf, 5))
 """After so many photos, at most so many recipes go on."""
@@ -30,9 +31,16 @@ class Entrant:
     scorer: Scorer
     merits: list[float] = attrs.Factory(list)
 
-    def rank(self) -> tuple[int, float]:
-        """The least is the best. One that was dropped was behind all that went on."""
-        return -len(self.merits), -sum(self.merits)
+    def merit(self) -> float:
+        return sum(self.merits)
+
+    def score(self) -> float:
+        """Its accuracy or mAP. A detector's merits only come close to that."""
+        try:
+            found = self.scorer.evaluation()
+        except FileError:  # Its few photos have no box to find.
+            return 0.0
+        return found.accuracy or found.mean_average_precision or 0.0
 
     def beats(self, other: "Entrant", chance: float = _CHANCE) -> bool:
         """By a sign test, on the photos that both were tried on."""
@@ -71,11 +79,11 @@ def run_race(
                 entrant.merits.append(entrant.scorer.add(number, answer))
         start, alive = start + len(batch), _going_on(alive, most_recipes)
     check_some_ran(len(numbers) - len(failed), failed)
-    return sorted(entrants, key=Entrant.rank), failed
+    return sorted(entrants, key=lambda entrant: (-len(entrant.merits), -entrant.score())), failed
 
 
 def _going_on(entrants: Sequence[Entrant], most_recipes: int) -> list[Entrant]:
-    ranked = sorted(entrants, key=Entrant.rank)
+    ranked = sorted(entrants, key=Entrant.merit, reverse=True)
     hopeful = [entrant for entrant in ranked if not ranked[0].beats(entrant, _CHANCE_TO_DROP)]
     recipes = list(dict.fromkeys(entrant.candidate.recipe for entrant in hopeful))[:most_recipes]
     return [entrant for entrant in hopeful if entrant.candidate.recipe in recipes]

@@ -66,7 +66,8 @@ class Evidence:
     @functools.cached_property
     def description(self) -> Description | None:
         """That, or else the same from a file beside the model."""
-        if self.packed_description or not self.image:
+        has_own_labels = any(output.metadata.files for output in self.graph.outputs)
+        if self.packed_description or has_own_labels or not self.image:
             return self.packed_description
         return self.neighbours.description(self.image, self._fits_outputs)
 
@@ -124,9 +125,8 @@ class Evidence:
         pairs = zip(self.graph.outputs, self.shapes, strict=True)
         return ", ".join(format_tensor(output.spec.data_type, shape) for output, shape in pairs)
 
-    def has_labels_beside(self, output: int) -> bool:
-        """Whether a file beside the model has a label for each of a row's values."""
-        count = self.row_size(output)
+    def has_labels_beside(self, count: int) -> bool:
+        """Whether a file beside the model has labels for so many classes. It leaves no note."""
         return count > 1 and bool(Neighbours(self.graph.model).labels(count, False))
 
     def _fits_outputs(self, description: Description) -> bool:

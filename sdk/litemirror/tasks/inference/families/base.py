@@ -57,7 +57,9 @@ class Family:
             if model.packed_description:
                 return described
             return Preparation("as metadata.yaml beside it says", described.settings, Origin.BESIDE)
-        return (model.image and model.neighbours.preparation(model.image)) or self.preparation()
+        if model.image and model.image.normalization_source != "metadata":
+            return model.neighbours.preparation(model.image) or self.preparation()
+        return self.preparation()
 
     def decoder(self) -> Decoder:
         self.settle(self.model, self.draft)

@@ -67,7 +67,9 @@ class Classifiers(Family):
     def _settle_head(self, output: int) -> None:
         model, draft = self.model, self.draft
         packed, class_count = model.packed_labels(output), model.row_size(output)
-        if class_count == 1 and len(draft.values.get("labels", packed)) == 2:
+        is_unlabelled = not packed and "labels" not in draft.values
+        has_two_labels = len(draft.values.get("labels", packed)) == 2
+        if class_count == 1 and (has_two_labels or (is_unlabelled and model.has_labels_beside(2))):
             class_count = 2
             if model.graph.last_operator(output) == "FULLY_CONNECTED":
                 message = "the one score for two labels is not from a sigmoid; assumed a logit."
@@ -120,9 +122,9 @@ def _is_for_a_table(model: Evidence, output: int) -> bool:
     tensors = model.graph.inputs
     if len(tensors) != 1 or len(tensors[0].shape) != 2 or not tensors[0].is_real:
         return False
-    if model.has_labels_beside(output):
-        return True
     classes = model.row_size(output)
+    if model.has_labels_beside(classes):
+        return True
     has_softmax = "Softmax" in (operator.name for operator in model.graph.model.operators)
     has_hidden_layer = _uses_of(model, "FULLY_CONNECTED") > 1
     ends_dense = has_hidden_layer and model.graph.last_operator(output) == "FULLY_CONNECTED"

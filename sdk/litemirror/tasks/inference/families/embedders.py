@@ -25,7 +25,7 @@ class Embedders(Family):
         if model.has_labels or any(map(model.packed_labels, model.answers)):
             return False
         output = vectors[0]
-        if model.has_labels_beside(output):
+        if model.has_labels_beside(model.row_size(output)):
             return False
         operator = model.graph.last_operator(output)
         if _has_tokens(model, output):
