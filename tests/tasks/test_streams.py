@@ -92,6 +92,13 @@ def test_one_photo_is_no_stream(source):
         lm.Task(DIGITS).stream(source)
 
 
+def test_a_stream_goes_on_after_a_bad_frame():
+    results = lm.Task(DIGITS).stream(["missing.png", SEVEN])
+    with pytest.raises(lm.FileError):
+        next(results)
+    assert next(results).classes[0].label == "seven"
+
+
 def test_two_live_streams_cannot_share_a_state():
     task = lm.Task(accumulator(), {"state": [{"output": 1, "input": 1}]})
     first, second = (task.stream([float32([[1, 1]])] * 3) for _ in range(2))

@@ -59,12 +59,8 @@ class CaseReader:
     def kind_of(self, source: Any, position: int) -> Kind | None:
         tensor, recipe = self.tensors[position], self._recipes[position]
         may_be_features = isinstance(recipe, SoundRecipe) and not recipe.sample_rate
-        if (
-            may_be_features
-            and isinstance(source, np.ndarray)
-            and has_shape_and_type(source, tensor)
-        ):
-            return None
+        if may_be_features and isinstance(source, np.ndarray):
+            return None if has_shape_and_type(source, tensor) else SoundRecipe
         return kind_of_source(source, tensor, self.expected_kinds[position])
 
     def bind(self, sources: Sequence[Any], named: Mapping[str, Any]) -> Case:

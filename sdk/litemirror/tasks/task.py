@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -67,7 +69,8 @@ class Task:
         as an iterable of arrays of any length, which are joined. A frame is a source or, for
         several inputs, a tuple or a mapping of them.
         """
-        return self._results(stream_feeds(self._session, source, hop))
+        feeds = stream_feeds(self._session, source, hop)
+        return map(functools.partial(self._step, feeds), feeds, itertools.count())
 
     def reset(self) -> None:
         """Forget all state: the outputs that are fed back, and the model's own variables."""
@@ -90,14 +93,12 @@ class Task:
     def __repr__(self) -> str:
         return f"<Task {self.spec.decoder.kind} of {self.model!r}>"
 
-    def _results(self, feeds: Iterator[Feed]) -> Iterator[Result]:
+    def _step(self, stream: Iterator[Feed], feed: Feed, number: int) -> Result:
         """The stream that began last has the state."""
-        has_state = bool(self.spec.state) or self.model.is_stateful
-        self._streaming = feeds
-        for feed in feeds:
-            if has_state and self._streaming is not feeds:
-                raise InvalidOptionError(
-                    "another stream of this task has changed its state; make a Task for each "
-                    "stream that runs at the same time"
-                )
-            yield self._session.run(feed)
+        if number and self._streaming is not stream and (self.spec.state or self.model.is_stateful):
+            raise InvalidOptionError(
+                "another stream of this task has changed its state; make a Task for each stream "
+                "that runs at the same time"
+            )
+        self._streaming = stream
+        return self._session.run(feed)

@@ -50,7 +50,7 @@ def input_notes(sessions: Sequence[Session], runs: Sequence[Run], source: Any) -
         moved = _in_shape(theirs, ours.shape)
         if moved is not theirs:
             yield f"{tensors[1].label} has its channels on another axis, and was transposed"
-        if not _are_near(ours, moved, sum(map(step_of, tensors))):
+        if not _are_near(ours, moved, tensors[0].step + tensors[1].step):
             yield (
                 f"the two models could not be given the same real values for {tensors[1].label}, "
                 "so a difference need not be any layer's fault. Unless they are meant to differ, "
@@ -63,12 +63,6 @@ def layouts(array: NDArray[Any]) -> list[NDArray[Any]]:
     if array.ndim < 3:
         return [array]
     return [array, np.moveaxis(array, 1, -1), np.moveaxis(array, -1, 1)]
-
-
-def step_of(tensor: TensorInfo) -> float:
-    """The distance between two of its real values; 0 unless it is quantized."""
-    quantization = tensor.spec.quantization_parameters
-    return float(np.max(quantization.scale)) if quantization else 0.0
 
 
 def _case_after(first: Session, feed: Feed, second: Session, source: Any) -> Case:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror._core.graph_info import TensorInfo
-from litemirror.measuring.comparison.feeding import layouts, step_of
+from litemirror.measuring.comparison.feeding import layouts
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.session import Run
@@ -56,7 +56,7 @@ def _cuts_off(tensor: TensorInfo, array: NDArray[Any], other: Run) -> bool:
         return False
     array, beyond = layouts(array)[layout], twin - layouts(values)[layout]
     bottom, top = integer_range(tensor.data_type)
-    rounding = _STEPS_OF_ROUNDING * step_of(tensor)
+    rounding = _STEPS_OF_ROUNDING * tensor.step
     is_over = (array == top) & (beyond > rounding)
     is_under = (array == bottom) & (beyond < -rounding)
     return bool(is_over.any() or is_under.any())
