@@ -42,7 +42,8 @@ def test_a_model_that_cannot_run(tmp_path):
 def test_the_preparation_that_it_advises_is_taken(tmp_path):
     model = saved(tmp_path, models.identity("float32", (1, 8, 8, 3)))
     assert "(--mean, --std, " in cli("bench", model, SEVEN, "--runs", 1).stderr
-    assert cli("bench", model, SEVEN, "--runs", 1, "--mean", 0, "--std", 1).stderr == ""
+    advised = "--mean", 0, "--std", 1, "--color", "rgb", "--resize", "stretch"
+    assert cli("bench", model, SEVEN, "--runs", 1, *advised).stderr == ""
 
 
 def test_a_model_that_never_ends_is_stopped(tmp_path):

@@ -71,7 +71,8 @@ def test_it_answers_as_on_the_originals(mediapipe, corpus, tmp_path):
         if kind == "text":
             task["inputs"][0]["vocabulary"] = dict(spec.inputs[0].vocabulary)
         from_bare, again = tmp_path / f"{case}.tflite", tmp_path / f"{case} again.tflite"
-        assert lm.write_metadata(bare(original), task, from_bare).notes == ()
+        notes = lm.write_metadata(bare(original), task, from_bare).notes
+        assert ["logits" in note for note in notes] == [True] * (case == "segmenter")
         lm.write_metadata(original, None, again)
         source = source_for(kind, source, corpus, tmp_path)
         jobs += [(kind, path, source) for path in (original, from_bare, again)]
