@@ -94,6 +94,19 @@ def beside_mediapipe(corpus, frame, python, folder):
                 compare_clocks(f"{title}, {filter}", "MediaPipe Tasks", target, ours, theirs)
 
 
+def face_landmarks(corpus, frame, python, folder):
+    path = corpus / "tasks/face_landmarker.task"
+    task = lm.Task(path)
+
+    def answer():
+        return [found.result.keypoints for found in task.run(frame).detections]
+
+    assert len(answer()) == 1
+    with mediapipe(python, "landmarker", path, folder / "frame.npy") as theirs:
+        ours = timeit.Timer(answer).timeit
+        compare_clocks("Face bundle, both stages", "MediaPipe Tasks", 1.0, ours, theirs)
+
+
 def beside_the_bare_run(corpus, frame):
     interpreter = lm.Interpreter(corpus / YOLO, ONE_THREAD)
     tensor = lm.load_input(frame, interpreter.model, resize="pad", pad_color=114, mean=0, std=255)
@@ -145,5 +158,6 @@ def main(corpus):
     with tempfile.TemporaryDirectory() as folder:
         if python:
             beside_mediapipe(corpus, frame, python, Path(folder))
+            face_landmarks(corpus, frame, python, Path(folder))
         beside_the_bare_run(corpus, frame)
         large_photos(corpus, frame, Path(folder))

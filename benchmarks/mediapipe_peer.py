@@ -27,6 +27,11 @@ def face(model):
     return task, lambda image: task.detect(image).detections
 
 
+def landmarker(model):
+    task = vision.FaceLandmarker.create_from_options(vision.FaceLandmarkerOptions(model))
+    return task, lambda image: task.detect(image).face_landmarks
+
+
 def segmenter(model):
     options = vision.ImageSegmenterOptions(
         model, output_confidence_masks=False, output_category_mask=True
@@ -36,7 +41,9 @@ def segmenter(model):
 
 
 def main(kind, path, frame_file):
-    makers = {maker.__name__: maker for maker in (classifier, detector, face, segmenter)}
+    makers = {
+        maker.__name__: maker for maker in (classifier, detector, face, landmarker, segmenter)
+    }
     task, answer = makers[kind](BaseOptions(model_asset_path=path))
     frame = np.load(frame_file)
 

@@ -7,7 +7,7 @@ from numpy import float32, int32, uint8, uint32
 from PIL import Image
 
 import litemirror as lm
-from models import ADD, RESHAPE
+from models import ADD, RESHAPE, identity
 from tflite_writer import Graph, model
 
 LOGISTIC, SOFTMAX, TANH = 14, 25, 28
@@ -76,3 +76,22 @@ def overlap(a, b):
     height = max(0, min(a[3], b[3]) - max(a[1], b[1]))
     areas = [(box[2] - box[0]) * (box[3] - box[1]) for box in (a, b)]
     return width * height / (sum(areas) - width * height)
+
+
+def pair(*boxes, side=8, crop=None, **then):
+    """A detector that finds these corners in its 64x64 input, and a task with a second stage.
+
+    That stage gives the pixels of its crop back as plain values.
+    """
+    scores = np.linspace(0.9, 0.8, len(boxes), dtype=float32).reshape(1, -1, 1)
+    blank = [(0, 0), (0, 2), (0, 0)]
+    detector = giving(np.pad(float32(boxes).reshape(1, -1, 4), blank), np.pad(scores, blank))
+    preparation = {"normalization": "0..255", "color": "rgb", "resize": "stretch"}
+    second = {
+        "model": identity("float32", (1, side, side, 3)),
+        "crop": crop,
+        "inputs": [preparation],
+        "decoder": {"kind": "values"},
+    }
+    decoder = {"kind": "candidates", "box_format": "corners", "units": "pixels"}
+    return detector, {"inputs": [preparation], "decoder": decoder, "then": second | then}

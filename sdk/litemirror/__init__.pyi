@@ -45,7 +45,7 @@ from litemirror.pool import InterpreterPool as InterpreterPool
 from litemirror.signature_runner import SignatureRunner as SignatureRunner
 from litemirror.tasks.answers.boxes import Box as Box
 from litemirror.tasks.answers.classes import Category as Category
-from litemirror.tasks.answers.detections import Detection as Detection
+from litemirror.tasks.answers.detection import Detection as Detection
 from litemirror.tasks.answers.keypoints import Keypoint as Keypoint
 from litemirror.tasks.inference import infer_task as infer_task
 from litemirror.tasks.loading import load_input as load_input

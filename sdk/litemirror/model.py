@@ -38,6 +38,8 @@ class Model:
     file_name: str | None
     path: str | None = None
     """The absolute path that it was loaded from; None if it was loaded from bytes."""
+    second_stage: Model | None = None
+    """For a bundle that was loaded as a task, its other model. It is not part of the API."""
 
     @classmethod
     def load(cls, source: ModelSource, format: str | None = None) -> Model:

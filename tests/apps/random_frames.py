@@ -63,6 +63,7 @@ def _tensor(random, language):
         "pad_color": random.integers(0, 256, 3).tolist(),
         "color": _pick(random, "rgb", "bgr") if channels == 3 else None,
     }
+    keywords["warp"] = bool(min(width, height) > 0 and random.random() < 0.3)
     if dtype == "float32" or quantization:
         count = _pick(random, 1, channels)
         keywords |= {"mean": random.uniform(0, 200, count), "std": random.uniform(30, 255, count)}
@@ -76,7 +77,7 @@ def _tensor(random, language):
 
 
 def _recipe_fields(recipe):
-    names = "layout", "color", "resize", "filter", "antialias"
+    names = "layout", "color", "resize", "filter", "antialias", "warp"
     return {name: getattr(recipe, name) for name in names} | {
         "pad_color": int.from_bytes(bytes(recipe.pad_color), "big"),
         "mean": _joined(recipe.mean),

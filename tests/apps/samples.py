@@ -8,6 +8,7 @@ from numpy import float32, int32
 import litemirror as lm
 import models
 from support import photo
+from task_models import pair
 from tflite_writer import Graph, model
 
 HOSTILE = [
@@ -126,6 +127,48 @@ def _quantized_sum():
     return _raw(content, *cases, state=[{"output": 0, "input": 1}])
 
 
+def _newer_decoders():
+    ssd = uniform(1, 9 * 20, 4, low=-1), uniform(1, 9 * 20, 3, low=-9, high=2)
+    listed = {"anchors": uniform(30, 4).tolist(), "box_scales": [10, 9, 5, 4], "exponential": False}
+    body = uniform(1, 195, low=-4, high=36), uniform(1, 1), uniform(1, 8, 8, 39, low=-9, high=1)
+    return {
+        "Yolox": _decoded("yolo", uniform(1, 21, 8, low=-0.5), variant="yolox", min_score=0.2),
+        "Obb": _decoded("yolo", uniform(1, 4 + 2 + 1, 21), variant="obb", max_overlap=0.5),
+        "ObbRows": _decoded("yolo", uniform(1, 12, 7), variant="obb", max_results=6),
+        "Ssd": _decoded("anchors", *ssd, variant="ssd", strides=[8, 16], background_class=0),
+        "ListedSsd": _decoded("anchors", uniform(1, 30, 4), uniform(1, 30, 2), **listed),
+        "Unsuppressed": _decoded("candidates", np.sort(uniform(1, 30, 4)), uniform(1, 30, 3)),
+        "Centred": _decoded(
+            "candidates",
+            uniform(1, 30, 1, 4, high=32),
+            uniform(1, 30, 3, low=-5),
+            box_format="centers",
+            background_class=1,
+        ),
+        "Peaks": _decoded("heatmaps", uniform(1, 3, 8, 6), channels_first=True),
+        "Offsets": _decoded("heatmaps", uniform(1, 5, 4, 17, low=-9), uniform(1, 5, 4, 34)),
+        "Refined": _decoded("landmarks", *body),
+        "Handed": _decoded("landmarks", uniform(1, 63, high=32), uniform(1, 1), uniform(1, 1)),
+        "Line": _decoded("text", uniform(1, 30, 5), blank="first", alphabet=[" ", "é", "$", "猫"]),
+        "Steps": _decoded("text", uniform(30, 1, 4), blank="last", alphabet="ab"),
+        "Distances": _decoded("depth", uniform(1, 6, 7, 1, high=50)),
+        "Regression": _decoded("values", uniform(1, 3), scale=[116, 1, -2], offset=0.1),
+    }
+
+
+def _two_stages():
+    """Plain boxes through a crop of the photo, oriented ones, and none."""
+    sources = [_PHOTO, lm.Crop(_PHOTO, 40, 22, 45.5, 30, 25)]
+    detector, task = pair([8, 16, 30, 24], [40, 9, 70, 48], crop={"scale": 1.3, "square": True})
+    oriented = task | {"decoder": {"kind": "yolo", "variant": "obb"}}
+    oriented["then"] = task["then"] | {"max_detections": 2, "decoder": {"kind": "raw"}}
+    return {
+        "Paired": Sample(detector, sources, task),
+        "Plates": Sample(giving(uniform(1, 12, 7)), sources, oriented),
+        "Nobody": Sample(pair()[0], sources, task),
+    }
+
+
 def built_samples(folder):
     """Between them they have every kind of input, and every setting of every decoder."""
     sound = folder / "stereo.wav"
@@ -197,6 +240,8 @@ def built_samples(folder):
             [uniform(1, 20000)],
             {"decoder": {"kind": "classes", "labels": MANY_LABELS}},
         ),
+        **_newer_decoders(),
+        **_two_stages(),
         "Grey": _picture("uint8", (1, 9, 8, 1), 0.01, 3, mean=5, std=99, filter="nearest"),
         "AnySize": _picture("float32", (1, -1, -1, 3), color="bgr", mean=[1, 2, 3], std=2),
         "Alpha": attrs.evolve(
@@ -246,6 +291,20 @@ CORPUS_SAMPLES = {
     "RealCartoon": Sample("tasks/cartoon_gan_512.tflite", [_FACE]),
     "RealEmbedding": Sample("tasks/mobilenet_v2_035_96_embedder.tflite", [_FACE]),
     "RealClasses": Sample("tflite/mobilenet_v1_025_224_uint8_metadata.tflite", [_FACE]),
+    "RealHands": Sample("families/hand_landmarker.task", ["families/inputs/hands.jpg", _SQUAT]),
+    "RealMesh": Sample("tasks/face_landmarker.task", ["families/inputs/grace_hopper_turned.jpg"]),
+    "RealBody": Sample("families/pose_landmarker.task", [_SQUAT]),
+    "RealYolox": Sample("families/yolox_nano_416.tflite", [_SQUAT]),
+    "RealHoles": Sample(
+        "families/yolov8n_obb_pothole_320.tflite", ["families/inputs/drawn_road.jpg"]
+    ),
+    "RealSsd": Sample("families/ultraface_anchors_in_metadata.tflite", [_FACE]),
+    "RealPoseNet": Sample("families/posenet_075_353_481_uint8.tflite", [_SQUAT]),
+    "RealCaptcha": Sample(
+        "tflite/captcha_ocr_while_loop.tflite",
+        ["families/inputs/captcha_drawn.png"],
+        {"decoder": {"alphabet": "3w7be56yn2cxfp8dmg4"}},
+    ),
     "RealSound": Sample("tflite/yamnet_audio_metadata.tflite", [_SPEECH]),
     "RealText": Sample("tflite/sentiment_regex_tokenizer_metadata.tflite", ["What a cliché!"]),
 }

@@ -15,6 +15,7 @@ import pytest
 
 import litemirror as lm
 from apps.random_frames import write_frames
+from apps.random_outputs import write_outputs
 from apps.samples import CORPUS_SAMPLES, MANY_LABELS, STEREO_TASK, built_samples, stereo
 from apps.toolchains import TOOLCHAINS, MissingToolError
 from models import identity
@@ -135,10 +136,11 @@ def build(request, tmp_path_factory):
     add_snippets(folder, language, toolchain.suffix)
     saved(folder, identity("uint8", (1, 9, 8, 1), 0.02, 3), "Rescaled.tflite")
     frames = write_frames(folder / "frames", language)
+    write_outputs(folder, language, samples)
 
     toolchain.build(folder)
     printed = toolchain.test(folder, dumps, stdout=subprocess.PIPE).stdout
-    failures = read_failures(printed, len(samples) + 2)
+    failures = read_failures(printed, len(samples) + 3)
     return Build(language, folder, dumps, list(samples), failures, frames)
 
 
@@ -175,6 +177,10 @@ def test_random_frames_give_pythons_bytes_and_placement(build):
         assert tuple(numbers[6:]) == expected.array.shape, description
         matrix = expected.placements[0].matrix.ravel()
         np.testing.assert_allclose(numbers[:6], matrix, atol=1e-9, err_msg=description)
+
+
+def test_random_outputs_give_pythons_answers(build):
+    assert build.failures.get("RandomOutputs") is None
 
 
 def test_twenty_thousand_labels_come_back_unchanged(build):

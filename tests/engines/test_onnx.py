@@ -162,13 +162,13 @@ def test_convert_writes_whole_or_not_at_all(tmp_path):
     source, target = saved(tmp_path, identity(1, [1]), "a.onnx"), tmp_path / "a.ort"
     cli("convert", source, target)
     good = target.read_bytes()
+    assert "cannot write" in cli_error("convert", source, tmp_path / "missing/a.ort")
     source.write_bytes(
         onnx_model([("Foo", ["x"], ["y"], {"domain": "my"})], {"x": (1, [1])}, {"y": (1, [1])})
     )
     assert "my.Foo" in cli_error("convert", source, target)
     assert "Foo" in cli_error("convert", source, tmp_path / "a.mnn")
     assert "routes" in cli_error("convert", source, tmp_path / "a.tflite")
-    assert "cannot write" in cli_error("convert", source, tmp_path / "missing/a.ort")
     assert (target.read_bytes(), sorted(path.name for path in tmp_path.iterdir())) == (
         good,
         ["a.onnx", "a.ort"],

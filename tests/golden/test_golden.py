@@ -202,7 +202,7 @@ def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 2', '"version": 3', "update litemirror"),
+        ('"version": 2', '"version": 4', "update litemirror"),
         ("case0_input0.bin", "../case0_input0.bin", "not a plain file name"),
         ("case0_input0.bin", "case0_output0.bin", "has changed"),
         ('"cases"', '"other"', "lacks 'cases'"),

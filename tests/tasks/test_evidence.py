@@ -60,7 +60,7 @@ def test_the_first_layers_show_the_range(content, std, evidence):
         ("tflite/mlperf_resnet_cifar10_float32", "classes", 1, "stretch"),
         ("families/teachable_machine_float", "classes", 127.5, "crop"),
         ("families/face_detection_back_256", "anchors", 127.5, "pad"),
-        ("families/age_regression", "raw", 255, "stretch"),
+        ("families/age_regression", "values", 255, "stretch"),
         ("tflite/selfie_segmentation_float16_custom_op", "mask", 255, "stretch"),
     ],
 )

@@ -25,6 +25,7 @@ KINDS = {
     "movenet": "keypoints",
     "deeplab selfie": "mask",
     "cartoon": "image",
+    "captcha": "text",
     "mobilenet_v2_035": "embedding",
     "mobilenet mlperf mnist person sentiment yamnet micro_speech keyword wake_word": "classes",
 }

@@ -13,7 +13,7 @@ import litemirror as lm
 import models
 from litemirror.tasks.decoders.base import DECODERS, stored_decoder
 from support import DIGITS, SEVEN, saved
-from task_models import WIDE, accumulator, giving
+from task_models import TANH, WIDE, accumulator, giving
 
 VERSION_1 = Path(__file__).with_name("task_v1")
 YOLO = giving(np.random.default_rng(0).random((1, 56, 84), np.float32))
@@ -30,6 +30,24 @@ MODELS = {
     "embedding": giving(np.ones((1, 128), "f4")),
     "raw": giving(np.ones((1, 7, 9), "f4")),
 }
+_RANDOM = np.random.default_rng(0).random
+NEWER_MODELS = {
+    "candidates": giving(np.sort(_RANDOM((1, 9, 4), "f4")), _RANDOM((1, 9, 3), "f4")),
+    "heatmaps": giving(_RANDOM((1, 4, 4, 17), "f4"), _RANDOM((1, 4, 4, 34), "f4")),
+    "text": giving(np.eye(12, dtype="f4")[None, [0] * 9 + [3]], image=(1, 16, 64, 3)),
+    "depth": giving(_RANDOM((1, 16, 16, 1), "f4") + 2),
+    "values": giving([[3]], last=TANH),
+    "landmarks": giving(
+        _RANDOM((1, 195), "f4"),
+        [[1]],
+        _RANDOM((1, 4, 4, 39), "f4"),
+        files={"litemirror_task.json": '{"decoder": {"kind": "landmarks"}}'},
+    ),
+    "ssd": giving(_RANDOM((1, 9 * 86, 4), "f4") - 0.7, _RANDOM((1, 9 * 86, 2), "f4")),
+    "yolox": giving(_RANDOM((1, 84, 7), "f4") - 0.1),
+    "obb": giving(_RANDOM((1, 300, 7), "f4")),
+}
+ALL_MODELS = MODELS | NEWER_MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
@@ -49,17 +67,17 @@ def test_version_1_as_saved_keeps_opening_whole(kind):
     assert stored["assumed"] == loaded["assumed"]
 
 
-@pytest.mark.parametrize("kind", sorted(DECODERS))
+@pytest.mark.parametrize("kind", sorted({*DECODERS, *ALL_MODELS}))
 def test_a_saved_spec_is_complete(kind, tmp_path):
-    spec = lm.infer_task(MODELS[kind])
-    assert spec.decoder.kind == kind
+    spec = lm.infer_task(ALL_MODELS[kind])
+    assert kind in (spec.decoder.kind, getattr(spec.decoder, "variant", None))
     spec.save(tmp_path / "task.json")
-    loaded = lm.TaskSpec.load(tmp_path / "task.json", MODELS[kind])
+    loaded = lm.TaskSpec.load(tmp_path / "task.json", ALL_MODELS[kind])
     assert loaded == spec == pickle.loads(pickle.dumps(spec))
     assert (hash(loaded), str(loaded)) == (hash(spec), str(spec))
     assert stored_decoder(spec.decoder.to_dict()) == spec.decoder
     keywords = spec.to_dict()["inputs"][0]
-    assert lm.prepare_input(WIDE, MODELS[kind], **keywords).recipe == spec.inputs[0]
+    assert lm.prepare_input(WIDE, ALL_MODELS[kind], **keywords).recipe == spec.inputs[0]
 
 
 def test_a_guess_stays_in_the_file_until_its_setting_is_changed():
@@ -108,7 +126,7 @@ def test_a_file_as_editors_save_it(encoding, tmp_path):
         ('{"state": [{"output": 0, "input": 0}]}', "cannot feed output 0"),
         ('{"state": [{"output": 0}]}', "a state's input"),
         ('{"signature": "other"}', "classify"),
-        ('{"version": 2}', "update litemirror"),
+        ('{"version": 3}', "update litemirror"),
         ('{"format": "litemirror-golden", "cases": []}', "no task file"),
         ('{"decoder": {},}', "line 1"),
         ("[]", "must be an object"),
@@ -158,13 +176,14 @@ def test_state_goes_by_position_or_by_name():
 
 ODD_VALUES = [None, True, False, -1, 0, 1, 2, 3, 17, 10**6, 10**30, 0.5, -1e300, "", "x", "v5"]
 ODD_VALUES += ["end_to_end", "pixels", "indices", "probability", "mean", "xy", "xyzs_", "pad"]
+ODD_VALUES += ["obb", "yolox", "ssd", "mediapipe", "last", "centers", [[1, 2, 3, 4]]]
 ODD_VALUES += [[], [1], [0, 0], [[1, 2, 3]], ["a", "b"], {}, [{}], {"rows": [[1, 1, 1]]}]
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", ALL_MODELS)
 def test_any_edit_gives_an_answer_or_one_of_our_errors(kind):
-    model, chance = lm.Model.load(MODELS[kind]), random.Random(0)
-    original, answered = lm.infer_task(model).to_dict() | {"assumed": []}, 0
+    model, chance = lm.Model.load(ALL_MODELS[kind]), random.Random(0)
+    original, answered = lm.infer_task(ALL_MODELS[kind]).to_dict() | {"assumed": []}, 0
     for _ in range(150):
         data = copy.deepcopy(original)
         for _ in range(chance.choice([1, 1, 2])):

@@ -40,7 +40,10 @@ class Parameter:
 
 @attrs.frozen
 class App:
-    """A class to generate. ``output_shapes`` are those that the binding will report."""
+    """A class to generate. ``output_shapes`` are those that the binding will report.
+
+    With a ``second`` stage, it joins two classes, and the rest describes the first's model.
+    """
 
     language: Language
     name: str
@@ -51,6 +54,18 @@ class App:
     output_shapes: tuple[Shape, ...]
     is_first: bool
     """Whether the plain names in the folder are its own, and not an earlier class's."""
+    second: "App | None" = None
+
+    @property
+    def stages(self) -> tuple["App", ...]:
+        """The classes that each run one model."""
+        if self.second is None:
+            return (self,)
+        return attrs.evolve(self, name=f"{self.name}FirstStage", second=None), self.second
+
+    @property
+    def model_files(self) -> list[str]:
+        return [stage.model_file for stage in self.stages]
 
     @property
     def answer(self) -> type[Answer[Any]]:

@@ -1,6 +1,6 @@
 """A task spec as the constants of the generated class. Each guess is a comment at its constant."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -14,6 +14,8 @@ from litemirror.apps.expressions import Call, Code, Expression, Float32, Member,
 from litemirror.apps.patterns import portable_pattern
 from litemirror.inputs.layouts import waveform_layout
 from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.tasks.cropping import CropRule
+from litemirror.tasks.decoders.anchors import ANCHORS
 from litemirror.tasks.decoders.base import LABELS, Decoder
 from litemirror.tasks.decoders.scores import Calibration
 from litemirror_signatures.specs import Shape
@@ -98,11 +100,14 @@ class Constants:
         return Call("TextInput", named)
 
     def _decoder(self, decoder: Decoder) -> Call:
-        """A decoder's class has the same name and the same settings in every language."""
-        owner, unused = type(decoder).__name__, set(decoder.unused_settings())
+        return self.call(decoder, set(decoder.unused_settings()))
+
+    def call(self, settings: Decoder | CropRule, unused: Collection[str] = ()) -> Call:
+        """Its class has the same name and the same settings in every language."""
+        owner = type(settings).__name__
         named = {}
-        for name, setting in settings_of(type(decoder)).items():
-            value = getattr(decoder, name)
+        for name, setting in settings_of(type(settings)).items():
+            value = getattr(settings, name)
             if name in unused or value is None or value == ():
                 continue
             if setting.values.choices:
@@ -113,6 +118,8 @@ class Constants:
     def _setting(self, name: str, values: Values, value: Any) -> Expression:
         if values is LABELS:
             return self._table(name, value)
+        if values is ANCHORS:
+            return self._table(name, [" ".join(map(str, row)) for row in value])
         if values.is_per_channel:
             return _floats(value)
         if isinstance(value, Calibration):
@@ -161,6 +168,8 @@ def _image(recipe: ImageRecipe) -> Call:
         named["align"] = Member("ImageRecipe.Align", recipe.align)
     if recipe.transposed:
         named["transposed"] = True
+    if recipe.warp:  # It leaves nothing to resize, so the cheapest filter serves.
+        named |= {"filter": Member("ImageRecipe.Filter", "nearest"), "warp": True}
     return Call("ImageRecipe", named)
 
 

@@ -19,7 +19,8 @@ RECORD = ".litemirror-app.json"
 _FORMAT, _VERSION = "litemirror-app", 1
 
 _GOLDEN_FILE = re.compile(
-    r"case\d+_((input|output|source)\d+\.bin|answer\.txt|pixels\.bin)|manifest\.json|\.gitattributes"
+    r"case\d+_(crop\d+_)?((input|output|source)\d+\.bin|answer\.txt|pixels\.bin)"
+    r"|manifest\.json|\.gitattributes"
 )
 
 _EDITED = "it has been edited. Choose another folder, or set overwrite."

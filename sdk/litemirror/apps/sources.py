@@ -6,6 +6,7 @@ from litemirror.apps.app import App
 from litemirror.apps.constants import Constants
 from litemirror.apps.expressions import Call, Code, Expression
 from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
+from litemirror.tasks.answers.landmarks import Landmarks
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -19,6 +20,24 @@ _EVERY_DECODERS_FILES = ("Decoding", "Placement", "Results")
 
 def app_sources(app: App) -> dict[str, str]:
     """The files for the app itself, by their names without the suffix."""
+    if not (stage := app.spec.then):
+        return _one_model(app)
+    first, second = app.stages
+    joining = app.language.render(
+        f"TwoStages{app.language.suffix}",
+        app=app,
+        first=first,
+        second=second,
+        answer=_answer_type(app),
+        rule=Constants(first).call(stage.crop),
+        max_detections=stage.max_detections,
+        min_presence=stage.min_presence if second.answer is Landmarks else None,
+    )
+    rule = app.language.support_file("CropRule", app.package)
+    return {app.name: joining, **_one_model(first), **_one_model(second), "CropRule": rule}
+
+
+def _one_model(app: App) -> dict[str, str]:
     language, names = app.language, set(_support_files(app))
     constants = Constants(app)
     item: dict[str, Expression] = {"outputs": Code("outputs"), "inputs": Code("graph.inputs")}
@@ -49,6 +68,8 @@ def readme(app: App, sources: Sequence[str], tests: Sequence[str]) -> str:
         app=app,
         sources=", ".join(f"`{name}`" for name in sources),
         tests=", ".join(f"`{name}`" for name in tests),
+        models=" and ".join(f"`{name}`" for name in app.model_files),
+        classes=" or ".join(f"`{stage.name}{app.language.suffix}`" for stage in app.stages),
         dumps=f"dumps/{app.dump_subfolder}".rstrip("/"),
         run=run_call(app, {name: Code(name) for name in _parameter_types(app)}),
         answer=_answer_type(app),
@@ -118,6 +139,8 @@ def _run_documentation(app: App) -> Iterator[str]:
 
 
 def _answer_type(app: App) -> str:
+    if app.second:
+        return app.language.list_type(f"TwoStageResult<{_answer_type(app.second)}>")
     kind = app.answer.app_type
     if isinstance(kind, DataType):
         return app.language.arrays[kind]

@@ -1,6 +1,6 @@
 """The generated test, with the golden folder and the cases that it reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from litemirror.apps.app import App, Parameter
 from litemirror.apps.cases import Source, Sources
-from litemirror.apps.expressions import Call, Expression, percent_encoded
+from litemirror.apps.expressions import Call, Code, Expression, percent_encoded
 from litemirror.apps.sources import run_call
 from litemirror.golden.manifest import Manifest, StoredCase
 from litemirror.golden.recording import record_golden
@@ -25,20 +25,37 @@ from litemirror.tasks.session import Feed, Run
 from litemirror_signatures.data_type import DataType
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class _Check:
-    """What a test does in one case. With a ``confident_score``, detections are matched."""
+    """What a test does in one case, or for the crop of one ``rank`` in it.
 
+    ``stage`` is the object that runs the model. With a ``confident_score``, detections are matched.
+    Of two stages, the first's check has the ``frame``, the checks of its ``crops``, and the ranks
+    that are ``kept`` after both.
+    """
+
+    case: int
+    rank: int | None = None
+    stage: str
     run: Call
+    positions: Sequence[int]
     tolerances: Sequence[float]
+    decodes: bool
     confident_score: float | None
+    frame: Expression = None
+    crops: Sequence["_Check"] = ()
+    kept: Expression = ()
+
+    @property
+    def name(self) -> str:
+        return f"checkCase{self.case}" + ("" if self.rank is None else f"Crop{self.rank}")
 
 
 def write_test(
     app: App, cases: Sequence[Sources], folder: Path, options: InterpreterOptions
 ) -> dict[str, str]:
     """Record the test's resources in ``folder``. Returns its code, by file names without suffix."""
-    golden, recorded = folder / app.golden_folder, folder / app.cases_folder
+    golden = folder / app.golden_folder
     record_golden(
         app.graph.model,
         [tuple(source.origin for source in case.values()) for case in cases],
@@ -47,20 +64,15 @@ def write_test(
         sequence=app.has_state,
         options=options,
     )
-    recorded.mkdir()
-    checks = []
-    for number, (case, stored) in enumerate(zip(cases, Manifest.read(golden).cases, strict=True)):
-        result = _decoded(app, case, stored, golden)
-        for name, data in _recorded_files(app, case, result).items():
-            (recorded / f"case{number}_{name}").write_bytes(data)
-        checks.append(_check(app, case, stored, result))
+    writer = _CaseWriter(app, Manifest.read(golden), folder / app.cases_folder)
+    writer.folder.mkdir()
+    checks = [writer.case(number, case) for number, case in enumerate(cases)]
 
     language = app.language
     test = language.render(
         f"Test{language.suffix}",
         app=app,
-        checks=checks,
-        positions=[parameter.position for parameter in app.parameters],
+        checks=[own for check in checks for own in (check, *check.crops)],
     )
     support = ["GoldenCase", "GoldenAnswers"] if app.decodes else ["GoldenCase"]
     return {app.test_name: test} | {
@@ -68,22 +80,69 @@ def write_test(
     }
 
 
-def _decoded(app: App, case: Sources, stored: StoredCase, golden: Path) -> Result:
-    """What Python makes of the golden outputs."""
-    inputs = [entry.tensor.read(golden) for entry in stored.inputs]
-    outputs = [entry.tensor.read(golden) for entry in stored.outputs]
-    feed = Feed({position: source.prepared for position, source in case.items()})
-    placements = feed.placements or [Placement.identity((1, 1))]
-    return Run(app.graph.outputs, inputs, outputs, placements).decode(app.spec.decoder)
+@attrs.frozen
+class _CaseWriter:
+    """Writes the sources of cases, and what Python makes of their golden outputs."""
+
+    app: App
+    manifest: Manifest
+    folder: Path
+
+    def case(self, number: int, case: Sources) -> _Check:
+        app = self.app
+        arguments: dict[str, Expression] = {}
+        for parameter in app.parameters:
+            source = case[parameter.position]
+            (self.folder / f"case{number}_source{parameter.position}.bin").write_bytes(source.data)
+            arguments[parameter.name] = _argument(app, parameter, source)
+            if parameter.needs_shape:
+                arguments[f"{parameter.name}Shape"] = source.prepared.array.shape
+        feed = Feed({position: source.prepared for position, source in case.items()})
+        stored = self.manifest.cases[number]
+        result = self._answer(app, f"case{number}", stored, feed.placements)
+        if not app.second:
+            return _check(app, number, "model", run_call(app, arguments), stored, result)
+
+        run = Call("model.first.run", positional=[Code("frame")])
+        check = _check(app, number, "model.first", run, stored, result)
+        crops, stage = list(self._crops(app.second, number)), app.spec.then
+        kept = [crop.rank for crop, answer in crops if stage and stage.keeps(answer)]
+        return attrs.evolve(
+            check,
+            frame=next(iter(arguments.values())),
+            crops=[crop for crop, _ in crops],
+            kept=kept,
+        )
+
+    def _crops(self, second: App, number: int) -> Iterator[tuple[_Check, Result]]:
+        if not (stage := self.manifest.then):
+            return
+        run = Call("model.second.run", positional=[Code("crop")])
+        for crop, stored in zip(stage.crops, stage.manifest.cases, strict=True):
+            if crop.case == number:
+                placements = list(filter(None, [stored.inputs[0].placement]))
+                result = self._answer(second, crop.name, stored, placements)
+                check = _check(second, number, "model.second", run, stored, result)
+                yield attrs.evolve(check, rank=crop.rank), result
+
+    def _answer(
+        self, app: App, name: str, stored: StoredCase, placements: Sequence[Placement]
+    ) -> Result:
+        inputs = [entry.tensor.read(self.manifest.folder) for entry in stored.inputs]
+        outputs = [entry.tensor.read(self.manifest.folder) for entry in stored.outputs]
+        run = Run(app.graph.outputs, inputs, outputs, placements or [Placement.identity((1, 1))])
+        result = run.decode(app.spec.decoder)
+        if app.decodes:
+            write_answer(self.folder, name, result)
+        return result
 
 
-def _recorded_files(app: App, case: Sources, result: Result) -> dict[str, bytes]:
-    files = {f"source{position}.bin": source.data for position, source in case.items()}
-    if app.decodes:
-        files["answer.txt"] = "".join(map(_line, result.answer.test_rows())).encode()
+def write_answer(folder: Path, name: str, result: Result) -> None:
+    """The files that a test's ``checkAnswer`` reads, for the case of that name."""
+    rows = "".join(map(_line, result.answer.test_rows()))
+    (folder / f"{name}_answer.txt").write_bytes(rows.encode())
     if runs := b"".join(map(_pixel_runs, result.answer.test_planes())):
-        files["pixels.bin"] = runs
-    return files
+        (folder / f"{name}_pixels.bin").write_bytes(runs)
 
 
 def _line(row: TestRow) -> str:
@@ -102,16 +161,18 @@ def _pixel_runs(plane: NDArray[Any]) -> bytes:
     return np.stack([counts, values[starts]], axis=1).astype("<i4").tobytes()
 
 
-def _check(app: App, case: Sources, stored: StoredCase, result: Result) -> _Check:
-    arguments: dict[str, Expression] = {}
-    for parameter in app.parameters:
-        source = case[parameter.position]
-        arguments[parameter.name] = _argument(app, parameter, source)
-        if parameter.needs_shape:
-            arguments[f"{parameter.name}Shape"] = source.prepared.array.shape
-    tolerances = [float(f"{limits.tolerance:.3g}") for limits in stored.limits]
-    score = _confident_score(app.spec.decoder, stored, result)
-    return _Check(run_call(app, arguments), tolerances, score)
+def _check(
+    app: App, number: int, stage: str, run: Call, stored: StoredCase, result: Result
+) -> _Check:
+    return _Check(
+        case=number,
+        stage=stage,
+        run=run,
+        positions=[parameter.position for parameter in app.parameters],
+        tolerances=[float(f"{limits.tolerance:.3g}") for limits in stored.limits],
+        decodes=app.decodes,
+        confident_score=_confident_score(app.spec.decoder, stored, result),
+    )
 
 
 def _confident_score(decoder: Decoder, stored: StoredCase, result: Result) -> float | None:

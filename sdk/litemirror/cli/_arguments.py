@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import litemirror as lm
+from litemirror._core.bundles import load_task_model
 from litemirror._core.formats import FORMATS
 from litemirror._core.platforms import PLATFORMS
 from litemirror.engines import RUNTIMES
@@ -36,16 +37,21 @@ def path_argument(name: str) -> Decorator:
     return click.argument(name, callback=lambda context, option, value: resolve(value))
 
 
-def model(command: Command) -> Command:
+def model(command: Command, load: Callable[..., lm.Model] = lm.Model.load) -> Command:
     """Add MODEL and ``--format``. They reach the command as a loaded ``model``."""
 
     @path_argument("model")
     @model_format
     @functools.wraps(command)
     def with_model(model: str, format: str | None, **arguments: Any) -> int:
-        return command(model=lm.Model.load(model, format), **arguments)
+        return command(model=load(model, format), **arguments)
 
     return with_model
+
+
+def task_model(command: Command) -> Command:
+    """As ``model``, where it may also be a bundle of two stages."""
+    return model(command, load_task_model)
 
 
 def engine(*flags: Decorator) -> Decorator:
@@ -66,6 +72,9 @@ def engine(*flags: Decorator) -> Decorator:
 
 model_format = click.option(
     "--format", type=click.Choice(list(FORMATS)), help="The model's format, if not detected."
+)
+task = click.option(
+    "--task", metavar="FILE", help="A task file, for the model of its second stage."
 )
 signature = click.option("--signature", metavar="KEY", help="A signature, not the primary graph.")
 platform = click.option(

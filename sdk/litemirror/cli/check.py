@@ -7,25 +7,34 @@ from litemirror.cli import _arguments, _terminal
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.task_model
 @_arguments.platform
 @click.option(
     "--runtime-version",
     metavar="VERSION",
     help="The app's release of TensorFlow Lite, as 2.16.1, or of LiteRT, as litert-1.4.0.",
 )
+@_arguments.task
 def command(
-    model: lm.Model, platform: str | None, runtime_version: str | None, as_json: bool
+    model: lm.Model,
+    platform: str | None,
+    runtime_version: str | None,
+    task: str | None,
+    as_json: bool,
 ) -> int:
     """Tell whether MODEL will load in an app.
 
     Reports operators and features that are newer than the runtime, Flex and custom operators,
-    tensor types that the binding lacks, and faults in the file. Exit status 1 means that there is
-    a problem.
+    tensor types that the binding lacks, and faults in the file. Both models of a bundle or of a
+    task with two stages are checked. Exit status 1 means that there is a problem.
 
     \b
     Examples:
       litemirror check model.tflite --platform swift --runtime-version 2.14
       litemirror check model.tflite --platform kotlin --runtime-version litert-1.4.0
     """
+    if task:
+        from litemirror.tasks.inference import load_stages  # It is slow to import.
+
+        model = load_stages(model, task)
     return _terminal.show(lm.check(model, platform, runtime_version), as_json)

@@ -7,7 +7,7 @@ from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.task_model
 @_arguments.path_argument("data")
 @_tasks.settings
 @_measuring.images
@@ -18,8 +18,9 @@ def command(plot: str | None, dask: str | None, as_json: bool, **settings: Any) 
     """Score MODEL on labelled DATA.
 
     For a classifier, DATA is a folder with a subfolder for each label, and the score is its
-    accuracy. For a detector, DATA is a COCO JSON file, and the score is COCO's mAP. A file that
-    cannot be read is named and passed over.
+    accuracy. For a detector, DATA is a COCO JSON file, and the score is COCO's mAP. For a text
+    recognizer, it is a CSV file of pictures and texts, and the scores are exact matches and the
+    character error rate. A file that cannot be read is named and passed over.
 
     \b
     Example:

@@ -9,7 +9,7 @@ from litemirror.cli import _arguments, _tasks, _terminal
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.task_model
 @click.argument("inputs", nargs=-1, metavar="[[NAME=]INPUT]...")
 @click.option(
     "--language", required=True, type=click.Choice(["kotlin", "swift"]), help="The app's language."

@@ -12,7 +12,7 @@ from litemirror.golden.recording import PRECISIONS
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.task_model
 @click.argument("inputs", nargs=-1, metavar="[NAME=]INPUT...")
 @click.option("--text", "texts", multiple=True, help="A sentence for a text model, not a file.")
 @click.option("--output", "-o", required=True, metavar="DIR", help="The golden folder to write.")

@@ -7,7 +7,8 @@ from litemirror.cli import _arguments, _terminal
 @_terminal.command
 @_arguments.path_argument("model")
 @_arguments.model_format
-def command(model: str, format: str | None, as_json: bool) -> int:
+@_arguments.task
+def command(model: str, format: str | None, task: str | None, as_json: bool) -> int:
     """Show what MODEL expects and gives.
 
     Lists tensors, signatures, operators and metadata, or the models in a MediaPipe bundle. A TFLite
@@ -19,4 +20,8 @@ def command(model: str, format: str | None, as_json: bool) -> int:
       litemirror inspect example:digits.tflite
       litemirror inspect face_landmarker.task/face_detector.tflite
     """
-    return _terminal.show(lm.describe(model, format), as_json)
+    if task is None:
+        return _terminal.show(lm.describe(model, format), as_json)
+    from litemirror.tasks.inference import load_stages  # It is slow to import.
+
+    return _terminal.show(lm.describe(load_stages(model, task, format)), as_json)

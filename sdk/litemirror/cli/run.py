@@ -17,7 +17,7 @@ from litemirror.tasks.runs import run_cases
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.task_model
 @click.argument("inputs", nargs=-1, metavar="[NAME=]INPUT...")
 @click.option("--text", "texts", multiple=True, help="A sentence for a text model, not a file.")
 @click.option(

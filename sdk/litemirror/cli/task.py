@@ -9,7 +9,7 @@ from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 
 
 @_terminal.command
-@_arguments.model
+@_arguments.task_model
 @click.option("--output", "-o", metavar="FILE", help="The task file to write.")
 @click.option("--search", metavar="DATA", help="Try the guesses on labelled data, as for evaluate.")
 @_measuring.images

@@ -13,6 +13,7 @@ from litemirror.cli import _arguments, _terminal
 @click.argument("dump_folder", required=False)
 @click.option("--model", metavar="MODEL", help="Run the app's own inputs, or replay the folder.")
 @click.option("--picture", metavar="FILE", help="Show an image input, its dump and the difference.")
+@_arguments.task
 @_arguments.engine()
 def command(model: str | None, as_json: bool, **arguments: Any) -> int:
     """Compare an app's dumps with a golden FOLDER.

@@ -14,12 +14,12 @@ from litemirror.golden.kernels import outputs_for
 from litemirror.golden.manifest import Manifest, StoredCase
 from litemirror.golden.output_causes import Dumps, output_findings
 from litemirror.golden.state import fed_back_finding
-from litemirror.golden.tensors import StoredInput, StoredOutput, checksum
+from litemirror.golden.tensors import StoredInput, StoredOutput, StoredTensor, checksum
 from litemirror.tasks.answers.gaps import Tolerance
 from litemirror.tasks.result import agreement
 from litemirror.tasks.session import Arrays, Session
 
-_ANOTHER_FILTER = Tolerance(lead=0.05, score=0.3, mask=0.35, image=0.1, embedding=0.2, values=0.3)
+ANOTHER_FILTER = Tolerance(lead=0.05, score=0.3, mask=0.35, image=0.1, embedding=0.2, values=0.3)
 """Another resize filter moves an answer more than another export does."""
 
 _NEEDS_MODEL = (
@@ -55,13 +55,13 @@ class DumpCheck:
         for number in range(len(self.manifest.cases)):
             if not self._carries_state:
                 self._has_own_state = self._has_wrong_state = False
-            yield from self._case_findings(number)
+            yield from self.case_findings(number)
 
-    def _case_findings(self, number: int) -> Iterator[Finding]:
+    def case_findings(self, number: int) -> Iterator[Finding]:
         case = self.manifest.cases[number]
         judge = Judge.of(self.manifest, case)
         inputs = self._read_inputs(number, judge.reader.inputs)
-        self._last_outputs = [entry.tensor.read_dump(self.dumps) for entry in case.outputs]
+        self._last_outputs = [self._dump(number, entry.tensor) for entry in case.outputs]
         yield from _missing(case.inputs, inputs.dumps)
 
         own = self._judge_for_own_inputs(judge, case, inputs)
@@ -73,10 +73,16 @@ class DumpCheck:
             return
 
         yield from _missing(case.outputs, self._last_outputs)
-        judge = own if own and self._has_own_state else judge
+        judge = own if own and self._has_own_state else self._output_judge(number, judge)
         for finding in output_findings(self.manifest, number, judge, self._last_outputs):
             self._has_wrong_state |= finding.cause == "state"
             yield finding
+
+    def _dump(self, number: int, tensor: StoredTensor) -> bytes | None:
+        return tensor.read_dump(self.dumps)
+
+    def _output_judge(self, number: int, recorded: Judge) -> Judge:
+        return recorded
 
     @property
     def _carries_state(self) -> bool:
@@ -85,7 +91,7 @@ class DumpCheck:
 
     def _read_inputs(self, number: int, expected: Arrays) -> _Inputs:
         tensors = [entry.tensor for entry in self.manifest.cases[number].inputs]
-        dumps = [tensor.read_dump(self.dumps) for tensor in tensors]
+        dumps = [self._dump(number, tensor) for tensor in tensors]
         findings: list[Finding] = []
         are_only_resampled = True
         for position, data in enumerate(dumps):
@@ -152,7 +158,7 @@ class DumpCheck:
             if self.session is None and _NEEDS_MODEL not in self.notes:
                 self.notes.append(_NEEDS_MODEL)
             return inputs.findings
-        tolerance = _ANOTHER_FILTER | (recorded.answer_tolerance or _ANOTHER_FILTER)
+        tolerance = ANOTHER_FILTER | (recorded.answer_tolerance or ANOTHER_FILTER)
         decoder = recorded.reader.decoder
         found = agreement(decoder, recorded.expected_answer, own.expected_answer, tolerance)
         if found:

@@ -22,7 +22,8 @@ def save_comparison(
 ) -> None:
     """Show the first input that is an image and has a dump. Those with a finding come first."""
     faulty = {finding.file for finding in findings}
-    entries = [entry for case in manifest.cases for entry in case.inputs]
+    cases = manifest.cases + (manifest.then.manifest.cases if manifest.then else ())
+    entries = [entry for case in cases for entry in case.inputs]
     for entry in sorted(entries, key=lambda entry: entry.tensor.file not in faulty):
         data = entry.tensor.read_dump(dumps)
         target = Target.of(entry.tensor.read(manifest.folder), entry.recipe)

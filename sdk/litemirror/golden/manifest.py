@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,9 +17,11 @@ from litemirror._core.reports import Report, json_data, table
 from litemirror.golden import tolerances
 from litemirror.golden.tensors import Json, StoredInput, StoredOutput, damaged
 from litemirror.golden.tolerances import Limits, Rule
+from litemirror.inputs.crops import Window
 from litemirror.inputs.layouts import layout_of, picture_size
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import Recipe
+from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders.base import Decoder, stored_decoder
 from litemirror.tasks.decoders.raw import RawDecoder
 from litemirror.tasks.spec import StateLink
@@ -28,6 +31,8 @@ from litemirror_signatures.specs import format_tensor
 
 FORMAT = "litemirror-golden"
 VERSION = 2
+TWO_STAGE_VERSION = 3
+"""It adds ``then``, and only the folder of a task with a second stage has it."""
 MANIFEST = "manifest.json"
 GIT_ATTRIBUTES = ".gitattributes"
 
@@ -36,7 +41,7 @@ DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _MAX_MANIFEST_BYTES = 64 << 20
 _SHOWN_CASES = 10
-_TENSOR_FILE = re.compile(r'"file": "(case\d+_(?:input|output)\d+\.bin)"')
+_TENSOR_FILE = re.compile(r'"file": "(case\d+_(?:crop\d+_)?(?:input|output)\d+\.bin)"')
 _BINARY_FILES = b"*.bin binary\n"
 
 
@@ -104,6 +109,46 @@ class RecordedTask:
         return self.data
 
 
+@attrs.frozen
+class StoredCrop:
+    """Where the second stage looked for the detection of one ``rank`` in one ``case``."""
+
+    case: int
+    rank: int
+    center_x: float
+    center_y: float
+    width: float
+    height: float
+    angle: float
+
+    @property
+    def name(self) -> str:
+        """How its files' names begin."""
+        return f"case{self.case}_crop{self.rank}"
+
+    @property
+    def window(self) -> Window:
+        """At a size of one pixel, so that its matrix maps the unit square."""
+        return Window(self.center_x, self.center_y, self.width, self.height, self.angle, (1, 1))
+
+
+@attrs.frozen
+class RecordedStage:
+    """A second stage. Its ``manifest`` has a case for each of the ``crops``."""
+
+    rule: CropRule
+    crops: tuple[StoredCrop, ...]
+    manifest: Manifest
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.crops) != len(self.manifest.cases):
+            raise ValueError("its second stage has other numbers of crops and cases")
+        if not all(case.inputs and case.inputs[0].placement for case in self.manifest.cases):
+            raise ValueError("a case of its second stage has no placement")
+        if not all(0 < crop.width * crop.height < math.inf for crop in self.crops):
+            raise ValueError("a crop of its second stage has no area")
+
+
 @attrs.frozen(kw_only=True)
 class Manifest(Report):
     """What a golden ``folder`` holds. Version 1 has none of the fields that have a default.
@@ -124,16 +169,17 @@ class Manifest(Report):
     measurement: Measurement
     task: RecordedTask = attrs.Factory(RecordedTask)
     cases: tuple[StoredCase, ...]
+    then: RecordedStage | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
         """Of any version. The tensors' files are checked when they are read."""
         data = _read_json(folder)
         note_input(folder / MANIFEST)
-        if data.get("version") not in (1, VERSION):
+        if data.get("version") not in (1, VERSION, TWO_STAGE_VERSION):
             raise FileError(
                 f"{str(folder)!r} has golden format version {data.get('version')!r}, and this "
-                f"litemirror reads versions 1 and {VERSION}; update litemirror",
+                f"litemirror reads versions up to {TWO_STAGE_VERSION}; update litemirror",
                 path=str(folder),
             )
         return _structured(data, folder)
@@ -148,6 +194,8 @@ class Manifest(Report):
         for link in self.task.state:
             if link.input not in range(inputs) or link.output not in range(outputs):
                 raise ValueError("its state names a tensor that it does not have")
+        if self.then and any(crop.case not in range(len(self.cases)) for crop in self.then.crops):
+            raise ValueError("a crop names a case that it does not have")
 
     def write(self) -> None:
         """The manifest, and the file that keeps git from changing line ends in the tensors."""
@@ -162,12 +210,17 @@ class Manifest(Report):
 
     def to_dict(self) -> dict[str, Any]:
         names = [name for name in attrs.fields_dict(Manifest) if name not in ("folder", "version")]
+        if self.then is None:
+            names.remove("then")
         header = {"format": FORMAT, "version": self.version, "byte_order": "little"}
         return header | {name: json_data(getattr(self, name)) for name in names}
 
     def lines(self) -> Iterator[str]:
         yield f"wrote {len(self.cases)} case(s) to {self.folder}"
         shown = self.cases[:_SHOWN_CASES]
+        if self.then:
+            yield f"and {len(self.then.crops)} crop(s) for the second stage"
+            shown += self.then.manifest.cases[:_SHOWN_CASES]
         yield from table([_row(entry) for case in shown for entry in case.entries])
         if self.cases[_SHOWN_CASES:]:
             yield "  ..."
@@ -214,11 +267,14 @@ def _structured(data: Json, folder: Path) -> Manifest:
     def reason(error: BaseException, expected: object) -> str:
         return f"its manifest lacks {error}" if isinstance(error, KeyError) else str(error)
 
-    names = attrs.fields_dict(Manifest).keys() - {"folder"}
+    names = attrs.fields_dict(Manifest).keys() - {"folder", "then"}
     if data["version"] > 1 and (missing := names - data.keys()):
         raise damaged(folder, f"its manifest lacks {min(missing)!r}")
+    data = {**data, "folder": folder}
+    if isinstance(then := data.get("then"), dict) and isinstance(then.get("manifest"), dict):
+        data["then"] = then | {"manifest": then["manifest"] | {"folder": folder}}
     try:
-        manifest: Manifest = _converter().structure({**data, "folder": folder}, Manifest)
+        manifest: Manifest = _converter().structure(data, Manifest)
     except cattrs.BaseValidationError as error:
         raise damaged(folder, cattrs.transform_error(error, "manifest", reason)[0]) from None
     return manifest
@@ -241,6 +297,7 @@ def _converter() -> Any:
     made_by(Recipe, Recipe.from_dict)
     made_by(Placement, Placement.from_dict)
     made_by(QuantizationParameters, lambda data: QuantizationParameters(**data))
+    made_by(CropRule, lambda data: CropRule(**data))
     made_by(Decoder, stored_decoder)
     with_parts(Limits, lambda data: {"parts": data.get("parts") or [_whole(data)]})
     with_parts(StoredInput, lambda data: {"tensor": {**data, "kind": "input"}})

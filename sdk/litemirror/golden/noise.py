@@ -26,6 +26,7 @@ _MEASURES = {
     "mask": (0.01, 0.15, 0.4, 0.6),
     "image": (0.004, 0.01, 0.05, 0.15),
     "embedding": (1e-4, 0.002, 0.05, 0.2),
+    "values": (1e-3, 0.03, 0.2, 0.5),
 }
 _FINE, _COARSE, _CEILING, _DISAGREEMENT = (
     Tolerance(**dict(zip(_MEASURES, column, strict=True)))

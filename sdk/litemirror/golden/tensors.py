@@ -64,9 +64,9 @@ class StoredTensor:
             raise ValueError(f"{self.file} has the shape {self.shape}")
 
     @classmethod
-    def write(cls, folder: Path, case: int, info: TensorInfo, array: NDArray[Any]) -> StoredTensor:
-        """The file's name comes from positions, never from the model."""
-        file, data = f"case{case}_{info.kind.value}{info.position}.bin", pack(array)
+    def write(cls, folder: Path, case: str, info: TensorInfo, array: NDArray[Any]) -> StoredTensor:
+        """The file's name is the ``case``'s and a position, and never comes from the model."""
+        file, data = f"{case}_{info.kind.value}{info.position}.bin", pack(array)
         (folder / file).write_bytes(data)
         return cls(
             info.kind,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from litemirror._core.findings import Finding
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, json_fields
+from litemirror.golden.crop_dumps import CropDumpCheck
 from litemirror.golden.dumps import DumpCheck
 from litemirror.golden.input_picture import save_comparison
 from litemirror.golden.manifest import Manifest
@@ -20,6 +22,8 @@ from litemirror.golden.replay import recorded_session, replay_findings
 from litemirror.golden.self_test import self_tested
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.inference import TaskSource, load_stages
+from litemirror.tasks.session import Session
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 _VERDICTS = {
@@ -73,6 +77,7 @@ def verify_golden(
     dump_folder: str | os.PathLike[str] | None = None,
     *,
     model: ModelSource | None = None,
+    task: TaskSource = None,
     picture: str | os.PathLike[str] | None = None,
     options: InterpreterOptions | None = None,
 ) -> VerifyReport:
@@ -83,17 +88,23 @@ def verify_golden(
     passes if the answer is the same. With ``model`` and no dumps, the folder is replayed on it.
     ``picture`` is a file in which to show an image input as expected, as dumped, and their
     difference. The model runs with ``options``, such as isolation, on the recorded kernel set.
+    Of two stages, the second's model comes from a bundle, or else from ``task``.
     """
     if dump_folder is None and (model is None or picture is not None):
         need = "a folder of dumps, a model, or both" if picture is None else "dumps for a picture"
         raise InvalidOptionError(f"verify needs {need}", arguments=("model",) * (model is None))
     manifest = Manifest.read(Path(folder))
-    loaded = None if model is None else Model.load(model)
+    loaded = None if model is None else load_stages(model, task)
     options = options or InterpreterOptions()
     notes = list(manifest.notes)
     if dump_folder is None:
         assert loaded is not None
         findings = list(replay_findings(manifest, loaded, options))
+        if manifest.then and loaded.second_stage:
+            later = replay_findings(manifest.then.manifest, loaded.second_stage, options)
+            findings = _by_stage(findings, later)
+        elif manifest.then:
+            notes.append("The second stage was not run. Give the task, which names its model.")
         if loaded.sha256 != manifest.model.sha256:
             notes.append("The model is not the recorded file. See what else changed with diff.")
     else:
@@ -114,16 +125,34 @@ def _dump_findings(
         message = f"{str(dumps)!r} is not a folder; name the one with the app's dumps"
         raise FileError(message, path=str(dumps))
     notes += _own_file_notes(manifest, dumps)
+    with _session(manifest, model, options) as session:
+        findings = list(DumpCheck(manifest, dumps, session, notes).findings())
+    if not (stage := manifest.then):
+        return findings
+    with _session(stage.manifest, model and model.second_stage, options) as session:
+        check = CropDumpCheck(stage.manifest, dumps, session, notes, first=manifest, stage=stage)
+        return _by_stage(findings, check.findings_after(findings))
+
+
+def _by_stage(first: Iterable[Finding], second: Iterable[Finding]) -> list[Finding]:
+    return [
+        attrs.evolve(finding, message=f"in the {stage} stage, {finding.message}")
+        for stage, findings in (("first", first), ("second", second))
+        for finding in findings
+    ]
+
+
+def _session(
+    manifest: Manifest, model: Model | None, options: InterpreterOptions
+) -> contextlib.AbstractContextManager[Session | None]:
     if model is None:
-        return list(DumpCheck(manifest, dumps, None, notes).findings())
+        return contextlib.nullcontext()
     if model.sha256 != manifest.model.sha256:
         raise InvalidOptionError(
             "that model is not the file that the golden folder was recorded with. To test a new "
             "export, verify the folder with the model and no dumps"
         )
-    graph = GraphInfo(model, manifest.signature)
-    with recorded_session(manifest, graph, options) as session:
-        return list(DumpCheck(manifest, dumps, session, notes).findings())
+    return recorded_session(manifest, GraphInfo(model, manifest.signature), options)
 
 
 def _own_file_notes(manifest: Manifest, dumps: Path) -> Iterator[str]:

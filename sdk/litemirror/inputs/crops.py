@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -20,6 +20,7 @@ from litemirror.inputs.pictures import (
     Color,
     Indices,
     Picture,
+    PixelMemory,
     Planes,
     Size,
     check_size,
@@ -68,8 +69,33 @@ class Crop:
         return max(1, math.floor(self.width + 0.5)), max(1, math.floor(self.height + 0.5))
 
     @property
+    def window(self) -> Window:
+        return Window(self.center_x, self.center_y, self.width, self.height, self.angle, self.size)
+
+    @property
     def matrix(self) -> NDArray[np.float64]:
         """The 3x3 affine map from the crop's pixels to its source's."""
+        return self.window.matrix
+
+
+class Window(NamedTuple):
+    """A crop's numbers, and the columns and rows that it is sampled at."""
+
+    center_x: float
+    center_y: float
+    width: float
+    height: float
+    angle: float
+    size: Size
+
+    @staticmethod
+    def around(size: Size) -> Window:
+        """All of a picture."""
+        width, height = size
+        return Window(width / 2, height / 2, width, height, 0, size)
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
         cos, sin = _direction(self.angle)
         columns, rows = self.size
         centre = [
@@ -80,63 +106,96 @@ class Crop:
         turn = [[cos, -sin, self.center_x], [sin, cos, self.center_y], [0, 0, 1]]
         return np.array(turn, np.float64) @ np.array(centre, np.float64)
 
+    def at_size(self, size: Size, resize: str) -> Window:
+        """Sampled at another size. To "pad" or to "crop", it grows or shrinks to that shape."""
+        if resize == "stretch":
+            return self._replace(size=size)
+        steps = self.width / size[0], self.height / size[1]
+        step = max(steps) if resize == "pad" else min(steps)
+        return self._replace(width=step * size[0], height=step * size[1], size=size)
+
 
 @attrs.frozen(eq=False)
 class CroppedPicture(Picture):
-    """The pixels of a crop, each blended from the four nearest of ``source``."""
+    """The pixels of a window, each blended from the four nearest of ``source``.
+
+    Without an ``outside`` colour, the source's edge repeats. ``pixel_centre`` is where in its
+    square a pixel lies, here and in the source: 0.5, or for OpenCV and so MediaPipe, 0.
+    """
 
     source: Picture
-    crop: Crop
-    outside: Color
+    window: Window
+    outside: Color | None
+    pixel_centre: float = 0.5
 
     @property
     def size(self) -> Size:
-        return self.crop.size
+        return self.window.size
 
     def sample(self, columns: Indices, rows: Indices) -> Planes:
-        columns, column_order = np.unique(columns, return_inverse=True)
-        rows, row_order = np.unique(rows, return_inverse=True)
-        return self._sample_sorted(columns, rows).take(row_order, 1).take(column_order, 2)
-
-    def _sample_sorted(self, columns: Indices, rows: Indices) -> Planes:
         """Halves a large area until both it and the part of the source under it are small."""
-        width, height = columns[-1] - columns[0], rows[-1] - rows[0]
+        window = self.window
+        width = np.ptp(columns) * window.width / window.size[0]
+        height = np.ptp(rows) * window.height / window.size[1]
         is_small = len(columns) * len(rows) <= COMPUTED_AT_ONCE
-        if is_small and (width + height) ** 2 <= READ_AT_ONCE:
+        if is_small and (width + height) ** 2 <= 4 * READ_AT_ONCE:
             return self._blend_at(*self._positions(columns, rows))
-        if width > height:
-            halves = [self._sample_sorted(half, rows) for half in np.array_split(columns, 2)]
+        if len(columns) > len(rows):
+            halves = [self.sample(half, rows) for half in np.array_split(columns, 2)]
             return np.concatenate(halves, axis=2)
-        halves = [self._sample_sorted(columns, half) for half in np.array_split(rows, 2)]
+        halves = [self.sample(columns, half) for half in np.array_split(rows, 2)]
         return np.concatenate(halves, axis=1)
 
+    def planes(self) -> Planes:
+        columns, rows = map(np.arange, self.size)
+        return self.sample(columns, rows)
+
     def _positions(self, columns: Indices, rows: Indices) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each pixel's x and y in the source, in fixed point."""
-        crop = self.crop
-        cos, sin = _direction(crop.angle)
-        across = (columns + 0.5) * (crop.width / crop.size[0]) - crop.width / 2
-        down = (rows[:, None] + 0.5) * (crop.height / crop.size[1]) - crop.height / 2
-        x = _fixed_point(across * cos) + _fixed_point(crop.center_x - 0.5 - down * sin)
-        y = _fixed_point(across * sin) + _fixed_point(crop.center_y - 0.5 + down * cos)
-        return x, y
+        """Each pixel's x and y in the source, in fixed point. Unrotated, a row and a column."""
+        window, centre = self.window, self.pixel_centre
+        cos, sin = _direction(window.angle)
+        across = (columns + centre) * (window.width / window.size[0]) - window.width / 2
+        down = (rows[:, None] + centre) * (window.height / window.size[1]) - window.height / 2
+        x_of_row = _fixed_point(window.center_x - centre - down * sin)
+        y_of_row = _fixed_point(window.center_y - centre + down * cos)
+        if not sin:
+            return _fixed_point(across * cos) + x_of_row[:1], y_of_row
+        return _fixed_point(across * cos) + x_of_row, _fixed_point(across * sin) + y_of_row
 
     def _blend_at(self, x: NDArray[Any], y: NDArray[Any]) -> Planes:
+        if self.outside is None:  # Beyond the edge is the edge.
+            x = x.clip(0, (self.source.size[0] - 1) << WEIGHT_BITS)
+            y = y.clip(0, (self.source.size[1] - 1) << WEIGHT_BITS)
         left, top = x >> WEIGHT_BITS, y >> WEIGHT_BITS
-        columns = np.arange(left.min(), left.max() + 2)
-        rows = np.arange(top.min(), top.max() + 2)
-        patch = self._source_or_outside(columns, rows)
-        top_left = (top - rows[0]) * len(columns) + (left - columns[0])
-        corners = np.add.outer([[0, 1], [len(columns), len(columns) + 1]], top_left)
-        pixels = patch.reshape(len(patch), -1).take(corners, axis=1)
-        return blend(pixels, corner_weights(x & (WEIGHT_ONE - 1), y & (WEIGHT_ONE - 1)))
+        if len(left) == top.shape[1] == 1:  # Unrotated, so whole rows and columns are read.
+            pixels = self._read(np.append(left, left + 1), np.append(top, top + 1))
+            corners = pixels.reshape(len(pixels), 2, -1, 2, left.size).swapaxes(2, 3)
+        else:
+            corners = self._neighbours(left, top)
+        return blend(corners, corner_weights(x & (WEIGHT_ONE - 1), y & (WEIGHT_ONE - 1)))
 
-    def _source_or_outside(self, columns: Indices, rows: Indices) -> Planes:
+    def _neighbours(self, left: NDArray[Any], top: NDArray[Any]) -> Planes:
+        """From the source's own memory if they can be, and else from a copy of their area."""
         width, height = self.source.size
-        patch = self.source.sample(columns.clip(0, width - 1), rows.clip(0, height - 1))
-        color = np.array([*self.outside, 0], np.uint8)[: len(patch), None, None]
-        patch[:, :, (columns < 0) | (columns >= width)] = color
-        patch[:, (rows < 0) | (rows >= height)] = color
-        return patch
+        first_column, first_row = int(left.min()), int(top.min())
+        columns, rows = np.arange(first_column, left.max() + 2), np.arange(first_row, top.max() + 2)
+        is_inside = min(first_column, first_row) >= 0 and columns[-1] < width and rows[-1] < height
+        if (is_inside or self.outside is None) and (memory := self.source.memory()):
+            return memory.neighbours(left, top)
+        patch = self._read(columns, rows)
+        memory = PixelMemory(list(patch.reshape(len(patch), -1)), 1, len(columns))
+        return memory.neighbours(left - first_column, top - first_row)
+
+    def _read(self, columns: Indices, rows: Indices) -> Planes:
+        """Where these cross, which may be beyond the source. Each row is read once."""
+        width, height = self.source.size
+        ys, row_order = np.unique(rows.clip(0, height - 1), return_inverse=True)
+        pixels = self.source.sample(columns.clip(0, width - 1), ys).take(row_order, axis=1)
+        if self.outside is not None:
+            color = np.array([*self.outside, 0], np.uint8)[: len(pixels), None, None]
+            pixels[:, :, (columns < 0) | (columns >= width)] = color
+            pixels[:, (rows < 0) | (rows >= height)] = color
+        return pixels
 
 
 def _direction(angle: float) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror.inputs.crops import Crop, CroppedPicture
+from litemirror.inputs.crops import Crop, CroppedPicture, Window
 from litemirror.inputs.files import is_file
 from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.photos import read_photo
@@ -24,8 +24,12 @@ class View:
 
     picture: Picture
     photo_size: Size
-    make_photo: Callable[[], Image.Image]
-    matrix: NDArray[np.float64]
+    open_photo: Callable[[], Picture]
+    matrix: NDArray[np.float64] = _IDENTITY
+
+    def cropped(self, window: Window, outside: Color | None, pixel_centre: float = 0.5) -> "View":
+        picture = CroppedPicture(self.picture, window, outside, pixel_centre)
+        return attrs.evolve(self, picture=picture, matrix=self.matrix @ window.matrix)
 
 
 def is_picture(source: object) -> bool:
@@ -37,23 +41,21 @@ def open_picture(
     source: Any, background: Color | None, pad_color: Color, keeps_alpha: bool
 ) -> View:
     """``background`` is behind what is transparent, and ``pad_color`` around a crop's source."""
+    if isinstance(source, View):
+        return source
     if isinstance(source, Crop):
         outer = open_picture(source.source, background, pad_color, keeps_alpha)
-        cropped = CroppedPicture(outer.picture, source, pad_color)
-        return attrs.evolve(outer, picture=cropped, matrix=outer.matrix @ source.matrix)
-    if isinstance(source, np.ndarray):
-        picture = _array_picture(source)
-        make_photo: Callable[[], Image.Image] = picture.to_image
-    elif isinstance(source, CameraFrame):
-        picture, make_photo = source.picture, source.to_image
-    elif isinstance(source, Image.Image) or is_file(source):
-        picture, make_photo = read_photo(source, background, keeps_alpha)
-    else:
-        raise InvalidInputTypeError(
-            "a picture is a path, a file object, a Pillow image, an array, a CameraFrame or a "
-            f"Crop; got {type(source).__name__}"
-        )
-    return View(picture, picture.size, make_photo, _IDENTITY)
+        return outer.cropped(source.window, pad_color)
+    if isinstance(source, np.ndarray | CameraFrame):
+        picture = source.picture if isinstance(source, CameraFrame) else _array_picture(source)
+        return View(picture, picture.size, picture.opened)
+    if isinstance(source, Image.Image) or is_file(source):
+        picture, open_photo = read_photo(source, background, keeps_alpha)
+        return View(picture, picture.size, open_photo)
+    raise InvalidInputTypeError(
+        "a picture is a path, a file object, a Pillow image, an array, a CameraFrame or a "
+        f"Crop; got {type(source).__name__}"
+    )
 
 
 def _array_picture(array: NDArray[Any]) -> Picture:

@@ -51,6 +51,17 @@ def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
     return labels
 
 
+def read_alphabet(path: str | os.PathLike[str]) -> tuple[str, ...]:
+    """A symbol on each line, which may be a space, or all the characters on one."""
+    name = os.fsdecode(path)
+    try:
+        text = read_file(name, MAX_LABEL_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise FileError(f"the alphabet in {name!r} is not UTF-8 text", path=name) from None
+    lines = re.split("\r\n|\r|\n", text.rstrip("\r\n"))
+    return tuple(lines if lines[1:] else lines[0])
+
+
 def labels_for_classes(
     labels: Sequence[str], class_count: int | None, *, skips_background: bool
 ) -> tuple[tuple[str, ...], tuple[Assumption, ...]]:

@@ -90,8 +90,8 @@ class _Photo(Picture):
 
 def read_photo(
     source: File | Image.Image, background: Color | None, keeps_alpha: bool
-) -> tuple[Picture, Callable[[], Image.Image]]:
-    """The photo on ``background``, and a function that gives it whole, for drawing.
+) -> tuple[Picture, Callable[[], Picture]]:
+    """The photo on ``background``, and a function that gives it again, to draw on or to crop.
 
     Without a background, alpha is kept or dropped. A program may keep thousands of results, so
     the function holds a compressed file's bytes in place of its pixels.
@@ -102,13 +102,13 @@ def read_photo(
     if isinstance(source, str | os.PathLike):
         file, (width, height) = Path(os.fsdecode(source)), picture.size
         if file.is_file() and file.stat().st_size <= width * height:
-            return picture, functools.partial(_whole, file.read_bytes(), background, keeps_alpha)
-    return picture, picture.to_image
+            return picture, functools.partial(_again, file.read_bytes(), background, keeps_alpha)
+    return picture, picture.opened
 
 
-def _whole(content: bytes, background: Color | None, keeps_alpha: bool) -> Image.Image:
+def _again(content: bytes, background: Color | None, keeps_alpha: bool) -> Picture:
     picture, _ = _read(io.BytesIO(content), background, keeps_alpha)
-    return picture.to_image()
+    return picture
 
 
 def _read(

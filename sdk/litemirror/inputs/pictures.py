@@ -4,8 +4,8 @@ A large photo is then never copied whole, and a camera frame is converted only w
 """
 
 import abc
-from collections.abc import Iterator
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -32,6 +32,24 @@ COMPUTED_AT_ONCE = 1 << 15
 """The most pixels that one step computes, so that their 32-bit sums stay in the cache."""
 
 
+class PixelMemory(NamedTuple):
+    """The bytes from each channel's first pixel on, and the steps from a pixel to the next."""
+
+    channels: Sequence[NDArray[np.uint8]]
+    pixel_stride: int
+    row_stride: int
+
+    def neighbours(self, left: NDArray[Any], top: NDArray[Any]) -> NDArray[np.uint8]:
+        """The four pixels from each of these on, as ``blend`` takes them. Past the edge, any."""
+        places = (top * self.row_stride + left * self.pixel_stride).astype(np.intp)
+        corners = np.empty((len(self.channels), 2, 2, *places.shape), np.uint8)
+        for plane, channel in zip(corners, self.channels, strict=True):
+            for down, right in (0, 0), (0, 1), (1, 0), (1, 1):
+                shifted = channel[down * self.row_stride + right * self.pixel_stride :]
+                shifted.take(places, out=plane[down, right], mode="clip")
+        return corners
+
+
 class Picture(abc.ABC):
     """An upright picture with 8 bits a channel."""
 
@@ -45,6 +63,10 @@ class Picture(abc.ABC):
     def sample(self, columns: Indices, rows: Indices) -> Planes:
         """The pixels at which these columns and rows cross."""
 
+    def memory(self) -> PixelMemory | None:
+        """Its pixels, if they lie in one block that needs no converting."""
+        return None
+
     def image(self, region: Region) -> Image.Image:
         """A part of the picture, in mode RGB or RGBA. The caller must not change it."""
         bands = [
@@ -53,6 +75,14 @@ class Picture(abc.ABC):
         ]
         planes = np.concatenate(bands, axis=1)
         return Image.merge("RGBA"[: len(planes)], [Image.fromarray(plane) for plane in planes])
+
+    def planes(self) -> Planes:
+        """All of its pixels."""
+        return planes_of(self.image((0, 0, *self.size)))
+
+    def opened(self) -> "Picture":
+        """Itself, where a function is wanted that opens a picture."""
+        return self
 
     def to_image(self) -> Image.Image:
         """The whole picture as a new RGB image."""
@@ -80,6 +110,12 @@ class ArrayPicture(Picture):
         offsets = np.add.outer(channels, columns * len(self.order))
         by_row: NDArray[np.uint8] = row_bytes.take(offsets, axis=1)
         return by_row.swapaxes(0, 1)
+
+    def memory(self) -> PixelMemory | None:
+        if not self.pixels.flags.c_contiguous or min(self.size) < 2:
+            return None
+        channels = [self.pixels.ravel()[self.order.index(channel) :] for channel in self._mode]
+        return PixelMemory(channels, len(self.order), self.pixels.strides[0])
 
     def image(self, region: Region) -> Image.Image:
         left, top, right, bottom = region
@@ -148,6 +184,10 @@ def upright(stored: Picture, rotation: int, mirrored: bool) -> Picture:
         flips_x=(rotation in (90, 180)) != mirrored,
         flips_y=rotation in (180, 270),
     )
+
+
+def planes_of(image: Image.Image) -> Planes:
+    return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
 
 def check_size(width: int, height: int, what: str) -> None:

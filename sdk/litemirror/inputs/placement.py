@@ -15,6 +15,8 @@ from litemirror_signatures.errors import InvalidOptionError
 if TYPE_CHECKING:
     from PIL import Image
 
+    from litemirror.inputs.pictures import Picture
+
 
 def _size(size: Any) -> tuple[int, int]:
     width, height = size
@@ -44,7 +46,7 @@ class Placement:
     matrix: NDArray[np.float64] = attrs.field(
         converter=_matrix, eq=attrs.cmp_using(eq=np.array_equal), hash=False
     )
-    _make_photo: Callable[[], Image.Image] | None = attrs.field(default=None, eq=False, repr=False)
+    _open_photo: Callable[[], Picture] | None = attrs.field(default=None, eq=False, repr=False)
 
     @staticmethod
     def identity(tensor_size: tuple[int, int]) -> Placement:
@@ -53,13 +55,21 @@ class Placement:
 
     @property
     def has_photo(self) -> bool:
-        return self._make_photo is not None
+        return self._open_photo is not None
+
+    @property
+    def seen_side(self) -> float:
+        """The longer side of what the tensor shows, in the photo's pixels."""
+        return float((np.hypot(*self.matrix[:, :2]) * self.tensor_size).max())
 
     def photo(self) -> Image.Image:
         """The whole upright photo in RGB, as a new image that may be drawn on."""
-        if self._make_photo is None:
+        return self.open_photo().to_image()
+
+    def open_photo(self) -> Picture:
+        if self._open_photo is None:
             raise InvalidOptionError("there is no photo, since the input was given as a tensor")
-        return self._make_photo()
+        return self._open_photo()
 
     def to_photo(self, points: ArrayLike) -> NDArray[np.float64]:
         """Points of the tensor, with x and y on the last axis, in the photo's pixels."""

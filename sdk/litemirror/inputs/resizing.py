@@ -14,6 +14,7 @@ from litemirror.inputs.pictures import (
     Picture,
     Planes,
     check_size,
+    planes_of,
     strips,
 )
 
@@ -26,7 +27,7 @@ def resize(
 ) -> Planes:
     """The picture at its new size, in one plane if it is to be grey."""
     if all(axis.old == axis.new and axis.step == 1 for axis in (x, y)):
-        planes = _planes(picture.image((0, 0, x.old, y.old)))
+        planes = picture.planes()
     elif filter == "nearest":
         planes = picture.sample(_nearest(x), _nearest(y))
     elif antialias:
@@ -125,8 +126,4 @@ def _antialiased(
         box = float(x.start), 0, float(x.end), part.height
         narrow.paste(part.resize((x.new, part.height), kernel, box), strip[:2])
     resized = narrow.resize((x.new, y.new), kernel, (0, float(y.start), x.new, float(y.end)))
-    return _planes(resized.convert("RGBA") if mode == "RGBa" else resized)
-
-
-def _planes(image: Image.Image) -> Planes:
-    return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+    return planes_of(resized.convert("RGBA") if mode == "RGBa" else resized)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import attrs
 
+from litemirror._core.bundles import load_task_model
 from litemirror._core.findings import Finding
 from litemirror._core.platforms import PLATFORMS, Platform
 from litemirror._core.reports import Report
@@ -58,7 +59,7 @@ class CheckReport(Report):
 def check(
     model: ModelSource, platform: str | None = None, runtime_version: str | None = None
 ) -> CheckReport:
-    """What would keep a TFLite model from loading in a stock app.
+    """What would keep a TFLite model, or either of a bundle's two stages, from loading in an app.
 
     ``platform`` is "objc", "swift", "java" or "kotlin". ``runtime_version`` is the app's release
     of TensorFlow Lite, such as "2.14", or of LiteRT, such as "litert-1.4.0". Without one, any
@@ -68,9 +69,31 @@ def check(
     >>> [p.cause for p in lm.check(lm.example_path("digits.tflite"), "swift").problems]
     ['data_type', 'data_type']
     """
+    loaded = load_task_model(model)
+    report = _check(loaded, platform, runtime_version)
+    if loaded.second_stage:
+        return _of_both(report, _check(loaded.second_stage, platform, runtime_version))
+    return report
+
+
+def _of_both(first: CheckReport, second: CheckReport) -> CheckReport:
+    problems: list[Finding] = []
+    notes: list[str] = []
+    for stage, report in ("First stage: ", first), ("Second stage: ", second):
+        problems += [Finding(own.cause, stage + own.message) for own in report.problems]
+        notes += [stage + note for note in report.notes]
+    tflite = _later(first.min_runtime_version, second.min_runtime_version)
+    litert = _later(first.min_litert_version, second.min_litert_version)
+    return CheckReport(not problems, tuple(problems), tflite, tuple(notes), litert)
+
+
+def _later(first: str | None, second: str | None) -> str | None:
+    return max(first, second, key=version) if first and second else None
+
+
+def _check(loaded: Model, platform: str | None, runtime_version: str | None) -> CheckReport:
     binding = PLATFORMS[InterpreterOptions(platform=platform).platform]
     runtime = None if runtime_version is None else Runtime.parse(runtime_version)
-    loaded = Model.load(model)
     declaration = _tflite_declaration(loaded)
     problems = (
         *_runtime_problems(declaration, binding, runtime_version),

@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from litemirror._core.bundles import stage_names
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.reports import Report, json_fields, table
 from litemirror.inspection.metadata_text import metadata_rows, one_line
@@ -68,14 +69,22 @@ class Description(Report):
     properties: Mapping[str, str]
     _label_counts: Mapping[int, Mapping[str, int]]
     """By output position and locale. It lacks the outputs whose labels cannot be read."""
+    _second_stage: "Description | None" = None
 
     def to_dict(self) -> dict[str, Any]:
         data = json_fields(self)
+        if self._second_stage:
+            data["then"] = self._second_stage.to_dict()
         for position, counts in self._label_counts.items():
             data["metadata"]["outputs"][position]["label_counts"] = dict(counts)
         return data
 
     def lines(self) -> Iterator[str]:
+        yield from self._own_lines()
+        if self._second_stage:
+            yield from ("", "Second stage", *self._second_stage.lines())
+
+    def _own_lines(self) -> Iterator[str]:
         yield self._headline()
         yield from _section("Tensors", _tensor_rows(self.inputs, self.outputs))
         has_scalars = any(not (tensor.allocated_shape or tensor.shape) for tensor in self.outputs)
@@ -124,6 +133,8 @@ class BundleDescription(Report):
     def lines(self) -> Iterator[str]:
         yield f"bundle of {len(self.models)} model(s), each of which goes where a model's path does"
         yield from (f"  {self._path}/{name}" for name in self.models)
+        if stages := stage_names(self.models):
+            yield "As a task, it runs {}, and then {} on a crop of each detection.".format(*stages)
 
 
 def describe(model: ModelSource, format: str | None = None) -> Description | BundleDescription:
@@ -166,6 +177,7 @@ def _describe_model(model: Model) -> Description:
         packed_files=model.declaration.packed_file_names,
         properties=model.declaration.properties,
         label_counts=label_counts,
+        second_stage=_describe_model(model.second_stage) if model.second_stage else None,
     )
 
 

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from litemirror._core.assumptions import warn_of
+from litemirror._core.bundles import load_task_model
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.settings import check_keys
 from litemirror.inputs.arrays import read_values
 from litemirror.inputs.crops import PictureSource
 from litemirror.inputs.recipes import INPUT_SETTINGS, PreparedInput
-from litemirror.model import Model, ModelSource
+from litemirror.model import ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, given_task
 from litemirror.tasks.inference.resolution import Resolution, packed_task_for
@@ -56,7 +57,7 @@ def prepare_input(
 ) -> PreparedInput:
     """As ``load_input``, with the recipe that was applied beside the array."""
     check_keys(preparation, INPUT_SETTINGS, "the call")
-    loaded = Model.load(model)
+    loaded = load_task_model(model)
     user = given_task(task, loaded)
     graph = GraphInfo(loaded, user.signature if signature is None else signature)
     tensor = graph.input(index)

@@ -15,19 +15,37 @@ from litemirror._core.reports import Report, json_data
 from litemirror.inputs.placement import Placement
 from litemirror.tasks.answers.base import Answer
 from litemirror.tasks.answers.classes import Category, Classes
-from litemirror.tasks.answers.detections import Detection, Detections
+from litemirror.tasks.answers.depth import Depth, DepthMap
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.answers.embedding import Embedding
 from litemirror.tasks.answers.gaps import Agreement, Gap, Tolerance
 from litemirror.tasks.answers.keypoints import Keypoint, Keypoints
+from litemirror.tasks.answers.landmarks import LandmarkResult, Landmarks
 from litemirror.tasks.answers.mask import ClassMap, Mask
 from litemirror.tasks.answers.outputs import Outputs, OutputSummary, summarize
 from litemirror.tasks.answers.picture import Picture
+from litemirror.tasks.answers.text import Text
+from litemirror.tasks.answers.values import NamedValues, PlainValues
 from litemirror.tasks.decoders import Decoder
 
 SHOWN_CLASSES = 5
 
-_ANSWERS: tuple[type[Answer[Any]], ...] = (Classes, Detections, Keypoints, Mask, Picture, Embedding)
-_ANSWER_KEYS = ("classes", "detections", "keypoints", "mask", "image", "embedding")
+_ANSWERS: tuple[type[Answer[Any]], ...] = (
+    Landmarks,  # They also fill the parts of the next two.
+    Classes,
+    Keypoints,
+    Detections,
+    Mask,
+    Picture,
+    Embedding,
+    Text,
+    Depth,
+    PlainValues,
+)
+_ANSWER_KEYS = (
+    "classes detections keypoints mask image embedding text depth values presence"
+).split()
 """Every result's JSON has them all."""
 
 
@@ -45,6 +63,10 @@ class Result(Report):
     class_map: ClassMap | None = None
     image: Image.Image | None = None
     embedding: NDArray[np.float32] | None = None
+    text: str | None = None
+    depth_map: DepthMap | None = None
+    named_values: NamedValues | None = None
+    landmarks: LandmarkResult | None = None
     outputs: Sequence[NDArray[Any]]
     placement: Placement
     start: float | None = None
@@ -68,6 +90,21 @@ class Result(Report):
     def coverage(self) -> Sequence[Category] | None:
         """The classes of the mask, each with its share of what the model saw as its score."""
         return self.class_map.coverage if self.class_map else None
+
+    @property
+    def depth(self) -> NDArray[np.float32] | None:
+        """For each of the photo's pixels, or NaN if the model did not see it. It is made lazily."""
+        return self.depth_map.depth if self.depth_map else None
+
+    @property
+    def values(self) -> NDArray[np.float32] | None:
+        """The numbers of a regression."""
+        return self.named_values.array if self.named_values else None
+
+    @property
+    def presence(self) -> float | None:
+        """How sure a landmark model is that it was shown a face, a hand or a body."""
+        return self.landmarks.presence if self.landmarks else None
 
     @property
     def batch(self) -> tuple[Result, ...]:

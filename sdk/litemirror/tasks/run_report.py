@@ -9,7 +9,7 @@ import numpy as np
 from litemirror._core.reports import Report, json_data
 from litemirror.inputs.recipes import Recipe
 from litemirror.tasks.answers.classes import Category, Classes, Ranking, name_of
-from litemirror.tasks.answers.detections import Detection
+from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.mask import coverage_data
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import SHOWN_CLASSES, Result

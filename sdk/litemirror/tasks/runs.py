@@ -56,7 +56,7 @@ def run_cases(
         for _ in range(workers):
             session = stack.enter_context(Session(model, spec, options, says_guesses=True))
             if options.isolated:  # After an error nobody reads its answer, and close would wait.
-                stack.callback(session.interpreter.cancel)
+                stack.callback(session.cancel)
             job.idle.put(session)
         stack.callback(job.stop_saving)
         if is_many:

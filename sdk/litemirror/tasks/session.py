@@ -14,6 +14,7 @@ from litemirror._core.assumptions import warn, warn_of
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.values import from_floats
 from litemirror.inputs.arrays import as_input_array, read_values
+from litemirror.inputs.crops import Crop
 from litemirror.inputs.layouts import picture_size
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe
@@ -24,6 +25,7 @@ from litemirror.tasks.cases import Case, CaseReader
 from litemirror.tasks.decoders.base import Decoder, Item
 from litemirror.tasks.inference.inputs import Kind, plan
 from litemirror.tasks.result import Result
+from litemirror.tasks.second_stage import with_second_stage
 from litemirror.tasks.spec import Origin, TaskSpec
 from litemirror_signatures.errors import SuspectOutputWarning
 
@@ -68,7 +70,7 @@ class Run:
         results = []
         with np.errstate(invalid="ignore", over="ignore"):  # ``suspicions`` speaks of NaN.
             for item in self._items(decoder):
-                answer = {decoder.answer.part: decoder.decode(item)}
+                answer = decoder.answer.parts(decoder.decode(item))
                 results.append(self._result(item.placement, answer))
         first, *others = results or [self._result(self.placements[0], {})]
         return attrs.evolve(first, later_items=tuple(others)) if others else first
@@ -127,6 +129,9 @@ class Session:
         self._has_run = False
         self._lock = threading.RLock()
         self._open()
+        self._second = spec.then and Session(spec.then.model, spec.then.spec, options)
+        if says_guesses:
+            warn_of(spec.guesses[len(spec.assumptions) :])
 
     def prepare(self, case: Case) -> Feed:
         return self._said(Feed({at: self._prepare(source, at) for at, source in case.items()}))
@@ -175,7 +180,8 @@ class Session:
             if not is_chosen and message not in self._suspected:
                 self._suspected.add(message)
                 warn(SuspectOutputWarning(message, arguments=arguments))
-        return result
+        stage = self.spec.then
+        return with_second_stage(stage, result, self._run_second_stage) if stage else result
 
     def run(self, feed: Feed) -> Result:
         return self.decode(self.invoke(feed))
@@ -188,14 +194,25 @@ class Session:
                 self._reload()
             self._has_run = False
 
+    def cancel(self) -> None:
+        self.interpreter.cancel()
+        if self._second:
+            self._second.cancel()
+
     def close(self) -> None:
         self.interpreter.close()
+        if self._second:
+            self._second.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _run_second_stage(self, crop: Crop) -> Result:
+        assert self._second
+        return self._second.run(self._second.prepare({0: crop}))
 
     def _open(self) -> None:
         self.interpreter = Interpreter(self.graph.model, self._options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,12 +14,19 @@ import litemirror
 from litemirror._core.assumptions import Assumption
 from litemirror._core.files import json_bytes, write_file
 from litemirror._core.reports import Report, json_data
+from litemirror._core.settings import FRACTION, setting, settings_of, whole_number
 from litemirror.inputs.recipes import ImageRecipe, Recipe
-from litemirror.model import ModelSource
+from litemirror.model import Model, ModelSource
+from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.result import Result
+from litemirror_signatures.errors import InvalidOptionError
 
 FORMAT = "litemirror-task"
-VERSION = 1
+VERSIONS = (1, 2)
+"""The second adds ``then``, and only a task with a second stage is saved in it."""
+STAGE_KEYS = ("inputs", "decoder", "assumed", "guessed")
+"""Those of a task that a second stage has too."""
 
 
 class Origin(enum.Enum):
@@ -53,8 +61,44 @@ class Guess(Assumption):
     values: Mapping[str, Any] = attrs.field(factory=dict, hash=False)
 
 
-def _messages(guesses: tuple[Guess, ...]) -> tuple[str, ...]:
+def in_second_stage(message: str) -> str:
+    return f"in the second stage, {message}"
+
+
+def _messages(guesses: tuple[Assumption, ...]) -> tuple[str, ...]:
     return tuple(guess.message for guess in guesses)
+
+
+@attrs.frozen(kw_only=True)
+class SecondStage:
+    """A ``model`` that runs by its own ``spec`` on a ``crop`` of each of the best detections.
+
+    ``file`` is how a task file names the model. A detection is dropped if the answer has a
+    presence that is not over ``min_presence``.
+    """
+
+    model: Model = attrs.field(eq=lambda model: model.sha256)
+    file: str | None = attrs.field(eq=False)
+    spec: TaskSpec
+    crop: CropRule
+    max_detections: int = setting(whole_number(1), 100)
+    min_presence: float = setting(FRACTION, 0.5)
+
+    def keeps(self, result: Result) -> bool:
+        return result.presence is None or result.presence > self.min_presence
+
+    def to_dict(self) -> dict[str, Any]:
+        own = self.spec.to_dict()
+        return {
+            "model": self.file,
+            "crop": json_data(self.crop),
+            **{name: getattr(self, name) for name in settings_of(SecondStage)},
+            **{key: own[key] for key in STAGE_KEYS},
+        }
+
+    def lines(self) -> Iterator[str]:
+        yield f"then {self.file or 'a second model'}, on a crop of each detection: {self.crop}"
+        yield from (f"  {line}" for line in self.spec.setting_lines())
 
 
 @attrs.frozen
@@ -62,6 +106,7 @@ class TaskSpec(Report):
     """How sources become a model's inputs, and its outputs an answer.
 
     ``inputs`` has a recipe for each input by position, or None for one that takes plain values.
+    ``then`` is its second stage, if it has one.
     """
 
     signature: str | None
@@ -70,11 +115,18 @@ class TaskSpec(Report):
     state: tuple[StateLink, ...] = ()
     assumptions: tuple[Guess, ...] = attrs.field(default=(), eq=_messages)
     origins: Origins = attrs.field(factory=dict, eq=False, repr=False)
+    then: SecondStage | None = None
+
+    @property
+    def guesses(self) -> tuple[Assumption, ...]:
+        """Its ``assumptions``, and those of its second stage, which no keyword can replace."""
+        later = self.then.spec.assumed if self.then else ()
+        return *self.assumptions, *(Assumption(in_second_stage(m), ("task",)) for m in later)
 
     @property
     def assumed(self) -> tuple[str, ...]:
         """What was guessed, in words."""
-        return _messages(self.assumptions)
+        return _messages(self.guesses)
 
     @property
     def picture_input(self) -> int | None:
@@ -88,7 +140,14 @@ class TaskSpec(Report):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a task file with every setting."""
-        write_file(path, json_bytes(self.to_dict()))
+        data = self.to_dict()
+        if self.then and not self.then.file:
+            message = "the second stage's model has no path for the task file; give it by its path"
+            raise InvalidOptionError(message)
+        if self.then and self.then.file == self.then.model.path:
+            relative = os.path.relpath(data["then"]["model"], Path(path).parent.resolve())
+            data["then"]["model"] = Path(relative).as_posix()
+        write_file(path, json_bytes(data))
 
     def settings(self, input: int | None = None) -> dict[str, Any]:
         """The settings of the input at a position, or else the decoder's, as JSON data."""
@@ -106,9 +165,9 @@ class TaskSpec(Report):
         """The content of the task file."""
         return {
             "format": FORMAT,
-            "version": VERSION,
+            "version": VERSIONS[self.then is not None],
             "signature": self.signature,
-            "assumed": list(self.assumed),
+            "assumed": list(_messages(self.assumptions)),
             "inputs": self._input_keywords(),
             "state": json_data(self.state),
             "decoder": self.decoder.to_dict(),
@@ -116,16 +175,21 @@ class TaskSpec(Report):
                 guess.message: {"input": guess.input, "values": dict(guess.values)}
                 for guess in self.assumptions
             },
+            **({"then": self.then.to_dict()} if self.then else {}),
         }
 
     def lines(self) -> Iterator[str]:
+        yield from self.setting_lines()
+        yield from self.then.lines() if self.then else ()
+        yield from (f"assumed: {message}" for message in self.assumed)
+
+    def setting_lines(self) -> Iterator[str]:
         fed_back = {link.input: f"output {link.output} of the run before" for link in self.state}
         for position, recipe in enumerate(self.inputs):
             yield f"input {position}: {fed_back.get(position) or recipe or 'plain values'}"
             yield from self._origin_lines(position)
         yield f"decoder: {self.decoder}"
         yield from self._origin_lines(None)
-        yield from (f"assumed: {message}" for message in self.assumed)
 
     def _origin_lines(self, input: int | None) -> Iterator[str]:
         origins = {key: self.origin(key, input) for key in self.settings(input)}

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from litemirror._core.assumptions import warn_of
+from litemirror._core.bundles import load_task_model
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, infer_task
@@ -38,9 +39,9 @@ class Task:
         options: InterpreterOptions | None = None,
         **settings: Any,
     ) -> None:
-        loaded = Model.load(model)
+        loaded = load_task_model(model)
         spec = infer_task(loaded, spec, options=options, **settings)
-        warn_of(spec.assumptions)
+        warn_of(spec.guesses)
         self._session = Session(loaded, spec, options)
         self._streaming: Iterator[Feed] | None = None
 
@@ -78,7 +79,7 @@ class Task:
 
     def cancel(self) -> None:
         """Stop the run that an isolated engine is in, from any thread."""
-        self._session.interpreter.cancel()
+        self._session.cancel()
 
     def close(self) -> None:
         """Free the engine now. Further runs raise ``ClosedError``."""

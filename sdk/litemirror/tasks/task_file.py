@@ -11,13 +11,15 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.settings import COUNT, check_keys, settings_of
+from litemirror._core.settings import COUNT, check_keys, checked_settings, settings_of
 from litemirror.inputs.folders import read_file
-from litemirror.inputs.labels import read_labels
+from litemirror.inputs.labels import read_alphabet, read_labels
 from litemirror.inputs.recipes import INPUT_SETTINGS
 from litemirror.model import Model
+from litemirror.tasks.bundles import bundle_task
+from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders.base import decoder_named
-from litemirror.tasks.spec import FORMAT, VERSION, Guess
+from litemirror.tasks.spec import FORMAT, STAGE_KEYS, VERSIONS, Guess, SecondStage
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 PACKED_NAME = "litemirror_task.json"
@@ -26,9 +28,29 @@ PACKED_NAME = "litemirror_task.json"
 MAX_TASK_BYTES = 32 << 20
 """Room for a large vocabulary, which a saved file lists in full."""
 
-_KEYS = ("format", "version", "signature", "inputs", "decoder", "state", "assumed", "guessed")
+_KEYS = (
+    "format",
+    "version",
+    "signature",
+    "inputs",
+    "decoder",
+    "state",
+    "assumed",
+    "guessed",
+    "then",
+)
 
 Keywords = Mapping[str, Any]
+
+
+@attrs.frozen
+class StageFile:
+    """What a task file sets of its second stage: ``settings`` of its own, and its ``task``."""
+
+    model: Model
+    crop: Keywords
+    settings: Keywords
+    task: TaskFile
 
 
 @attrs.frozen
@@ -44,9 +66,10 @@ class TaskFile:
     state: Sequence[Keywords] | None = None
     guesses: Sequence[Guess] = ()
     is_saved: bool = False
+    then: StageFile | None = None
 
     def over(self, base: TaskFile) -> TaskFile:
-        """These settings, and those of ``base`` that they leave open."""
+        """These settings, and those of ``base`` that they leave open. A second stage is whole."""
         pairs = itertools.zip_longest(base.inputs, self.inputs)
         return TaskFile(
             base.signature if self.signature is None else self.signature,
@@ -55,6 +78,7 @@ class TaskFile:
             base.state if self.state is None else self.state,
             [*base.guesses, *self.guesses],
             self.is_saved or base.is_saved,
+            self.then or base.then,
         )
 
 
@@ -86,7 +110,9 @@ def read_task_file(path: str, model: Model) -> TaskFile:
 
 
 def packed_task_file(model: Model) -> TaskFile:
-    """The task file that ``write_metadata`` packed into a model; empty if there is none."""
+    """A bundle's task, or the one that ``write_metadata`` packed; empty if there is none."""
+    if model.second_stage:
+        return parse_task(bundle_task(model), model, None)
     if PACKED_NAME not in model.declaration.packed_file_names:
         return TaskFile()
     data = _parse_json(model.declaration.read_packed_file(PACKED_NAME), "the model's packed task")
@@ -110,11 +136,32 @@ def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
     return TaskFile(
         signature,
         inputs,
-        _with_labels(decoder, folder),
+        _with_alphabet(_with_labels(decoder, folder), folder),
         state if "state" in fields else None,
         [_saved_guess(message, fields) for message in _list(fields, "assumed", str, "texts")],
         is_saved="guessed" in fields,
+        then=_second_stage(fields["then"], model, folder) if "then" in fields else None,
     )
+
+
+def _second_stage(data: object, first: Model, folder: Path | None) -> StageFile:
+    own = settings_of(SecondStage)
+    given = check_keys(data, ("model", "crop", *own, *STAGE_KEYS), "then")
+    fields = {key: value for key, value in given.items() if value is not None}
+    source, bundled = fields.get("model"), first.second_stage
+    if bundled and source in (None, bundled.file_name):
+        model = bundled
+    elif isinstance(source, str | os.PathLike):
+        if folder is None:
+            raise InvalidOptionError("then names another model: a model may not name files to read")
+        model = Model.load((folder / source).resolve())
+    elif isinstance(source, Model | bytes):
+        model = Model.load(source)
+    else:
+        raise InvalidOptionError("then needs a model: the path of the second stage's file")
+    crop = checked_settings(CropRule, fields.get("crop", {}), "the crop")
+    task = parse_task({key: fields.get(key) for key in STAGE_KEYS}, model, folder)
+    return StageFile(model, crop, {key: fields[key] for key in own if key in fields}, task)
 
 
 def _saved_guess(message: str, fields: Keywords) -> Guess:
@@ -149,10 +196,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _check_version(data: Mapping[str, Any]) -> None:
     if data.get("format", FORMAT) != FORMAT:
         raise FileError(f"this is no task file: its format is {data['format']!r:.100}")
-    if data.get("version", VERSION) != VERSION:
+    if data.get("version", VERSIONS[0]) not in VERSIONS:
         raise FileError(
-            f"the task has version {data['version']!r:.100}, and this litemirror reads version "
-            f"{VERSION}; update litemirror"
+            f"the task has version {data['version']!r:.100}, and this litemirror reads "
+            f"versions up to {VERSIONS[-1]}; update litemirror"
         )
 
 
@@ -170,6 +217,17 @@ def _with_labels(decoder: Keywords, folder: Path | None) -> Keywords:
     if not isinstance(settings.get("labels", ()), list | tuple):
         raise InvalidOptionError("labels must be a list of texts, or the path of a label file")
     return settings
+
+
+def _with_alphabet(decoder: Keywords, folder: Path | None) -> Keywords:
+    """A text stands for its characters, unless it names a .txt file."""
+    alphabet = decoder.get("alphabet")
+    if isinstance(alphabet, os.PathLike) or str(alphabet).lower().endswith(".txt"):
+        return {
+            **decoder,
+            "alphabet": read_alphabet(_path(decoder["alphabet"], folder, "alphabet")),
+        }
+    return {**decoder, "alphabet": tuple(alphabet)} if isinstance(alphabet, str) else decoder
 
 
 def _input_keywords(given: object, model: Model, folder: Path | None) -> Keywords:

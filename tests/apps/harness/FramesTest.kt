@@ -44,6 +44,7 @@ class FramesTest {
             int("pad_color"),
             numbers("mean").map { it.toFloat() },
             numbers("std").map { it.toFloat() },
+            warp = flag("warp"),
         )
 
         fun spec() = TensorSpec(

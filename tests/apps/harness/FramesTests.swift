@@ -54,7 +54,8 @@ private struct Entry {
       resize: choice("resize", [.stretch, .crop, .pad]),
       filter: choice("filter", [.bilinear, .nearest]),
       antialias: flag("antialias"), padColor: Pixel(int("pad_color")),
-      mean: numbers("mean").map { Float($0) }, std: numbers("std").map { Float($0) })
+      mean: numbers("mean").map { Float($0) }, std: numbers("std").map { Float($0) },
+      warp: flag("warp"))
   }
 
   var spec: TensorSpec {

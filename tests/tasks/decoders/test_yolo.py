@@ -120,13 +120,15 @@ def described(*outputs, **fields):
     return giving(*outputs, files={"metadata.json": json.dumps(describing(**fields))})
 
 
-@pytest.mark.parametrize(
-    ("name", "output"), [("obb", columns(CANDIDATES)), ("depth", np.ones((1, 64, 64, 1), float32))]
-)
-def test_a_task_that_no_decoder_reads_is_named(name, output):
-    spec = lm.infer_task(described(output, task=name))
+def test_a_task_that_no_decoder_reads_is_named():
+    spec = lm.infer_task(described(columns(CANDIDATES), task="track"))
     assert (spec.decoder.kind, spec.inputs[0].resize) == ("raw", "pad")
-    assert f"the task '{name}'" in spec.assumed[0]
+    assert "the task 'track'" in spec.assumed[0]
+
+
+def test_a_described_depth_model_is_padded():
+    spec = lm.infer_task(described(np.ones((1, 64, 64, 1), float32), task="depth"))
+    assert (spec.decoder.kind, spec.inputs[0].resize, spec.assumed) == ("depth", "pad", ())
 
 
 def test_rt_detr_gives_centres_in_a_stretched_photo():

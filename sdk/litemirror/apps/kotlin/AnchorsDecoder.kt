@@ -1,85 +1,114 @@
 package litemirror
 
+import kotlin.math.exp
+import kotlin.math.sqrt
+
 /**
- * Reads MediaPipe's detectors. A row of [output] is a centre, a size and keypoints, in the tensor's
- * pixels and measured from its anchor.
+ * Reads a detector whose [output] has a row of offsets for each anchor.
  *
- * Candidates that overlap the best by more than [maxOverlap] are averaged with it by score.
+ * Without a table of [anchors], each of an SSD's cells has one for each of the [anchorSizes], in
+ * cells, in each of the [aspectRatios].
  */
 internal class AnchorsDecoder(
     private val output: Int,
+    private val variant: Variant = Variant.MEDIAPIPE,
     private val scoresOutput: Int,
-    private val strides: List<Int>,
-    private val anchorsPerLayer: Int,
+    private val strides: List<Int> = emptyList(),
+    private val anchorsPerLayer: Int = 1,
     private val keypoints: Int = 0,
+    private val anchorSizes: List<Double> = emptyList(),
+    private val aspectRatios: List<Double> = emptyList(),
+    private val anchors: List<String> = emptyList(),
+    private val boxScales: List<Double> = emptyList(),
+    private val exponential: Boolean = true,
+    private val activation: Activation = Activation.SIGMOID,
+    private val backgroundClass: Int? = null,
     private val minScore: Double,
     private val maxOverlap: Double,
     private val maxResults: Int,
     private val labels: List<String> = emptyList(),
 ) {
-    /** [points] has x and y of two corners, and then of each keypoint. */
-    private class Proposal(val score: Double, val points: List<Double>) {
-        val corners = Corners(points[0], points[1], points[2], points[3])
+    enum class Variant {
+        /** A centre, a size and keypoints in pixels. Overlapping candidates are averaged. */
+        MEDIAPIPE,
+
+        /** y, x, height and width, relative to the anchor. NMS is across classes. */
+        SSD,
     }
 
     fun decode(item: DecoderItem): List<Detection> {
-        var remaining = proposals(item).sortedByDescending { it.score }
+        val placement = item.placement
+        val table = item.values(output)
+        val rowSize = item.shape(output).last()
+        fun offsets(row: Int) = List(rowSize) { table[row * rowSize + it].toDouble() }
+        fun points(row: Int) = points(offsets(row), row, placement)
+
+        val found = item.bestClasses(scoresOutput, activation, minScore, backgroundClass) { row ->
+            if (variant == Variant.SSD) ssdBox(offsets(row), row, placement) else box(points(row))
+        }
+        if (variant == Variant.SSD) {
+            val kept = found.suppressed(maxOverlap, maxResults, acrossClasses = true)
+            return kept.map { it.detection(labels, placement) }
+        }
+        var remaining = found.filter { points(it.row).all(Double::isFinite) }
         val detections = mutableListOf<Detection>()
         while (remaining.isNotEmpty() && detections.size < maxResults) {
             val best = remaining.first()
             val others = remaining.drop(1)
             val (near, far) = others.partition { best.corners.overlap(it.corners) > maxOverlap }
-            detections += detection(average(listOf(best) + near), item.placement)
+            detections += average(listOf(best) + near, ::points, placement)
             remaining = far
         }
         return detections
     }
 
-    private fun proposals(item: DecoderItem): List<Proposal> {
-        val table = item.values(output)
-        val rowSize = item.shape(output).last()
-        return item.values(scoresOutput).withIndex().mapNotNull { (row, logit) ->
-            val score = sigmoid(logit.toDouble())
-            if (score.isNaN() || score <= minScore) return@mapNotNull null
-            val values = List(rowSize) { table[row * rowSize + it].toDouble() }
-            val box = Corners.around(values[0], values[1], values[2], values[3])
-            val corners = listOf(box.left, box.top, box.right, box.bottom)
-            val offsets = corners + values.subList(4, 4 + 2 * keypoints)
-            val anchor = anchor(row, item.placement)
-            val points = offsets.mapIndexed { at, offset -> offset + anchor[at % 2] }
-            Proposal(score, points).takeIf { values.all(Double::isFinite) }
-        }
+    private fun ssdBox(offsets: List<Double>, row: Int, placement: Placement): Corners {
+        val (x, y, width, height) = ssdAnchor(row, placement)
+        fun factor(value: Double) = if (exponential) exp(value) else value
+        return Corners.around(
+            centerX = (offsets[1] / boxScales[0] * width + x) * placement.width,
+            centerY = (offsets[0] / boxScales[1] * height + y) * placement.height,
+            width = factor(offsets[3] / boxScales[2]) * width * placement.width,
+            height = factor(offsets[2] / boxScales[3]) * height * placement.height,
+        )
     }
 
-    /** The x and y of a row's anchor. Layers of one stride share a grid. */
-    private fun anchor(row: Int, placement: Placement): List<Double> {
-        var rest = row
-        var layer = 0
-        while (true) {
-            val stride = strides[layer]
-            val layers = strides.drop(layer).takeWhile { it == stride }.size
-            val columns = (placement.width + stride - 1) / stride
-            val rows = (placement.height + stride - 1) / stride
-            val cell = rest / (layers * anchorsPerLayer)
-            if (cell < columns * rows) {
-                val x = (cell % columns + 0.5) * placement.width / columns
-                return listOf(x, (cell / columns + 0.5) * placement.height / rows)
-            }
-            rest -= columns * rows * layers * anchorsPerLayer
-            layer += layers
-        }
+    /** Its x, y, width and height, in normalized coordinates. */
+    private fun ssdAnchor(row: Int, placement: Placement): List<Double> {
+        if (anchors.isNotEmpty()) return anchors[row].split(' ').map(String::toDouble)
+        val perCell = anchorSizes.size * aspectRatios.size
+        val cell = placement.anchorCell(row, strides, perCell)
+        val side = anchorSizes[row % perCell / aspectRatios.size]
+        val stretch = sqrt(aspectRatios[row % aspectRatios.size])
+        return listOf(cell.x, cell.y, side * stretch / cell.columns, side / stretch / cell.rows)
     }
 
-    /** The average keeps the best score. */
-    private fun average(group: List<Proposal>): Proposal {
+    /** The x and y of two corners, and then of each keypoint. */
+    private fun points(offsets: List<Double>, row: Int, placement: Placement): List<Double> {
+        val cell = placement.anchorCell(row, strides, anchorsPerLayer)
+        val anchor = listOf(cell.x * placement.width, cell.y * placement.height)
+        val box = Corners.around(offsets[0], offsets[1], offsets[2], offsets[3])
+        val corners = listOf(box.left, box.top, box.right, box.bottom)
+        val all = corners + offsets.subList(4, 4 + 2 * keypoints)
+        return all.mapIndexed { at, offset -> offset + anchor[at % 2] }
+    }
+
+    private fun box(points: List<Double>) = Corners(points[0], points[1], points[2], points[3])
+
+    /** By score. It keeps the first candidate's score and class. */
+    private fun average(
+        group: List<Candidate>,
+        pointsOf: (row: Int) -> List<Double>,
+        placement: Placement,
+    ): Detection {
+        val weighted = group.map { found -> pointsOf(found.row).map { it * found.score } }
         val total = group.sumOf { it.score }
-        val sums = List(4 + 2 * keypoints) { at -> group.sumOf { it.score * it.points[at] } }
-        return Proposal(group.first().score, sums.map { it / total })
-    }
-
-    private fun detection(found: Proposal, placement: Placement): Detection {
-        val points = found.points.drop(4).chunked(2) { (x, y) -> placement.keypoint(x, y) }
-        val box = placement.box(found.corners)
-        return Detection(0, labelOf(0, labels), found.score, box, points.ifEmpty { null })
+        val points = List(4 + 2 * keypoints) { at -> weighted.sumOf { it[at] } / total }
+        val inPhoto = points.drop(4).chunked(2) { (x, y) -> placement.keypoint(x, y) }
+        return group.first().detection(labels, placement).copy(
+            box = placement.box(box(points)),
+            keypoints = inPhoto.ifEmpty { null },
+            wholeBox = placement.box(box(points), clipped = false),
+        )
     }
 }

@@ -17,6 +17,9 @@ internal class DecoderItem(
         return if (all.size > count) all.copyOf(count) else all
     }
 
+    /** The same for an output whose first axis need not be the batch. */
+    fun allValues(output: Int): FloatArray = outputs[output].sharedFloats()
+
     fun inputValues(input: Int): FloatArray = inputs[input].sharedFloats()
 }
 
@@ -28,10 +31,11 @@ internal fun labelOf(index: Int, labels: List<String>): String? =
 internal fun List<Category>.ranked(): List<Category> = sortedByDescending { it.score + 0.0 }
 
 /** Which of [count] values, [stride] apart from [start] on, is the first largest. NaN wins. */
-internal fun FloatArray.argmax(start: Int, count: Int, stride: Int): Int {
-    var best = 0
+internal fun FloatArray.argmax(start: Int, count: Int, stride: Int, skipped: Int = -1): Int {
+    var best = if (skipped == 0) 1 else 0
     var largest = Float.NEGATIVE_INFINITY
     for (at in 0..<count) {
+        if (at == skipped) continue
         val value = this[start + at * stride]
         if (value.isNaN()) return at
         if (value > largest) {

@@ -12,6 +12,10 @@ abstract class Frame internal constructor() {
 
     internal abstract val placement: Placement
 
+    /** The whole picture that this one is part of. */
+    internal open val photo: Frame
+        get() = this
+
     /** Reads the pixel at each of [xs] and [ys] as 0xRRGGBB. Beyond the photo lies [padColor]. */
     internal abstract fun read(xs: IntArray, ys: IntArray, padColor: Int, pixels: IntArray)
 }

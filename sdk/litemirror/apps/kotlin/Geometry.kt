@@ -49,12 +49,17 @@ internal fun List<Candidate>.bestFirst(): List<Candidate> =
     sortedWith(compareByDescending<Candidate> { it.score }.thenBy { it.index })
 
 /** Those of the candidates, given best first, that overlap no better one of their class. */
-internal fun List<Candidate>.suppressed(maxOverlap: Double, maxResults: Int): List<Candidate> {
+internal fun List<Candidate>.suppressed(
+    maxOverlap: Double,
+    maxResults: Int,
+    acrossClasses: Boolean = false,
+): List<Candidate> {
     val kept = mutableListOf<Candidate>()
     for (candidate in this) {
         if (kept.size == maxResults) break
         val isHidden = kept.any {
-            it.index == candidate.index && it.corners.overlap(candidate.corners) > maxOverlap
+            val isRival = acrossClasses || it.index == candidate.index
+            isRival && it.corners.overlap(candidate.corners) > maxOverlap
         }
         if (!isHidden) kept += candidate
     }
@@ -62,12 +67,17 @@ internal fun List<Candidate>.suppressed(maxOverlap: Double, maxResults: Int): Li
 }
 
 /** The upright box in the photo around a box of the tensor. */
-internal fun Placement.box(corners: Corners): Box {
+internal fun Placement.box(corners: Corners, clipped: Boolean = true): Box {
     val points = with(corners) {
         listOf(left to top, right to top, left to bottom, right to bottom)
     }
-    val xs = points.map { (x, y) -> toPhoto.x(x, y).coerceIn(0.0, photoWidth.toDouble()) }
-    val ys = points.map { (x, y) -> toPhoto.y(x, y).coerceIn(0.0, photoHeight.toDouble()) }
+    return boxAround(points.map { (x, y) -> keypoint(x, y) }, clipped)
+}
+
+/** The upright box around points of the photo. */
+internal fun Placement.boxAround(points: List<Keypoint>, clipped: Boolean = true): Box {
+    val xs = points.map { if (clipped) it.x.coerceIn(0.0, photoWidth.toDouble()) else it.x }
+    val ys = points.map { if (clipped) it.y.coerceIn(0.0, photoHeight.toDouble()) else it.y }
     return Box(xs.min(), ys.min(), xs.max() - xs.min(), ys.max() - ys.min())
 }
 

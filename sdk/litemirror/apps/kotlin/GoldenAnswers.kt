@@ -55,8 +55,15 @@ private fun rowsOf(answer: Any?): List<AnswerRow> = when (answer) {
     is Category -> row(answer.label, answer.index, answer.score, answer.head)
     is Keypoint -> row(null, answer.x, answer.y, answer.z, answer.score)
     is Detection -> with(answer) {
-        row(label, index, score, box.x, box.y, box.width, box.height) + rowsOf(keypoints)
+        row(label, index, score, box.x, box.y, box.width, box.height) +
+            rowsOf(polygon) + rowsOf(keypoints)
     }
+    is LandmarkResult ->
+        row(null, answer.presence) + rowsOf(answer.handedness) + rowsOf(answer.keypoints)
+    is DepthResult -> row(null, answer.width, answer.height) + (0L..63).flatMap {
+        row(null, answer.depth[(it * answer.depth.lastIndex / 63).toInt()])
+    }
+    is String -> row(answer, answer.encodeToByteArray().size)
     is Segmentation -> row(null, answer.width, answer.height) + rowsOf(answer.coverage)
     is Picture -> row(null, answer.width, answer.height)
     is FloatArray -> answer.flatMap { row(null, it) }

@@ -38,12 +38,15 @@ internal class GoldenFolder(
     )
 }
 
-/** One recorded run, against which the steps of [graph] are checked. */
+/** One recorded run of [graph], or in a second stage, its run on one [crop] of that case. */
 internal class GoldenCase(
     private val folder: GoldenFolder,
     private val number: Int,
     private val graph: Graph,
+    private val crop: Int? = null,
 ) {
+    private val prefix = "case${number}_" + crop?.let { "crop${it}_" }.orEmpty()
+
     /** What was recorded for [input]: RGBA pixels, samples, UTF-8 text or the tensor's values. */
     fun source(input: Int): ByteBuffer = recorded("source$input.bin")
 
@@ -65,7 +68,7 @@ internal class GoldenCase(
 
     fun text(input: Int): String = byteArray(input).decodeToString()
 
-    fun recorded(name: String): ByteBuffer = resource("${folder.cases}/case${number}_$name")
+    fun recorded(name: String): ByteBuffer = resource("${folder.cases}/$prefix$name")
 
     /** Calls [run], and then dumps the tensors, even if it threw. */
     fun <Answer> dumping(run: () -> Answer): Answer = try {
@@ -102,12 +105,13 @@ internal class GoldenCase(
 
     fun fail(difference: String) {
         val advice = "For the cause, run: litemirror verify ${folder.tensors} ${folder.dumps}"
-        folder.errors.addError(AssertionError("Case $number: $difference. $advice"))
+        val place = "Case $number" + crop?.let { ", crop $it" }.orEmpty()
+        folder.errors.addError(AssertionError("$place: $difference. $advice"))
     }
 
     private fun file(kind: String, at: Int): String {
         val positions = if (kind == "input") folder.inputPositions else folder.outputPositions
-        return "case${number}_$kind${positions?.get(at) ?: at}.bin"
+        return "$prefix$kind${positions?.takeIf { crop == null }?.get(at) ?: at}.bin"
     }
 
     private fun golden(kind: String, at: Int) = resource("${folder.tensors}/${file(kind, at)}")

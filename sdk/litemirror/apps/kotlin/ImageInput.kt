@@ -8,7 +8,7 @@ import kotlin.math.round
  *
  * A side that is null follows the frame. [layout] names the tensor's axes, such as "NHWC". With
  * a [cropFraction], the frame is resized to more than the tensor, which keeps its centre. In a
- * [transposed] tensor, [width] counts the frame's rows.
+ * [transposed] tensor, [width] counts the frame's rows. A [warp] resizes as MediaPipe does.
  */
 internal data class ImageRecipe(
     val width: Int?,
@@ -25,6 +25,7 @@ internal data class ImageRecipe(
     val cropRounding: CropRounding = CropRounding.EVEN,
     val align: Align = Align.CENTER,
     val transposed: Boolean = false,
+    val warp: Boolean = false,
 ) {
     /** With the tensor's channels, where 0 to 3 stand for red, green, blue and alpha. */
     enum class Color(val channels: List<Int>) {
@@ -51,7 +52,8 @@ internal class ImageInput(private val recipe: ImageRecipe) {
 
     private var canvas: Canvas? = null
 
-    fun write(frame: Frame, tensor: TensorData) {
+    fun write(source: Frame, tensor: TensorData) {
+        val frame = if (recipe.warp) Crop.warped(source, recipe) else source
         val canvas = canvas?.takeIf { it.isFor(frame) } ?: Canvas(frame, tensor.spec)
         this.canvas = canvas
         canvas.draw(frame)

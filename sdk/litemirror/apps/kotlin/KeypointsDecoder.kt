@@ -16,11 +16,11 @@ internal class KeypointsDecoder(
     private val activation: Activation,
     private val zScale: Double = 1.0,
 ) {
-    fun decode(item: DecoderItem): List<Keypoint> {
+    fun decode(item: DecoderItem, values: FloatArray = item.values(output)): List<Keypoint> {
         val placement = item.placement
         val presence = presenceOutput?.let { item.values(it).first() }
         val cap = presence?.takeIf { presenceCaps }?.toDouble() ?: Double.POSITIVE_INFINITY
-        return item.values(output).asList().chunked(order.length) { row ->
+        return values.asList().chunked(order.length) { row ->
             fun value(letter: Char): Float? = row.getOrNull(order.indexOf(letter))
             val raw = (value('s') ?: presence)?.toDouble()
             val score = if (activation == Activation.SIGMOID) raw?.let(::sigmoid) else raw

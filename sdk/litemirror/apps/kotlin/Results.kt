@@ -11,7 +11,10 @@ data class Box(val x: Double, val y: Double, val width: Double, val height: Doub
 /** A point, which may lie outside the photo. [z] is on the scale of [x]. */
 data class Keypoint(val x: Double, val y: Double, val z: Double? = null, val score: Double? = null)
 
-/** One thing that was found. [keypoints] and [mask] are null if the model has none. */
+/**
+ * One thing that was found. [keypoints], [mask] and [polygon] are null if the model has none. The
+ * last has the four corners of an oriented box, and [box] is upright around them.
+ */
 data class Detection(
     val index: Int,
     val label: String?,
@@ -19,6 +22,8 @@ data class Detection(
     val box: Box,
     val keypoints: List<Keypoint>? = null,
     private val lazyMask: Lazy<BooleanArray>? = null,
+    val polygon: List<Keypoint>? = null,
+    internal val wholeBox: Box? = null,
 ) {
     /** Which of the photo's pixels belong to it, row by row. It is made when it is first read. */
     val mask: BooleanArray?
@@ -34,6 +39,19 @@ class Segmentation(
 ) {
     /** The class of each of the photo's pixels, row by row. It is made when it is first read. */
     val mask: IntArray by lazyMask
+}
+
+/** The points of a face, hand or body, and the probability that one is there at all. */
+data class LandmarkResult(
+    val keypoints: List<Keypoint>,
+    val presence: Double,
+    val handedness: Category?,
+)
+
+/** What a depth model makes of a photo of [width] by [height] pixels. */
+class DepthResult(val width: Int, val height: Int, lazyDepth: Lazy<FloatArray>) {
+    /** Row by row, and NaN where the model did not look. It is made when it is first read. */
+    val depth: FloatArray by lazyDepth
 }
 
 /** A picture that a model gave, as 0xAARRGGBB values row by row. */

@@ -1,13 +1,15 @@
 package litemirror
 
 import kotlin.math.ceil
-import kotlin.math.floor
+import kotlin.math.exp
 import kotlin.math.round
 
-/** Reads candidates that have a box, then scores, then keypoints or weights for the masks. */
+/** Reads candidates that have a box, then scores, then keypoints, masks' weights or an angle. */
 internal class YoloDecoder(
     private val output: Int,
     private val variant: Variant,
+    private val endToEnd: Boolean = false,
+    private val strides: List<Int> = emptyList(),
     private val candidatesLast: Boolean,
     private val units: Units,
     private val minScore: Double,
@@ -32,62 +34,85 @@ internal class YoloDecoder(
 
         /** The same, with centre and size in place of the corners. */
         DETR,
+
+        /** As V5, with NMS across classes. With `strides`, a box is relative to its cell. */
+        YOLOX,
+
+        /** As V8 or, with `endToEnd`, as DETR. The box's angle comes last. */
+        OBB,
     }
+
+    private val isSorted = endToEnd || variant == Variant.END_TO_END || variant == Variant.DETR
+    private val hasObjectness = variant == Variant.V5 || variant == Variant.YOLOX
 
     fun decode(item: DecoderItem): List<Detection> {
         val table = Table(item.values(output), item.shape(output))
+        if (variant == Variant.OBB) return oriented(table, item.placement)
         val prototypes = prototypesOutput?.let { Prototypes(item, it, prototypesFirst) }
         val weightsStart = table.columns - (prototypes?.channels ?: 0)
         val keypointsStart = weightsStart - keypoints * keypointSize
         val placement = item.placement
 
-        val ranked = (0..<table.rows)
-            .mapNotNull { candidate(table, it, keypointsStart, placement) }
-            .bestFirst()
-        val kept = when (variant) {
-            Variant.END_TO_END, Variant.DETR -> ranked.take(maxResults)
-            else -> ranked.suppressed(maxOverlap, maxResults)
+        val ranked = candidates(table, keypointsStart, placement)
+        val kept = if (isSorted) {
+            ranked.take(maxResults)
+        } else {
+            ranked.suppressed(maxOverlap, maxResults, acrossClasses = variant == Variant.YOLOX)
         }
         return kept.map { found ->
-            val box = placement.box(found.corners)
+            val detection = found.detection(labels, placement)
             val points = List(keypoints) {
                 keypoint(table, found.row, keypointsStart + it * keypointSize, placement)
             }
             val mask = prototypes?.let {
                 val weights = FloatArray(it.channels) { at -> table[found.row, weightsStart + at] }
-                lazy { it.mask(weights, box, placement) }
+                lazy { it.mask(weights, detection.box, placement) }
             }
-            val label = labelOf(found.index, labels)
-            Detection(found.index, label, found.score, box, points.ifEmpty { null }, mask)
+            detection.copy(keypoints = points.ifEmpty { null }, lazyMask = mask)
         }
     }
 
-    /** The row as a candidate, if it scores over the least. */
-    private fun candidate(
-        table: Table,
-        row: Int,
-        scoresEnd: Int,
-        placement: Placement,
-    ): Candidate? {
-        if (variant != Variant.V8 && table[row, 4] <= minScore) return null
-        val index = when (variant) {
-            Variant.V8 -> table.argmax(row, 4, scoresEnd)
-            Variant.V5 -> table.argmax(row, 5, scoresEnd)
-            Variant.END_TO_END, Variant.DETR -> round(table[row, 5]).toInt()
+    private fun oriented(table: Table, placement: Placement): List<Detection> {
+        val last = table.columns - 1
+        val ranked = candidates(table, last, placement)
+            .filter { table[it.row, last].isFinite() }
+            .map { OrientedCandidate(it, table[it.row, last].toDouble()) }
+        val kept = if (isSorted) ranked.asSequence() else ranked.unsuppressed(maxOverlap)
+        return kept.take(maxResults).map { it.detection(labels, placement) }.toList()
+    }
+
+    /** The rows that score over the threshold, best first. */
+    private fun candidates(table: Table, scoresEnd: Int, placement: Placement): List<Candidate> =
+        (0..<table.rows).mapNotNull { row ->
+            if ((isSorted || hasObjectness) && table[row, 4] <= minScore) return@mapNotNull null
+            val index = when {
+                isSorted -> round(table[row, 5]).toInt()
+                else -> table.argmax(row, if (hasObjectness) 5 else 4, scoresEnd)
+            }
+            val score = when {
+                isSorted -> table[row, 4].toDouble()
+                hasObjectness -> table[row, 4].toDouble() * table[row, 5 + index]
+                else -> table[row, 4 + index].toDouble()
+            }
+            if (score > minScore) Candidate(row, index, score, box(table, row, placement)) else null
+        }.filter { it.corners.isFinite }.bestFirst()
+
+    private fun box(table: Table, row: Int, placement: Placement): Corners {
+        if (strides.isNotEmpty()) {
+            val cell = placement.anchorCell(row, strides, perLayer = 1)
+            return Corners.around(
+                centerX = (table[row, 0].toDouble() + cell.column) * cell.stride,
+                centerY = (table[row, 1].toDouble() + cell.row) * cell.stride,
+                width = exp(table[row, 2].toDouble()) * cell.stride,
+                height = exp(table[row, 3].toDouble()) * cell.stride,
+            )
         }
-        val score = when (variant) {
-            Variant.V8 -> table[row, 4 + index].toDouble()
-            Variant.V5 -> table[row, 4].toDouble() * table[row, 5 + index]
-            Variant.END_TO_END, Variant.DETR -> table[row, 4].toDouble()
-        }
-        if (score.isNaN() || score <= minScore) return null
-        val corners = (if (variant == Variant.END_TO_END) ::Corners else Corners::around)(
+        return (if (variant == Variant.END_TO_END) ::Corners else Corners::around)(
             units.x(table[row, 0], placement),
             units.y(table[row, 1], placement),
             units.x(table[row, 2], placement),
             units.y(table[row, 3], placement),
         )
-        return if (corners.isFinite) Candidate(row, index, score, corners) else null
     }
 
     private fun keypoint(table: Table, row: Int, start: Int, placement: Placement) =
@@ -114,22 +139,18 @@ internal class YoloDecoder(
 
 /** Coarse grids whose weighted sum is a mask. They are copied, since masks are made later. */
 private class Prototypes(item: DecoderItem, output: Int, channelsFirst: Boolean) {
-    private val values = item.values(output).copyOf()
-    private val shape = item.shape(output)
-    private val rows = shape[if (channelsFirst) 1 else 0]
-    private val columns = shape[if (channelsFirst) 2 else 1]
-    val channels = shape[if (channelsFirst) 0 else 2]
-    private val cellStride = if (channelsFirst) 1 else channels
-    private val channelStride = if (channelsFirst) rows * columns else 1
+    private val grid = OutputGrid(item.values(output).copyOf(), item.shape(output), channelsFirst)
+    val channels = grid.channels
 
     /** The pixels with their centres in [box] where the sum, scaled up bilinearly, is over 0. */
     fun mask(weights: FloatArray, box: Box, placement: Placement): BooleanArray {
-        val sums = FloatArray(rows * columns) { weightedSum(it, weights) }
-        val toGrid = placement.toGrid(columns, rows)
+        val values = FloatArray(grid.rows * grid.columns) { weightedSum(it, weights) }
+        val sums = OutputGrid(values, grid.rows, grid.columns)
+        val toGrid = placement.toGrid(grid.columns, grid.rows)
         val mask = BooleanArray(placement.photoWidth * placement.photoHeight)
         for (y in centresWithin(box.y, box.height)) {
             for (x in centresWithin(box.x, box.width)) {
-                val sum = sample(sums, toGrid.x(x + 0.5, y + 0.5), toGrid.y(x + 0.5, y + 0.5))
+                val sum = sums.sample(toGrid.x(x + 0.5, y + 0.5), toGrid.y(x + 0.5, y + 0.5))
                 mask[y * placement.photoWidth + x] = sum > 0
             }
         }
@@ -138,23 +159,10 @@ private class Prototypes(item: DecoderItem, output: Int, channelsFirst: Boolean)
 
     private fun weightedSum(cell: Int, weights: FloatArray): Float {
         var sum = 0f
-        for (at in weights.indices) {
-            sum += weights[at] * values[cell * cellStride + at * channelStride]
-        }
+        for (at in weights.indices) sum += weights[at] * grid[cell, at]
         return sum
     }
 
     private fun centresWithin(start: Double, size: Double): IntRange =
         ceil(start - 0.5).toInt()..<ceil(start + size - 0.5).toInt()
-
-    private fun sample(grid: FloatArray, x: Double, y: Double): Double {
-        if (x < 0 || y < 0 || x >= columns || y >= rows) return 0.0
-        val left = floor(x - 0.5).toInt()
-        val top = floor(y - 0.5).toInt()
-        fun cell(column: Int, row: Int) =
-            grid[row.coerceIn(0, rows - 1) * columns + column.coerceIn(0, columns - 1)]
-        fun across(row: Int) =
-            cell(left, row) + (cell(left + 1, row) - cell(left, row)) * (x - 0.5 - left)
-        return across(top) + (across(top + 1) - across(top)) * (y - 0.5 - top)
-    }
 }

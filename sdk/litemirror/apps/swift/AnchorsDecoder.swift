@@ -1,90 +1,111 @@
-/// Reads MediaPipe's detectors. A row of `output` is a centre, a size and keypoints, in the
-/// tensor's pixels and measured from its anchor.
+import Foundation
+
+/// Reads a detector whose `output` has a row of offsets for each anchor.
 ///
-/// Candidates that overlap the best by more than `maxOverlap` are averaged with it by score.
+/// Without a table of `anchors`, each of an SSD's cells has one for each of the `anchorSizes`, in
+/// cells, in each of the `aspectRatios`.
 struct AnchorsDecoder {
+  enum Variant {
+    /// A centre, a size and keypoints in pixels. Overlapping candidates are averaged.
+    case mediapipe
+    /// y, x, height and width, relative to the anchor. NMS is across classes.
+    case ssd
+  }
+
   let output: Int
+  var variant = Variant.mediapipe
   let scoresOutput: Int
-  let strides: [Int]
-  let anchorsPerLayer: Int
+  var strides: [Int] = []
+  var anchorsPerLayer = 1
   var keypoints = 0
+  var anchorSizes: [Double] = []
+  var aspectRatios: [Double] = []
+  var anchors: [String] = []
+  var boxScales: [Double] = []
+  var exponential = true
+  var activation = Activation.sigmoid
+  var backgroundClass: Int?
   let minScore: Double
   let maxOverlap: Double
   let maxResults: Int
   var labels: [String] = []
 
-  /// `points` has x and y of two corners, and then of each keypoint.
-  private struct Proposal {
-    let score: Double
-    let points: [Double]
-
-    var corners: Corners {
-      Corners(left: points[0], top: points[1], right: points[2], bottom: points[3])
-    }
-  }
-
   func decode(_ item: DecoderItem) -> [Detection] {
-    var remaining = proposals(item).sorted { $0.score > $1.score }
+    let (table, placement) = (item.values(output), item.placement)
+    let rowSize = table.count / item.shape(output)[0]
+    func offsets(_ row: Int) -> [Double] { (0..<rowSize).map { Double(table[row * rowSize + $0]) } }
+    func pointsOf(_ row: Int) -> [Double] { points(offsets(row), row, placement) }
+
+    let found = item.bestClasses(
+      scoresOutput, activation, minScore: minScore, backgroundClass: backgroundClass
+    ) { row in
+      variant == .ssd ? ssdBox(offsets(row), row, placement) : box(pointsOf(row))
+    }
+    if variant == .ssd {
+      return found.suppressed(maxOverlap: maxOverlap, maxResults: maxResults, acrossClasses: true)
+        .map { $0.detection(labels, placement) }
+    }
+    var remaining = found.filter { pointsOf($0.row).allSatisfy(\.isFinite) }
     var detections: [Detection] = []
     while !remaining.isEmpty && detections.count < maxResults {
       let best = remaining.removeFirst()
-      let isNear = { (other: Proposal) in best.corners.overlap(other.corners) > maxOverlap }
-      detections.append(detection(average([best] + remaining.filter(isNear)), item.placement))
+      let isNear = { (other: Candidate) in best.corners.overlap(other.corners) > maxOverlap }
+      detections.append(average([best] + remaining.filter(isNear), pointsOf, placement))
       remaining.removeAll(where: isNear)
     }
     return detections
   }
 
-  private func proposals(_ item: DecoderItem) -> [Proposal] {
-    let table = item.values(output)
-    let rowSize = item.shape(output)[1]
-    return item.values(scoresOutput).enumerated().compactMap { row, logit in
-      let score = sigmoidOf(Double(logit))
-      guard score > minScore else { return nil }
-      let values = (0..<rowSize).map { Double(table[row * rowSize + $0]) }
-      guard values.allSatisfy(\.isFinite) else { return nil }
-      let box = Corners.around(
-        centerX: values[0], centerY: values[1], width: values[2], height: values[3])
-      let offsets = [box.left, box.top, box.right, box.bottom] + values[4..<4 + 2 * keypoints]
-      let anchor = anchor(row, item.placement)
-      return Proposal(score: score, points: offsets.enumerated().map { $1 + anchor[$0 % 2] })
-    }
+  private func ssdBox(_ offsets: [Double], _ row: Int, _ placement: Placement) -> Corners {
+    let anchor = ssdAnchor(row, placement)
+    let (width, height) = (Double(placement.width), Double(placement.height))
+    func factor(_ value: Double) -> Double { exponential ? exp(value) : value }
+    return Corners.around(
+      centerX: (offsets[1] / boxScales[0] * anchor[2] + anchor[0]) * width,
+      centerY: (offsets[0] / boxScales[1] * anchor[3] + anchor[1]) * height,
+      width: factor(offsets[3] / boxScales[2]) * anchor[2] * width,
+      height: factor(offsets[2] / boxScales[3]) * anchor[3] * height)
   }
 
-  /// The x and y of a row's anchor. Layers of one stride share a grid.
-  private func anchor(_ row: Int, _ placement: Placement) -> [Double] {
-    var (rest, layer) = (row, 0)
-    while true {
-      let stride = strides[layer]
-      let layers = strides[layer...].prefix { $0 == stride }.count
-      let columns = (placement.width + stride - 1) / stride
-      let rows = (placement.height + stride - 1) / stride
-      let cell = rest / (layers * anchorsPerLayer)
-      if cell < columns * rows {
-        let x = (Double(cell % columns) + 0.5) * Double(placement.width) / Double(columns)
-        let y = (Double(cell / columns) + 0.5) * Double(placement.height) / Double(rows)
-        return [x, y]
-      }
-      rest -= columns * rows * layers * anchorsPerLayer
-      layer += layers
-    }
+  /// Its x, y, width and height, in normalized coordinates.
+  private func ssdAnchor(_ row: Int, _ placement: Placement) -> [Double] {
+    if !anchors.isEmpty { return anchors[row].split(separator: " ").compactMap { Double($0) } }
+    let perCell = anchorSizes.count * aspectRatios.count
+    let cell = placement.anchorCell(row, strides: strides, perLayer: perCell)
+    let side = anchorSizes[row % perCell / aspectRatios.count]
+    let stretch = aspectRatios[row % aspectRatios.count].squareRoot()
+    let (columns, rows) = (Double(cell.columns), Double(cell.rows))
+    return [cell.x, cell.y, side * stretch / columns, side / stretch / rows]
   }
 
-  /// The average keeps the best score.
-  private func average(_ group: [Proposal]) -> Proposal {
+  /// The x and y of two corners, and then of each keypoint.
+  private func points(_ offsets: [Double], _ row: Int, _ placement: Placement) -> [Double] {
+    let cell = placement.anchorCell(row, strides: strides, perLayer: anchorsPerLayer)
+    let anchor = [cell.x * Double(placement.width), cell.y * Double(placement.height)]
+    let box = Corners.around(
+      centerX: offsets[0], centerY: offsets[1], width: offsets[2], height: offsets[3])
+    let all = [box.left, box.top, box.right, box.bottom] + offsets[4..<4 + 2 * keypoints]
+    return all.enumerated().map { $1 + anchor[$0 % 2] }
+  }
+
+  private func box(_ points: [Double]) -> Corners {
+    Corners(left: points[0], top: points[1], right: points[2], bottom: points[3])
+  }
+
+  /// By score. It keeps the first candidate's score and class.
+  private func average(_ group: [Candidate], _ pointsOf: (Int) -> [Double], _ placement: Placement)
+    -> Detection
+  {
+    let weighted = group.map { found in pointsOf(found.row).map { $0 * found.score } }
     let total = group.reduce(0) { $0 + $1.score }
-    let points = group[0].points.indices.map { at in
-      group.reduce(0) { $0 + $1.score * $1.points[at] } / total
+    let points = weighted[0].indices.map { at in weighted.reduce(0) { $0 + $1[at] } / total }
+    var detection = group[0].detection(labels, placement, box: placement.box(box(points)))
+    detection.wholeBox = placement.box(box(points), clipped: false)
+    if keypoints > 0 {
+      detection.keypoints = stride(from: 4, to: points.count, by: 2).map {
+        placement.keypoint(x: points[$0], y: points[$0 + 1])
+      }
     }
-    return Proposal(score: group[0].score, points: points)
-  }
-
-  private func detection(_ found: Proposal, _ placement: Placement) -> Detection {
-    let points = stride(from: 4, to: found.points.count, by: 2).map {
-      placement.keypoint(x: found.points[$0], y: found.points[$0 + 1])
-    }
-    return Detection(
-      index: 0, label: labelOf(0, labels), score: found.score, box: placement.box(found.corners),
-      keypoints: points.isEmpty ? nil : points)
+    return detection
   }
 }

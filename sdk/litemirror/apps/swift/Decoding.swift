@@ -33,9 +33,9 @@ extension [Category] {
 
 extension [Float] {
   /// Which of `count` values, `stride` apart from `start` on, is the first largest. NaN wins.
-  func argmax(start: Int, count: Int, stride: Int) -> Int {
-    var (best, largest) = (0, -Float.infinity)
-    for at in 0..<count {
+  func argmax(start: Int, count: Int, stride: Int, skipped: Int = -1) -> Int {
+    var (best, largest) = (skipped == 0 ? 1 : 0, -Float.infinity)
+    for at in 0..<count where at != skipped {
       let value = self[start + at * stride]
       if value.isNaN { return at }
       if value > largest { (best, largest) = (at, value) }

@@ -51,11 +51,12 @@ extension [Candidate] {
   }
 
   /// Those of the candidates, given best first, that overlap no better one of their class.
-  func suppressed(maxOverlap: Double, maxResults: Int) -> [Candidate] {
+  func suppressed(maxOverlap: Double, maxResults: Int, acrossClasses: Bool = false) -> [Candidate] {
     var kept: [Candidate] = []
     for candidate in self where kept.count < maxResults {
       let isHidden = kept.contains {
-        $0.index == candidate.index && $0.corners.overlap(candidate.corners) > maxOverlap
+        let isRival = acrossClasses || $0.index == candidate.index
+        return isRival && $0.corners.overlap(candidate.corners) > maxOverlap
       }
       if !isHidden { kept.append(candidate) }
     }
@@ -65,13 +66,18 @@ extension [Candidate] {
 
 extension Placement {
   /// The upright box in the photo around a box of the tensor.
-  func box(_ corners: Corners) -> Box {
+  func box(_ corners: Corners, clipped: Bool = true) -> Box {
     let points = [
       (corners.left, corners.top), (corners.right, corners.top),
       (corners.left, corners.bottom), (corners.right, corners.bottom),
     ]
-    let xs = points.map { min(max(toPhoto.x($0, $1), 0), Double(photoWidth)) }.sorted()
-    let ys = points.map { min(max(toPhoto.y($0, $1), 0), Double(photoHeight)) }.sorted()
+    return box(around: points.map { keypoint(x: $0, y: $1) }, clipped: clipped)
+  }
+
+  /// The upright box around four points of the photo.
+  func box(around points: [Keypoint], clipped: Bool = true) -> Box {
+    let xs = points.map { clipped ? min(max($0.x, 0), Double(photoWidth)) : $0.x }.sorted()
+    let ys = points.map { clipped ? min(max($0.y, 0), Double(photoHeight)) : $0.y }.sorted()
     return Box(x: xs[0], y: ys[0], width: xs[3] - xs[0], height: ys[3] - ys[0])
   }
 

@@ -90,7 +90,16 @@ private func rows(of answer: Any) -> [AnswerRow] {
   case let found as Detection:
     let (index, box) = (Double(found.index), found.box)
     let row = AnswerRow(found.label, index, found.score, box.x, box.y, box.width, box.height)
-    return [row] + rows(of: found.keypoints ?? [])
+    return [row] + rows(of: found.polygon ?? []) + rows(of: found.keypoints ?? [])
+  case let found as LandmarkResult:
+    let handedness = found.handedness.map { rows(of: $0) } ?? []
+    return [AnswerRow(nil, found.presence)] + handedness + rows(of: found.keypoints)
+  case let found as DepthResult:
+    let depth = found.depth
+    let some = (0...63).map { depth[$0 * (depth.count - 1) / 63] }
+    return [AnswerRow(nil, Double(found.width), Double(found.height))] + rows(of: some)
+  case let text as String:
+    return [AnswerRow(text, Double(text.utf8.count))]
   case let found as Segmentation:
     return [AnswerRow(nil, Double(found.width), Double(found.height))] + rows(of: found.coverage)
   case let picture as Picture:

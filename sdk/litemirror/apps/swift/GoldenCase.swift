@@ -33,11 +33,14 @@ final class GoldenFolder {
   }
 }
 
-/// One recorded run, against which the steps of `graph` are checked.
+/// One recorded run of `graph`, or in a second stage, its run on one `crop` of that case.
 struct GoldenCase {
   let folder: GoldenFolder
   let number: Int
   let graph: Graph
+  var crop: Int?
+
+  private var prefix: String { "case\(number)_" + (crop.map { "crop\($0)_" } ?? "") }
 
   /// What was recorded for `input`: RGBA pixels, samples, UTF-8 text or the tensor's values.
   func source(input: Int) throws -> Data { try recorded("source\(input).bin") }
@@ -51,7 +54,7 @@ struct GoldenCase {
   }
 
   func recorded(_ name: String) throws -> Data {
-    try Data(contentsOf: folder.resource("\(folder.cases)/case\(number)_\(name)"))
+    try Data(contentsOf: folder.resource("\(folder.cases)/\(prefix)\(name)"))
   }
 
   /// Calls `run`, and then dumps the tensors, even if it threw.
@@ -95,12 +98,14 @@ struct GoldenCase {
 
   func fail(_ difference: String) {
     let advice = "For the cause, run: litemirror verify \(folder.tensors) \(folder.dumps.path)"
-    XCTFail("Case \(number): \(difference). \(advice)")
+    let place = "Case \(number)" + (crop.map { ", crop \($0)" } ?? "")
+    XCTFail("\(place): \(difference). \(advice)")
   }
 
   private func file(_ kind: String, _ at: Int) -> String {
     let positions = kind == "input" ? folder.inputPositions : folder.outputPositions
-    return "case\(number)_\(kind)\(positions?[at] ?? at).bin"
+    let position = crop == nil ? positions?[at] ?? at : at
+    return "\(prefix)\(kind)\(position).bin"
   }
 
   private func golden(_ kind: String, _ at: Int) throws -> Data {

@@ -3,7 +3,7 @@
 ///
 /// A side that is nil follows the frame. `layout` names the tensor's axes, such as "NHWC". With
 /// a `cropFraction`, the frame is resized to more than the tensor, which keeps its centre. In a
-/// `transposed` tensor, `width` counts the frame's rows.
+/// `transposed` tensor, `width` counts the frame's rows. A `warp` resizes as MediaPipe does.
 struct ImageRecipe {
   enum Color {
     case rgb, bgr, grayscale, rgba
@@ -41,6 +41,7 @@ struct ImageRecipe {
   var cropRounding = CropRounding.even
   var align = Align.center
   var transposed = false
+  var warp = false
 }
 
 /// Writes frames into a tensor. Its buffers and tables are kept while the frames' size is.
@@ -55,7 +56,8 @@ final class ImageInput {
     placement = Placement(width: recipe.width ?? 1, height: recipe.height ?? 1)
   }
 
-  func write(_ frame: any Frame, to tensor: inout TensorData) throws {
+  func write(_ source: any Frame, to tensor: inout TensorData) throws {
+    let frame: any Frame = recipe.warp ? try Crop(warping: source, by: recipe) : source
     let canvas = canvas.flatMap { $0.isFor(frame) ? $0 : nil } ?? Canvas(recipe, frame, tensor.spec)
     self.canvas = canvas
     canvas.draw(frame)

@@ -12,8 +12,10 @@ struct KeypointsDecoder {
   let activation: Activation
   var zScale = 1.0
 
-  func decode(_ item: DecoderItem) -> [Keypoint] {
-    let (values, letters, placement) = (item.values(output), Array(order), item.placement)
+  func decode(_ item: DecoderItem) -> [Keypoint] { decode(item, values: item.values(output)) }
+
+  func decode(_ item: DecoderItem, values: [Float]) -> [Keypoint] {
+    let (letters, placement) = (Array(order), item.placement)
     let presence = presenceOutput.map { item.values($0)[0] }
     let cap = presenceCaps ? Double(presence ?? .infinity) : .infinity
     return stride(from: 0, to: values.count, by: letters.count).map { start in

@@ -22,7 +22,7 @@ struct Keypoint: Hashable, Sendable {
   var score: Double?
 }
 
-/// One thing that was found. `keypoints` and `mask` are nil if the model has none.
+/// One thing that was found. `keypoints`, `mask` and `polygon` are nil if the model has none.
 struct Detection: Sendable {
   let index: Int
   let label: String?
@@ -30,6 +30,10 @@ struct Detection: Sendable {
   let box: Box
   var keypoints: [Keypoint]?
   var makeMask: (@Sendable () -> [Bool])?
+  /// The four corners of an oriented box, around which `box` is upright.
+  var polygon: [Keypoint]?
+  /// The box before it was clipped, where a second stage crops around that.
+  var wholeBox: Box?
 
   /// Which of the photo's pixels belong to it, row by row. Each read makes it anew.
   var mask: [Bool]? { makeMask?() }
@@ -43,6 +47,22 @@ struct Segmentation: Sendable {
 
   /// The class of each of the photo's pixels, row by row. Each read makes it anew.
   var mask: [Int] { makeMask() }
+}
+
+/// The points of a face, hand or body, and the probability that one is there at all.
+struct LandmarkResult: Hashable, Sendable {
+  let keypoints: [Keypoint]
+  let presence: Double
+  let handedness: Category?
+}
+
+/// What a depth model makes of a photo of `width` by `height` pixels.
+struct DepthResult: Sendable {
+  let width, height: Int
+  let makeDepth: @Sendable () -> [Float]
+
+  /// Row by row, and NaN where the model did not look. Each read makes it anew.
+  var depth: [Float] { makeDepth() }
 }
 
 /// A picture that a model gave, as red, green, blue and alpha bytes row by row.

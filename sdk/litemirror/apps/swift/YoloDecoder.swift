@@ -1,4 +1,6 @@
-/// Reads candidates that have a box, then scores, then keypoints or weights for the masks.
+import Foundation
+
+/// Reads candidates that have a box, then scores, then keypoints, masks' weights or an angle.
 struct YoloDecoder {
   enum Variant {
     /// Centre and size, and then the class scores.
@@ -9,10 +11,16 @@ struct YoloDecoder {
     case endToEnd
     /// The same, with centre and size in place of the corners.
     case detr
+    /// As v5, with NMS across classes. With `strides`, a box is relative to its cell.
+    case yolox
+    /// As v8 or, with `endToEnd`, as detr. The box's angle comes last.
+    case obb
   }
 
   let output: Int
   let variant: Variant
+  var endToEnd = false
+  var strides: [Int] = []
   let candidatesLast: Bool
   let units: Units
   let minScore: Double
@@ -25,24 +33,26 @@ struct YoloDecoder {
   var prototypesFirst = false
   var labels: [String] = []
 
+  private var isSorted: Bool { endToEnd || variant == .endToEnd || variant == .detr }
+  private var hasObjectness: Bool { variant == .v5 || variant == .yolox }
+
   func decode(_ item: DecoderItem) -> [Detection] {
     let table = Table(item.values(output), item.shape(output), isTransposed: candidatesLast)
+    if variant == .obb { return oriented(table, item.placement) }
     let prototypes = prototypesOutput.map { Prototypes(item, $0, channelsFirst: prototypesFirst) }
     let weightsStart = table.columns - (prototypes?.channels ?? 0)
     let keypointsStart = weightsStart - keypoints * keypointSize
     let placement = item.placement
 
-    let ranked = (0..<table.rows)
-      .compactMap { candidate(table, $0, scoresEnd: keypointsStart, placement) }
-      .bestFirst()
+    let ranked = candidates(table, scoresEnd: keypointsStart, placement)
     let kept =
-      variant == .endToEnd || variant == .detr
+      isSorted
       ? Array(ranked.prefix(maxResults))
-      : ranked.suppressed(maxOverlap: maxOverlap, maxResults: maxResults)
+      : ranked.suppressed(
+        maxOverlap: maxOverlap, maxResults: maxResults, acrossClasses: variant == .yolox)
     return kept.map { found in
-      let box = placement.box(found.corners)
-      var detection = Detection(
-        index: found.index, label: labelOf(found.index, labels), score: found.score, box: box)
+      var detection = found.detection(labels, placement)
+      let box = detection.box
       if keypoints > 0 {
         detection.keypoints = (0..<keypoints).map {
           keypoint(table, found.row, start: keypointsStart + $0 * keypointSize, placement)
@@ -56,30 +66,47 @@ struct YoloDecoder {
     }
   }
 
-  /// The row as a candidate, if it scores over the least.
-  private func candidate(_ table: Table, _ row: Int, scoresEnd: Int, _ placement: Placement)
-    -> Candidate?
-  {
-    guard variant == .v8 || Double(table[row, 4]) > minScore else { return nil }
-    let index: Int
-    let score: Double
-    switch variant {
-    case .v8:
-      index = table.argmax(row, 4..<scoresEnd)
-      score = Double(table[row, 4 + index])
-    case .v5:
-      index = table.argmax(row, 5..<scoresEnd)
-      score = Double(table[row, 4]) * Double(table[row, 5 + index])
-    case .endToEnd, .detr:
-      index = wholePart(table[row, 5].rounded(.toNearestOrEven))
-      score = Double(table[row, 4])
+  private func oriented(_ table: Table, _ placement: Placement) -> [Detection] {
+    let last = table.columns - 1
+    let ranked = candidates(table, scoresEnd: last, placement)
+      .filter { table[$0.row, last].isFinite }
+      .map { OrientedCandidate($0, angle: Double(table[$0.row, last])) }
+    let kept = isSorted ? ranked : ranked.suppressed(maxOverlap: maxOverlap, maxResults: maxResults)
+    return kept.prefix(maxResults).map { $0.detection(labels, placement) }
+  }
+
+  /// The rows that score over the threshold, best first.
+  private func candidates(_ table: Table, scoresEnd: Int, _ placement: Placement) -> [Candidate] {
+    let found = (0..<table.rows).compactMap { row -> Candidate? in
+      var score = isSorted || hasObjectness ? Double(table[row, 4]) : 1
+      guard score > minScore || !(isSorted || hasObjectness) else { return nil }
+      let index: Int
+      if isSorted {
+        index = wholePart(table[row, 5].rounded(.toNearestOrEven))
+      } else {
+        let scoresStart = hasObjectness ? 5 : 4
+        index = table.argmax(row, scoresStart..<scoresEnd)
+        score *= Double(table[row, scoresStart + index])
+      }
+      guard score > minScore else { return nil }
+      return Candidate(row: row, index: index, score: score, corners: box(table, row, placement))
     }
-    guard score > minScore else { return nil }
-    let corners = (variant == .endToEnd ? Corners.init : Corners.around)(
+    return found.filter(\.corners.isFinite).bestFirst()
+  }
+
+  private func box(_ table: Table, _ row: Int, _ placement: Placement) -> Corners {
+    if !strides.isEmpty {
+      let cell = placement.anchorCell(row, strides: strides, perLayer: 1)
+      let stride = Double(cell.stride)
+      return Corners.around(
+        centerX: (Double(table[row, 0]) + Double(cell.column)) * stride,
+        centerY: (Double(table[row, 1]) + Double(cell.row)) * stride,
+        width: exp(Double(table[row, 2])) * stride,
+        height: exp(Double(table[row, 3])) * stride)
+    }
+    return (variant == .endToEnd ? Corners.init : Corners.around)(
       units.x(table[row, 0], placement), units.y(table[row, 1], placement),
       units.x(table[row, 2], placement), units.y(table[row, 3], placement))
-    guard corners.isFinite else { return nil }
-    return Candidate(row: row, index: index, score: score, corners: corners)
   }
 
   private func keypoint(_ table: Table, _ row: Int, start: Int, _ placement: Placement) -> Keypoint
@@ -115,27 +142,24 @@ extension YoloDecoder {
 
 /// Coarse grids whose weighted sum is a mask.
 private struct Prototypes {
-  let channels: Int
-  private let values: [Float]
-  private let rows, columns, cellStride, channelStride: Int
+  private let grid: OutputGrid
+
+  var channels: Int { grid.channels }
 
   init(_ item: DecoderItem, _ output: Int, channelsFirst: Bool) {
-    let shape = item.shape(output)
-    values = item.values(output)
-    (rows, columns, channels) =
-      channelsFirst ? (shape[1], shape[2], shape[0]) : (shape[0], shape[1], shape[2])
-    (cellStride, channelStride) = channelsFirst ? (1, rows * columns) : (channels, 1)
+    grid = OutputGrid(item.values(output), shape: item.shape(output), channelsFirst: channelsFirst)
   }
 
   /// The pixels with their centres in `box` where the sum, scaled up bilinearly, is over 0.
   func mask(_ weights: [Float], _ box: Box, _ placement: Placement) -> [Bool] {
-    let sums = (0..<rows * columns).map { weightedSum($0, weights) }
-    let toGrid = placement.toGrid(columns: columns, rows: rows)
+    let values = (0..<grid.rows * grid.columns).map { weightedSum($0, weights) }
+    let sums = OutputGrid(values, shape: [grid.rows, grid.columns, 1])
+    let toGrid = placement.toGrid(columns: grid.columns, rows: grid.rows)
     var mask = Array(repeating: false, count: placement.photoWidth * placement.photoHeight)
     for y in centresWithin(box.y, box.height) {
       for x in centresWithin(box.x, box.width) {
         let (across, down) = (Double(x) + 0.5, Double(y) + 0.5)
-        let sum = sample(sums, toGrid.x(across, down), toGrid.y(across, down))
+        let sum = sums.sample(toGrid.x(across, down), toGrid.y(across, down))
         mask[y * placement.photoWidth + x] = sum > 0
       }
     }
@@ -143,23 +167,10 @@ private struct Prototypes {
   }
 
   private func weightedSum(_ cell: Int, _ weights: [Float]) -> Float {
-    weights.indices.reduce(0) { $0 + weights[$1] * values[cell * cellStride + $1 * channelStride] }
+    weights.indices.reduce(0) { $0 + weights[$1] * grid[cell, $1] }
   }
 
   private func centresWithin(_ start: Double, _ size: Double) -> Range<Int> {
     Int((start - 0.5).rounded(.up))..<Int((start + size - 0.5).rounded(.up))
-  }
-
-  private func sample(_ grid: [Float], _ x: Double, _ y: Double) -> Double {
-    guard x >= 0, y >= 0, x < Double(columns), y < Double(rows) else { return 0 }
-    let (left, top) = ((x - 0.5).rounded(.down), (y - 0.5).rounded(.down))
-    func cell(_ column: Double, _ row: Double) -> Double {
-      let rowStart = min(max(Int(row), 0), rows - 1) * columns
-      return Double(grid[rowStart + min(max(Int(column), 0), columns - 1)])
-    }
-    func across(_ row: Double) -> Double {
-      cell(left, row) + (cell(left + 1, row) - cell(left, row)) * (x - 0.5 - left)
-    }
-    return across(top) + (across(top + 1) - across(top)) * (y - 0.5 - top)
   }
 }

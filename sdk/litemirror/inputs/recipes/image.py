@@ -20,9 +20,10 @@ from litemirror._core.settings import (
     setting,
     wrong_option,
 )
+from litemirror.inputs.crops import Crop, Window
 from litemirror.inputs.geometry import Framing, Geometry, geometry
 from litemirror.inputs.image_values import NORMALIZATIONS, Numbers, arranged, normalized
-from litemirror.inputs.images import open_picture
+from litemirror.inputs.images import View, open_picture
 from litemirror.inputs.layouts import COLORS
 from litemirror.inputs.pictures import Color, Picture, Planes, Size, check_size
 from litemirror.inputs.placement import Placement
@@ -79,7 +80,7 @@ class ImageRecipe(Recipe):
     """
 
     kind: ClassVar[str] = "image"
-    stored_if_set: ClassVar = ("crop_fraction", "crop_rounding", "align", "transposed")
+    stored_if_set: ClassVar = ("crop_fraction", "crop_rounding", "align", "transposed", "warp")
     width: int | None
     height: int | None
     size: Size | None = derived_setting(
@@ -104,6 +105,7 @@ class ImageRecipe(Recipe):
         Flag("Where a padded photo lies: center or top_left.", "PLACE"),
     )
     transposed: bool = setting(BOOL, False, Flag("The photo's rows are the tensor's columns."))
+    warp: bool = setting(BOOL, False)
     filter: str = setting(
         one_of("nearest", "box", "bilinear", "bicubic", "lanczos"),
         "bilinear",
@@ -142,6 +144,9 @@ class ImageRecipe(Recipe):
             raise wrong_option("filter", "bilinear or nearest when antialias is off", self.filter)
         if self.crop_fraction and self.resize == "pad":
             raise wrong_option("resize", "crop or stretch beside a crop_fraction", self.resize)
+        is_plain = self.size and not (self.crop_fraction or self.transposed)
+        if self.warp and not (is_plain and self.align == "center"):
+            raise wrong_option("warp", "off without a size, or with another framing", self.warp)
 
     def __str__(self) -> str:
         color = self.color
@@ -157,6 +162,8 @@ class ImageRecipe(Recipe):
         if self.transposed:
             resizing += ", transposed"
         filtering = self.filter if self.antialias else f"{self.filter}, no antialiasing"
+        if self.warp:
+            filtering = "one warp, as in MediaPipe"
         values = f"pixels as they are, in {self.data_type}"
         if self.mean and self.std:
             values = (
@@ -177,7 +184,7 @@ class ImageRecipe(Recipe):
         self._check_batch(len(sources), tensor)
         recipe, pixels, placements = self, [], []
         for item in sources:
-            view = open_picture(item, self.background, self.pad_color, self.color == "rgba")
+            view = self._open(item)
             size = recipe.tensor_size(view.picture.size)
             if size != recipe.size:
                 check_size(*size, tensor.label)
@@ -185,7 +192,7 @@ class ImageRecipe(Recipe):
             placed = geometry(self._framing, view.picture.size, size)
             pixels.append(self._pixels(view.picture, placed, size))
             matrix = (view.matrix @ placed.matrix)[:2]
-            placements.append(Placement(view.photo_size, size, matrix, view.make_photo))
+            placements.append(Placement(view.photo_size, size, matrix, view.open_photo))
         return Resized(pixels, recipe, tuple(placements))
 
     def values(self, pictures: Sequence[Planes], tensor: TensorInfo) -> NDArray[Any]:
@@ -242,6 +249,16 @@ class ImageRecipe(Recipe):
         return Framing(
             self.resize, self.crop_fraction, self.crop_rounding, self.align, self.transposed
         )
+
+    def _open(self, source: Any) -> View:
+        """A ``warp`` crops and resizes in one step. Unless it pads, the photo's edge repeats."""
+        looks = self.background, self.pad_color, self.color == "rgba"
+        if not (self.warp and self.size):
+            return open_picture(source, *looks)
+        view = open_picture(source.source if isinstance(source, Crop) else source, *looks)
+        window = source.window if isinstance(source, Crop) else Window.around(view.picture.size)
+        outside = self.pad_color if self.resize == "pad" else None
+        return view.cropped(window.at_size(self.size, self.resize), outside, pixel_centre=0)
 
     def _check_batch(self, count: int, tensor: TensorInfo) -> None:
         batch = tensor.shape[0] if self.layout.startswith("N") else 1

@@ -15,6 +15,7 @@ from typing import Any
 import attrs
 
 from litemirror._core.assumptions import Assumption
+from litemirror._core.bundles import load_task_model
 from litemirror.inputs.folders import list_files
 from litemirror.measuring.comparison.feeding import run_both
 from litemirror.measuring.comparison.job import CandidateFailure, Comparing, Outcome, Scoring
@@ -26,10 +27,11 @@ from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.running import Failure, Subject, check_some_ran, data_files
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
-from litemirror.model import Model, ModelSource
+from litemirror.model import ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
+from litemirror.tasks.answers.text import Text
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.session import Run
 from litemirror.tasks.spec import TaskSpec
@@ -77,7 +79,7 @@ def compare(
     )
     subjects = [
         Subject(model, infer(model, own_task), options or InterpreterOptions())
-        for model, own_task in zip(map(Model.load, (reference, candidate)), tasks, strict=True)
+        for model, own_task in zip(map(load_task_model, (reference, candidate)), tasks, strict=True)
     ]
     for side, other in (0, 1), (1, 0):  # Often only one of the exports packs the labels.
         if subjects[other].labels and not subjects[side].labels:
@@ -139,7 +141,8 @@ def _read_inputs(
         return _Inputs(_files(paths + sorted(set(other_paths).difference(paths))), scorers)
 
     if os.path.isfile(path):
-        return labelled() if path.lower().endswith(".json") else _Inputs(_files([path]))
+        has_labels = path.lower().endswith(".csv" if answer is Text else ".json")
+        return labelled() if has_labels else _Inputs(_files([path]))
     paths = list_files(path)
     has_subfolders = any(os.sep in file.removeprefix(os.path.join(path, "")) for file in paths)
     try:
@@ -208,6 +211,14 @@ def _check_comparable(reference: Subject, candidate: Subject) -> None:
             f"{theirs.kind} decoder. If they are exports of one model, set the decoder's kind.",
             arguments=("decoder", "task"),
         )
+    second_answers = {
+        s.spec.then and s.spec.then.spec.decoder.answer for s in (reference, candidate)
+    }
+    if len(second_answers) > 1:
+        raise InvalidOptionError(
+            "the reference and the candidate need the same kind of second stage, or none",
+            arguments=("task",),
+        )
     counts = reference.class_count, candidate.class_count
     if ours.answer is Classes and None not in counts and counts[0] != counts[1]:
         raise InvalidOptionError(
@@ -217,9 +228,7 @@ def _check_comparable(reference: Subject, candidate: Subject) -> None:
 
 
 def _warn_of_guesses(reference: Subject, candidate: Subject) -> None:
-    guesses = {
-        guess.message: guess for guess in reference.spec.assumptions + candidate.spec.assumptions
-    }
+    guesses = {guess.message: guess for guess in reference.spec.guesses + candidate.spec.guesses}
     for message, guess in guesses.items():
         sides = zip(_ROLES, (reference, candidate), strict=True)
         roles = " and the ".join(role for role, side in sides if message in side.spec.assumed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -11,22 +12,28 @@ from typing import Any, TypeAlias
 import attrs
 
 from litemirror._core.assumptions import warn_of
+from litemirror._core.bundles import load_task_model
 from litemirror.measuring.evaluation.box_scorer import BoxScorer
 from litemirror.measuring.evaluation.class_scorer import ClassScorer
 from litemirror.measuring.evaluation.report import Evaluation
+from litemirror.measuring.evaluation.text_scorer import TextScorer
 from litemirror.measuring.running import Failure, Subject, check_some_ran
 from litemirror.measuring.spreading import spread
-from litemirror.model import Model, ModelSource
+from litemirror.model import ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
+from litemirror.tasks.answers.text import Text
 from litemirror.tasks.cases import DataFile
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
 
-Scorer: TypeAlias = "ClassScorer | BoxScorer"
+Scorer: TypeAlias = "ClassScorer | BoxScorer | TextScorer"
 PathLike: TypeAlias = "str | os.PathLike[str]"
+
+_FIRST_STAGE_NOTE = "these are the first stage's boxes; the second stage was not run"
+_SECOND_STAGE_NOTE = "each photo counts by the second stage's answer for its best detection"
 
 
 @attrs.frozen
@@ -63,25 +70,30 @@ def evaluate(
 ) -> Evaluation:
     """Score a classifier on a folder with a subfolder for each label, or a detector on COCO JSON.
 
-    The inputs are prepared and decoded as ``Task(model, task)`` does; the keywords of
-    ``infer_task`` replace what the task says. ``images`` is the folder of a COCO file's images, if
-    they are not near it. The work is spread over this machine's cores, or over ``executor``, whose
-    workers must see the files at the same paths.
+    A text recognizer is scored on a CSV file of pictures and texts. Of two stages, COCO data scores
+    the first, and other data the second. The inputs are prepared and decoded as ``Task(model,
+    task)`` does; the keywords of ``infer_task`` replace what the task says. ``images`` is the
+    folder of a file's images, if they are not near it. The work is spread over this machine's
+    cores, or over ``executor``, whose workers must see the files at the same paths.
 
     >>> import litemirror as lm
     >>> report = lm.evaluate(lm.example_path("digits.tflite"), lm.example_path("digits"))
     >>> report.count, report.accuracy
     (200, 0.985)
     """
-    loaded = Model.load(model)
+    loaded = load_task_model(model)
     spec = infer_task(loaded, task, signature=signature, labels=labels, options=options, **settings)
     subject = Subject(loaded, spec, options or InterpreterOptions())
-    scorer = scorer_for(subject, data, images)
-    warn_of(spec.assumptions)
+    if spec.then and not _is_coco(data):
+        second = Subject(spec.then.model, spec.then.spec, subject.options)
+        scorer = scorer_for(second, data, images)
+        job = _Evaluating(subject, functools.partial(_of_best_detection, scorer.answer))
+    else:
+        scorer = scorer_for(subject, data, images)
+        scored = attrs.evolve(spec, decoder=scorer.decoder, then=None)
+        job = _Evaluating(attrs.evolve(subject, spec=scored), scorer.answer)
+    warn_of(spec.guesses)
 
-    job = _Evaluating(
-        attrs.evolve(subject, spec=attrs.evolve(spec, decoder=scorer.decoder)), scorer.answer
-    )
     failed = []
     for number, outcome in enumerate(spread(job, scorer.files, executor)):
         if isinstance(outcome, Failure):
@@ -89,7 +101,22 @@ def evaluate(
         else:
             scorer.add(number, outcome)
     check_some_ran(len(scorer.files) - len(failed), failed)
-    return attrs.evolve(scorer.evaluation(), failed=tuple(failed), assumed=spec.assumed)
+    report = scorer.evaluation()
+    notes = report.notes
+    if spec.then:
+        notes += (_SECOND_STAGE_NOTE if job.subject.spec.then else _FIRST_STAGE_NOTE,)
+    return attrs.evolve(report, failed=tuple(failed), notes=notes, assumed=spec.assumed)
+
+
+def _is_coco(data: PathLike) -> bool:
+    path = str(data)
+    return bool(coco_files(path)) if os.path.isdir(path) else path.lower().endswith(".json")
+
+
+def _of_best_detection(answer: Callable[[Result], Any], result: Result) -> Any:
+    """Without a detection, the first stage's result stands in: it has no class and no text."""
+    best = result.detections[0].result if result.detections else None
+    return answer(best or result)
 
 
 def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Scorer:
@@ -99,13 +126,15 @@ def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Sco
             f"data must be the path of a folder or of a COCO file; got a {type(data).__name__}"
         )
     path, decoder = os.fsdecode(data), subject.spec.decoder
+    image_folder = None if images is None else os.fsdecode(images)
     if decoder.answer is Detections:
-        image_folder = None if images is None else os.fsdecode(images)
         return BoxScorer(_coco_path(path), image_folder, subject)
+    if decoder.answer is Text:
+        return TextScorer(path, subject, image_folder)
     if decoder.answer is not Classes:
         raise InvalidOptionError(
-            "only classifiers and detectors can be scored, and this model is read by the "
-            f"{decoder.kind} decoder. If it is one of those, set the decoder's kind.",
+            "only classifiers, detectors and text recognizers can be scored, and this model is "
+            f"read by the {decoder.kind} decoder. If it is one of those, set its kind.",
             arguments=("decoder", "task"),
         )
     if os.path.isfile(path):

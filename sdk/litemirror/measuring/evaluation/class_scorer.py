@@ -19,7 +19,7 @@ from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError
 
-_MOST_MISTAKES = 100
+MOST_MISTAKES = 100
 _UNBALANCED = 0.7
 """Where this much of a lone answer is right, it is the data that has one class."""
 Z_95 = 1.959963984540054
@@ -86,7 +86,7 @@ class ClassScorer:
         self._in_top_five += expected in best
         if best and best[0] != expected:
             heapq.heappush(self._worst, (answer.score, -number, best[0]))
-        if len(self._worst) > _MOST_MISTAKES:
+        if len(self._worst) > MOST_MISTAKES:
             heapq.heappop(self._worst)
         return float(best[:1] == [expected])
 
@@ -108,7 +108,7 @@ class ClassScorer:
         return Evaluation(
             count=count,
             accuracy=right / count,
-            accuracy_interval=_wilson_interval(right, count),
+            accuracy_interval=wilson_interval(right, count),
             top5_accuracy=self._in_top_five / count,
             classes=tuple(classes.values()),
             confusion_cells=tuple(sorted(cells)),
@@ -180,7 +180,7 @@ def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[s
     return {name: [int(name)] for name in names}
 
 
-def _wilson_interval(right: int, count: int) -> tuple[float, float]:
+def wilson_interval(right: int, count: int) -> tuple[float, float]:
     centre = right + Z_95**2 / 2
     spread = Z_95 * math.sqrt(right * (count - right) / count + Z_95**2 / 4)
     total = count + Z_95**2

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from litemirror._core.reports import Report, json_data, json_fields, table
 from litemirror.measuring.plots import GREY, MOST_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
+from litemirror_signatures.errors import InvalidOptionError
 
 _CLASSES_SHOWN = 20
 _MISTAKES_SHOWN = 5
@@ -47,7 +48,10 @@ class ClassFigures:
 
 @attrs.frozen
 class Mistake:
-    """A file, the names of its class and of the class that the model gave, and that one's score."""
+    """A file, the names of its class and of the class that the model gave, and that one's score.
+
+    For a text recognizer, they are the two texts and the character error rate.
+    """
 
     path: str
     expected: str
@@ -60,9 +64,10 @@ class Evaluation(Report):
     """How well a model did on ``count`` labelled inputs. What does not apply to it is None.
 
     Attributes:
-        accuracy: The share of inputs whose best class is right.
+        accuracy: The share of inputs whose best class is right, or whose text is exactly right.
         accuracy_interval: Wilson's 95% confidence interval for ``accuracy``.
         top5_accuracy: The share whose class is among the best five.
+        character_error_rate: The edits that would make all texts right, for each right character.
         mean_average_precision: COCO's mAP of the boxes, over overlaps from 0.5 to 0.95.
         mean_average_precision_50: The same at an overlap of 0.5.
         classes: Those that are in the data or that the model gave, by index.
@@ -77,6 +82,7 @@ class Evaluation(Report):
     accuracy: float | None = None
     accuracy_interval: tuple[float, float] | None = None
     top5_accuracy: float | None = None
+    character_error_rate: float | None = None
     mean_average_precision: float | None = None
     mean_average_precision_50: float | None = None
     classes: tuple[ClassFigures, ...]
@@ -110,13 +116,17 @@ class Evaluation(Report):
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the confusion matrix, or a detector's average precision by class."""
+        if self.character_error_rate is not None:
+            raise InvalidOptionError("texts have no classes to plot", arguments=("plot",))
         if self.confusion_cells is None:
             _plot_average_precisions(path, self)
         else:
             _plot_confusion_matrix(path, self.confusion_cells, self)
 
     def lines(self) -> Iterator[str]:
-        if self.accuracy_interval:
+        if self.accuracy_interval and self.character_error_rate is not None:
+            yield from self._text_lines(*self.accuracy_interval)
+        elif self.accuracy_interval:
             yield from self._classifier_lines(*self.accuracy_interval)
         else:
             yield from self._detector_lines()
@@ -141,6 +151,15 @@ class Evaluation(Report):
                     for m in self.mistakes[:_MISTAKES_SHOWN]
                 ]
             )
+
+    def _text_lines(self, low: float, high: float) -> Iterator[str]:
+        yield (
+            f"exact matches {self.accuracy:.1%} on {self.count} input(s) (95% confidence: "
+            f"{low:.1%} to {high:.1%}); character error rate {self.character_error_rate:.1%}"
+        )
+        if worst := self.mistakes[:_MISTAKES_SHOWN]:
+            yield "worst mistakes"
+            yield from table([(m.path, f"{m.expected!r} read as {m.predicted!r}") for m in worst])
 
     def _detector_lines(self) -> Iterator[str]:
         yield (

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from litemirror._core.bundles import load_task_model
 from litemirror.measuring.evaluation import PathLike, scorer_for
 from litemirror.measuring.evaluation.class_scorer import Z_95
 from litemirror.measuring.running import Subject
@@ -44,9 +45,11 @@ def search_task(
     >>> search.trials[0].accuracy
     0.985
     """
-    loaded = Model.load(model)
+    loaded = load_task_model(model)
     spec = _first_guess(loaded, task, settings | {"options": options})
     subject, position = Subject(loaded, spec, options or InterpreterOptions()), spec.picture_input
+    if spec.then:
+        raise InvalidOptionError("a task of two stages cannot be searched; search each model alone")
     if position is None or len(spec.inputs) - len(spec.state) > 1:
         raise InvalidOptionError("only a task whose one input is a photo can be searched")
     scorer = scorer_for(subject, data, images)

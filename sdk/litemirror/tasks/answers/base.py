@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers.canvas import Canvas, Color
 from litemirror.tasks.answers.gaps import Gap
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
@@ -58,6 +59,22 @@ class Answer(Generic[_Value]):
     value: _Value
     placement: Placement
 
+    @classmethod
+    def parts(cls, value: _Value) -> dict[str, Any]:
+        """The fields of ``Result`` that a value fills."""
+        return {cls.part: value}
+
+    def brief(self) -> str:
+        """The answer in a few words, to stand beside the detection that it is about."""
+        return next(iter(self.lines(1)), "").strip()
+
+    def caption(self) -> str:
+        """What a drawing says of it, in the tag of that detection."""
+        return ""
+
+    def overlay(self, canvas: Canvas, color: Color) -> None:
+        """Draw what it has in the photo's pixels."""
+
     def lines(self, top: int) -> Iterable[str]:
         """The answer in words, with at most ``top`` classes."""
         raise NotImplementedError
@@ -76,10 +93,16 @@ class Answer(Generic[_Value]):
 
     def draw(self) -> Image.Image:
         raise InvalidOptionError(
-            "there is nothing to draw: the task gives no classes, boxes, keypoints, mask or "
-            "picture. A task file can choose another decoder.",
+            "there is nothing to draw: the task gives only an embedding or raw outputs. "
+            "A task file can choose another decoder.",
             arguments=("draw", "task"),
         )
+
+    def captioned(self) -> Image.Image:
+        """The photo with the ``caption`` in its corner."""
+        canvas = Canvas(self.placement.photo())
+        canvas.legend([(self.caption(), (255, 255, 255))])
+        return canvas.picture
 
     def gaps(self, actual: Any, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         """How another answer of this type differs. ``heads`` are this one's thresholds."""

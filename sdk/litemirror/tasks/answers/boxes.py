@@ -1,12 +1,14 @@
-"""Rectangles, and how far they overlap. In arrays, a box is left, top, right and bottom."""
+"""Boxes and polygons, and how far they overlap. In arrays, a box is left, top, right, bottom."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+
+Polygon = tuple[tuple[float, float], ...]
 
 
 @attrs.frozen
@@ -36,3 +38,39 @@ def overlap(first: Iterable[Any], second: NDArray[Any]) -> NDArray[Any]:
     union = area + other_area - intersection
     ratios: NDArray[Any] = intersection / np.maximum(union, sys.float_info.min)
     return ratios
+
+
+def polygon_overlap(first: Polygon, second: Polygon) -> float:
+    """The intersection over the union of two convex polygons. Two without area overlap fully."""
+    ours, theirs = ([complex(x, y) for x, y in polygon] for polygon in (first, second))
+    if _signed_area(theirs) < 0:
+        theirs.reverse()
+    common = ours
+    for start, end in _edges(theirs):
+        common = list(_inner_part(common, start, end))
+    areas = [abs(_signed_area(polygon)) for polygon in (ours, theirs, common)]
+    intersection = min(areas)
+    union = areas[0] + areas[1] - intersection
+    return intersection / union if union else 1.0
+
+
+def _inner_part(polygon: list[complex], start: complex, end: complex) -> Iterator[complex]:
+    """What lies on the inner side of one edge, as Sutherland and Hodgman clip it."""
+    for here, there in _edges(polygon):
+        near, far = (_cross(end - start, point - start) for point in (here, there))
+        if near >= 0:
+            yield here
+        if near * far < 0:
+            yield here + (there - here) * near / (near - far)
+
+
+def _edges(polygon: list[complex]) -> Iterator[tuple[complex, complex]]:
+    return zip(polygon, polygon[1:] + polygon[:1], strict=True)
+
+
+def _signed_area(polygon: list[complex]) -> float:
+    return sum(_cross(*edge) for edge in _edges(polygon)) / 2
+
+
+def _cross(first: complex, second: complex) -> float:
+    return (first.conjugate() * second).imag

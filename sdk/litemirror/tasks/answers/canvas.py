@@ -18,6 +18,8 @@ Point = tuple[float, float]
 _TINY_SIDE, _ENLARGED_SIDE = 64, 320
 """No text fits on a photo smaller than the first, so it is enlarged to about the second."""
 
+_FARTHEST = 1e6
+"""In pixels. Pillow takes long over a line that begins farther out."""
 _MASK_OPACITY = 140
 _LINE_HEIGHT = 1.3
 
@@ -76,6 +78,11 @@ class Canvas:
         self._pen.rectangle(
             [value * self._zoom for value in corners], None, color, self._line_width
         )
+
+    def polygon(self, corners: Sequence[Point], color: Color) -> None:
+        if max(abs(value) for corner in corners for value in corner) < _FARTHEST:
+            points = list(map(self._zoomed, [*corners, *corners[:2]]))
+            self._pen.line(points, color, self._line_width, joint="curve")
 
     def free_corner(self, box: Box, text: str) -> Point:
         """Where a box's tag goes: above it, or lower if that is taken or outside the photo."""

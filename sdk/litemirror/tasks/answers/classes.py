@@ -86,6 +86,12 @@ class Classes(Answer[Sequence[Category]]):
     def lines(self, top: int) -> Iterable[str]:
         return table([category_row(f"{item.score:.4f}", item) for item in self.value[:top]])
 
+    def brief(self) -> str:
+        return "".join(f"{name_of(best)} {best.score:.2f}" for best in self.value[:1])
+
+    def caption(self) -> str:
+        return "".join(f"{drawn_name(best)} {best.score:.2f}" for best in self.value[:1])
+
     def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
         if not are_probabilities(item.score for item in (*self.value[:1], *self.value[-1:])):
             yield Suspicion(

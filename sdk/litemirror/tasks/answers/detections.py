@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -11,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.reports import json_fields, table
+from litemirror._core.reports import table
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
-from litemirror.tasks.answers.boxes import Box, overlaps
-from litemirror.tasks.answers.canvas import Canvas, palette
+from litemirror.tasks.answers.boxes import overlaps, polygon_overlap
+from litemirror.tasks.answers.canvas import Canvas, Color, palette
 from litemirror.tasks.answers.classes import category_row, drawn_name, name_of
+from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.gaps import Gap
-from litemirror.tasks.answers.keypoints import Keypoint, Keypoints, draw_keypoints, keypoint_gaps
+from litemirror.tasks.answers.keypoints import Keypoints, draw_keypoints, keypoint_gaps
 from litemirror.tasks.answers.mask import mask_distance
 
 _LEAST_OVERLAP = 0.3
@@ -33,39 +33,6 @@ _LONG_LIST = 6
 _MOST_MASKS = 20
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
-
-@attrs.frozen(slots=False)
-class Detection:
-    """One thing that was found. ``keypoints`` and ``mask`` are None if the model has none."""
-
-    index: int
-    label: str | None
-    score: float
-    box: Box
-    keypoints: tuple[Keypoint, ...] | None = None
-    _make_mask: Callable[[], NDArray[np.bool_]] | None = attrs.field(
-        default=None, eq=False, repr=False
-    )
-
-    @functools.cached_property
-    def mask(self) -> NDArray[np.bool_] | None:
-        """Which of the photo's pixels belong to it. The array is made when it is first read."""
-        return self.make_mask()
-
-    @property
-    def has_mask(self) -> bool:
-        return self._make_mask is not None
-
-    def make_mask(self) -> NDArray[np.bool_] | None:
-        """The mask anew, without keeping it: hundreds at a photo's size would fill the memory."""
-        return self._make_mask() if self._make_mask else None
-
-    def to_dict(self) -> dict[str, Any]:
-        """The detection as JSON data, with the number of pixels in its mask as ``mask_area``."""
-        mask = self.make_mask()
-        return json_fields(self) | {"mask_area": None if mask is None else int(mask.sum())}
-
-
 Found = Sequence[Detection]
 
 
@@ -76,9 +43,11 @@ class Detections(Answer[tuple[Detection, ...]]):
     is_app_list = True
     needs_photo = True
 
+    def brief(self) -> str:
+        return "1 box" if len(self.value) == 1 else f"{len(self.value)} boxes"
+
     def lines(self, top: int) -> Iterator[str]:
-        count = len(self.value)
-        yield "1 box" if count == 1 else f"{count} boxes, best first"
+        yield self.brief() + ", best first" * (len(self.value) != 1)
         yield from table(list(map(_row, self.value)))
 
     def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
@@ -105,18 +74,21 @@ class Detections(Answer[tuple[Detection, ...]]):
         # Masks of one class would merge into one patch, so each then has its own colour.
         keys = [at if found.has_mask else found.index for at, found in enumerate(detections)]
         colors = list(map(palette(keys).__getitem__, keys))
-        texts = [f"{drawn_name(found)} {found.score:.2f}" for found in detections]
+        texts = list(map(_tag, detections))
         corners = list(map(canvas.free_corner, (found.box for found in detections), texts))
         worst_first = range(len(detections))[::-1]  # The best ends up on top.
         for at in worst_first:
             if (mask := detections[at].make_mask()) is not None:
                 canvas.tint(mask, colors[at])
         for at in worst_first:
-            canvas.outline(detections[at].box, colors[at])
-            draw_keypoints(canvas, detections[at].keypoints or (), colors[at])
+            _draw_shapes(canvas, detections[at], colors[at])
         for at in worst_first:
             canvas.tag(corners[at], texts[at], colors[at])
         return canvas.picture
+
+    def overlay(self, canvas: Canvas, color: Color) -> None:
+        for found in self.value:
+            _draw_shapes(canvas, found, color)
 
     def gaps(self, actual: Detections, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         return _gaps(heads[0], self.value, actual.value)
@@ -124,6 +96,7 @@ class Detections(Answer[tuple[Detection, ...]]):
     def test_rows(self) -> Iterator[TestRow]:
         for found in self.value:
             yield (found.index, found.score, *attrs.astuple(found.box)), found.label
+            yield from ((corner, None) for corner in found.polygon or ())
             yield from Keypoints(found.keypoints or (), self.placement).test_rows()
 
     def test_planes(self) -> Iterator[NDArray[Any]]:
@@ -134,11 +107,32 @@ class Detections(Answer[tuple[Detection, ...]]):
 def _row(found: Detection) -> list[str]:
     box = " ".join(f"{key}={value:.0f}" for key, value in attrs.asdict(found.box).items())
     points = f"{len(found.keypoints)} keypoints" if found.keypoints else ""
+    if found.polygon:
+        points = "corners " + " ".join(f"({x:.0f}, {y:.0f})" for x, y in found.polygon)
+    if found.result:
+        points = found.result.answer.brief()
     return [*category_row(f"{found.score:.4f}", found), box, points]
 
 
+def _tag(found: Detection) -> str:
+    caption = found.result.answer.caption() if found.result else ""
+    return f"{drawn_name(found)} {found.score:.2f}{caption and ': '}{caption}"
+
+
+def _draw_shapes(canvas: Canvas, found: Detection, color: Color) -> None:
+    """A second stage's points take the place of the detector's own."""
+    if found.polygon:
+        canvas.polygon(found.polygon, color)
+    else:
+        canvas.outline(found.box, color)
+    if found.result:
+        found.result.answer.overlay(canvas, color)
+    else:
+        draw_keypoints(canvas, found.keypoints or (), color)
+
+
 def _gaps(thresholds: Thresholds, expected: Found, actual: Found) -> Iterator[Gap]:
-    pairs = _match(expected, actual)
+    pairs = match(expected, actual)
     threshold = _threshold(thresholds, expected, actual)
     for place, other_place in pairs.items():
         ours, theirs = expected[place], actual[other_place]
@@ -169,7 +163,7 @@ def unmatched_share(expected: Found, actual: Found) -> float:
 
     Weak detections count too. Only the weakest, in the longer list, may come and go.
     """
-    pairs = _match(expected, actual).items()
+    pairs = match(expected, actual).items()
     shared = sum(min(expected[ours].score, actual[theirs].score) for ours, theirs in pairs)
     total = max(sum(found.score for found in side) for side in (expected, actual))
     shorter, longer = sorted((expected, actual), key=len)
@@ -179,7 +173,7 @@ def unmatched_share(expected: Found, actual: Found) -> float:
     return max(by_score, by_count, 0)
 
 
-def _match(expected: Found, actual: Found) -> dict[int, int]:
+def match(expected: Found, actual: Found) -> dict[int, int]:
     """Places in ``actual`` by places in ``expected``. The closest pairs are taken first."""
     overlap = _same_class_overlaps(expected, actual)
     rows, columns = np.nonzero(overlap > _LEAST_OVERLAP)
@@ -216,7 +210,12 @@ def _pair_gaps(ours: Detection, theirs: Detection, name: str, with_mask: bool) -
     words = f"{name} scores {theirs.score:.4g}, not {ours.score:.4g}"
     yield Gap("score", abs(ours.score - theirs.score), words)
     overlap = _overlap(ours, theirs)
+    if ours.polygon and theirs.polygon:
+        overlap = polygon_overlap(ours.polygon, theirs.polygon)
     yield Gap("box", 1 - overlap, f"{name} has moved: its boxes overlap by {overlap:.1%}")
+    if ours.result and theirs.result:
+        for gap in ours.result.answer.gaps(theirs.result.answer, [Thresholds()]):
+            yield attrs.evolve(gap, words=f"in the second stage of {name}, {gap.words}")
     if ours.keypoints and theirs.keypoints:
         side = max(ours.box.width, ours.box.height, 1)
         yield from keypoint_gaps(ours.keypoints, theirs.keypoints, side, f" of {name}")

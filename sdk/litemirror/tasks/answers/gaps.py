@@ -31,9 +31,11 @@ class Tolerance:
         keypoint_score: The root mean square of the differences in the keypoints' scores.
         keypoint: A point's distance, as a share of the longer side of its box or of the photo.
         mask: One minus the overlap of a class's or a detection's pixels.
-        image: The root mean square of the pixels' differences, as a share of 255.
+        image: The root mean square of the pixels' differences, as a share of 255 or of a depth
+            map's range.
         embedding: One minus the cosine of two vectors.
-        values: The root mean square of the differences in a raw output, as a share of its own.
+        values: The root mean square of the differences in some values, as a share of their own.
+        text: The characters that differ, as a share of the text's.
     """
 
     lead: float = 0
@@ -46,6 +48,7 @@ class Tolerance:
     image: float = 0.05
     embedding: float = 0.05
     values: float = 0.1
+    text: float = 0
 
     def __or__(self, other: Tolerance) -> Tolerance:
         """The wider of the two on each measure."""

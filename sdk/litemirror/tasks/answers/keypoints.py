@@ -24,8 +24,10 @@ _LEAST_POINTS = 3
 _SHOWN_KEYPOINTS = 39
 """All of a body's or a hand's, but not a face's hundreds."""
 
-# Chains of joints, by the number of keypoints: COCO's body, and MediaPipe's hand and body.
+# Chains of joints, by the number of keypoints: CPM's and COCO's body, MediaPipe's hand and body.
+_BODY = ((15, 13, 11, 12, 14, 16), (31, 27, 25, 23, 24, 26, 28, 32), (11, 23), (12, 24))
 _SKELETONS = {
+    14: ((0, 1), (4, 3, 2, 1, 5, 6, 7), (10, 9, 8, 1, 11, 12, 13)),
     17: ((3, 1, 0, 2, 4), (9, 7, 5, 6, 8, 10), (15, 13, 11, 12, 14, 16), (5, 11), (6, 12)),
     21: (
         (4, 3, 2, 1, 0, 5, 6, 7, 8),
@@ -34,7 +36,8 @@ _SKELETONS = {
         (13, 14, 15, 16),
         (17, 18, 19, 20),
     ),
-    39: ((15, 13, 11, 12, 14, 16), (31, 27, 25, 23, 24, 26, 28, 32), (11, 23), (12, 24)),
+    33: _BODY,
+    39: _BODY,
 }
 
 
@@ -68,8 +71,11 @@ class Keypoints(Answer[tuple[Keypoint, ...]]):
 
     def draw(self) -> Image.Image:
         canvas = Canvas(self.placement.photo())
-        draw_keypoints(canvas, self.value, palette([0])[0])
+        self.overlay(canvas, palette([0])[0])
         return canvas.picture
+
+    def overlay(self, canvas: Canvas, color: Color) -> None:
+        draw_keypoints(canvas, self.value, color)
 
     def gaps(self, actual: Keypoints, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         return keypoint_gaps(self.value, actual.value, max(self.placement.photo_size))

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._core.reports import table
+from litemirror.inputs.pictures import Region
 from litemirror.inputs.placement import Placement
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.boxes import Box
-from litemirror.tasks.answers.canvas import Canvas, palette
+from litemirror.tasks.answers.canvas import Canvas, Color, palette
 from litemirror.tasks.answers.classes import (
     Category,
     Classes,
@@ -98,6 +99,9 @@ class Mask(Answer[ClassMap]):
         canvas.legend([(drawn_name(item), colors[item.index]) for item in shown[:_LEGEND_ROWS]])
         return canvas.picture
 
+    def overlay(self, canvas: Canvas, color: Color) -> None:
+        canvas.tint(self.value.mask != 0, color)
+
     def gaps(self, actual: Mask, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         return _mask_gaps(self.value, actual.value)
 
@@ -132,16 +136,23 @@ def instance_mask(
     top, bottom = math.ceil(box.y - 0.5), math.ceil(box.y + box.height - 0.5)
     if left < right and top < bottom:
         logits = np.asarray(prototypes @ weights, np.float32)
-        matrix = _photo_to_grid(placement, logits)
-        matrix[:, 2] += matrix[:, :2] @ (left, top)
-        scaled = Image.fromarray(logits).transform(
-            (right - left, bottom - top),
-            Image.Transform.AFFINE,
-            matrix.ravel().tolist(),
-            Image.Resampling.BILINEAR,
-        )
-        mask[top:bottom, left:right] = np.asarray(scaled) > 0
+        mask[top:bottom, left:right] = scaled_up(logits, placement, (left, top, right, bottom)) > 0
     return mask
+
+
+def scaled_up(grid: NDArray[np.float32], placement: Placement, region: Region) -> NDArray[Any]:
+    """A grid's bilinear values for a region of the photo. What the grid does not cover is NaN."""
+    left, top, right, bottom = region
+    matrix = _photo_to_grid(placement, grid)
+    matrix[:, 2] += matrix[:, :2] @ (left, top)
+    scaled = Image.fromarray(grid).transform(
+        (right - left, bottom - top),
+        Image.Transform.AFFINE,
+        matrix.ravel().tolist(),
+        Image.Resampling.BILINEAR,
+        fillcolor=math.nan,
+    )
+    return np.array(scaled)
 
 
 def _mask_gaps(expected: ClassMap, actual: ClassMap) -> Iterator[Gap]:

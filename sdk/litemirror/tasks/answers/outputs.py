@@ -69,7 +69,7 @@ class Outputs(Answer[Sequence[tuple[TensorInfo, NDArray[Any]]]]):
         left = [tensor.real_values(array) for tensor, array in actual.value]
         for position, (tensor, array) in enumerate(self.value):
             ours = tensor.real_values(array)
-            distances = [_values_distance(ours, theirs) for theirs in left]
+            distances = [values_distance(ours, theirs) for theirs in left]
             size = min(distances, default=math.inf)
             if math.isinf(size):
                 yield Gap("values", size, f"output {position} has another shape, or NaN")
@@ -91,7 +91,7 @@ def summarize(output: TensorInfo, array: NDArray[Any]) -> OutputSummary:
     return OutputSummary(*about, first, reals.min().item(), reals.max().item(), mean)
 
 
-def _values_distance(expected: NDArray[Any], actual: NDArray[Any]) -> float:
+def values_distance(expected: NDArray[Any], actual: NDArray[Any]) -> float:
     """For indices, bools and text, it is the share that differs."""
     if expected.squeeze().shape != actual.squeeze().shape:
         return math.inf

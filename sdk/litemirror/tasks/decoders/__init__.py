@@ -3,12 +3,18 @@
 from litemirror.tasks.decoders import (  # noqa: F401
     anchors,
     boxes,
+    candidates,
     classes,
+    depth,
     embedding,
+    heatmaps,
     image,
     keypoints,
+    landmarks,
     mask,
     raw,
+    text,
+    values,
     yolo,
 )
 from litemirror.tasks.decoders.base import DECODERS, Decoder

@@ -1,8 +1,5 @@
-"""MediaPipe's face, palm and pose detectors, whose boxes are offsets from fixed anchors."""
+"""Detectors whose boxes are offsets from fixed anchors: MediaPipe's, and SSD without NMS."""
 
-import functools
-import itertools
-import math
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -10,87 +7,143 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import COUNT, FRACTION, Values, is_list, setting, whole_number
-from litemirror.tasks.answers.boxes import overlap
-from litemirror.tasks.answers.classes import label_of
-from litemirror.tasks.answers.detections import Detection, Detections
-from litemirror.tasks.decoders.base import OUTPUT, Decoder, Item, labels_setting, min_score_setting
-from litemirror.tasks.decoders.geometry import corners_of, photo_boxes, photo_keypoints
-from litemirror.tasks.decoders.scores import sigmoid
-
-_MOST_LAYERS = 16
-_POSITIVE = whole_number(1)
-_STRIDES = Values(
-    "a stride for each layer",
-    lambda value: is_list(value, _POSITIVE.accepts) and 0 < len(value) <= _MOST_LAYERS,
+from litemirror._core.settings import (
+    BOOL,
+    COUNT,
+    FRACTION,
+    Values,
+    is_list,
+    is_number,
+    one_of,
+    setting,
+    whole_number,
 )
+from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers.boxes import overlap
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detections import Detections
+from litemirror.tasks.decoders.base import (
+    OUTPUT,
+    Decoder,
+    Item,
+    activation_setting,
+    floats,
+    labels_setting,
+    min_score_setting,
+)
+from litemirror.tasks.decoders.geometry import corners_of, photo_boxes, photo_keypoints, suppress
+from litemirror.tasks.decoders.proposals import STRIDES, Proposals, best_classes, cells
+
+
+def _are_positive(value: Any) -> bool:
+    return is_list(value, lambda item: is_number(item) and item > 0)
+
+
+ANCHORS = Values(
+    "rows of x, y, width and height in normalized coordinates",
+    lambda rows: is_list(rows, lambda row: is_list(row, is_number) and len(row) == 4),
+)
+_FACTORS = Values("a list of numbers over 0", lambda v: _are_positive(v) and len(v), floats)
+_SCALES = Values("four numbers over 0", lambda v: _are_positive(v) and len(v) == 4, floats)
+_SSD_SETTINGS = ("variant", "box_scales", "exponential", "anchor_sizes", "aspect_ratios")
 
 
 @attrs.frozen(kw_only=True)
 class AnchorsDecoder(Decoder):
-    """A row of ``output`` is a centre, a size and keypoints, in the tensor's pixels.
+    """``output`` has a row for each anchor, and ``scores_output`` its classes' scores.
 
-    Candidates that overlap the best by more than ``max_overlap`` are averaged with it by score.
+    In the variant "mediapipe", a row is a centre, a size and keypoints in the tensor's pixels, and
+    candidates that overlap the best are averaged with it by score. In "ssd" it is y, x, height and
+    width, relative to the anchor, and NMS is across classes. Without a list of ``anchors``, each
+    cell has one for each of the ``anchor_sizes``, in cells, in each of the ``aspect_ratios``.
     """
 
     kind: ClassVar[str] = "anchors"
     answer: ClassVar = Detections
-    support_files: ClassVar = ("Geometry", "Scores")
+    support_files: ClassVar = ("Geometry", "Proposals", "Scores")
 
+    variant: str = setting(one_of("mediapipe", "ssd"), "mediapipe")
     scores_output: int = setting(OUTPUT, 1)
-    strides: tuple[int, ...] = setting(_STRIDES, (8, 16, 16, 16))
-    anchors_per_layer: int = setting(_POSITIVE, 2)
+    strides: tuple[int, ...] = setting(STRIDES, (8, 16, 16, 16))
+    anchors_per_layer: int = setting(whole_number(1), 2)
     keypoints: int = setting(COUNT, 0)
+    anchor_sizes: tuple[float, ...] = setting(_FACTORS, (3.0, 3 * 2 ** (1 / 3), 3 * 2 ** (2 / 3)))
+    aspect_ratios: tuple[float, ...] = setting(_FACTORS, (1.0, 2.0, 0.5))
+    anchors: tuple[tuple[float, ...], ...] = setting(ANCHORS, ())
+    box_scales: tuple[float, ...] = setting(_SCALES, (1.0, 1.0, 1.0, 1.0))
+    exponential: bool = setting(BOOL, True)
+    activation: str = activation_setting("sigmoid", default="sigmoid")
+    background_class: int | None = setting(COUNT)
     min_score: float = min_score_setting(0.5)
     max_overlap: float = setting(FRACTION, 0.3)
-    max_results: int = setting(_POSITIVE, 100)
+    max_results: int = setting(whole_number(1), 100)
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
-        points, scores = self._candidates(item)
+        table = item.outputs[self.scores_output]
+        found = best_classes(table, self.activation, self.min_score, self.background_class)
+        offsets = item.outputs[self.output][found.rows].astype(float)
+        if self.variant == "mediapipe":
+            return tuple(self._averaged(found, offsets, item.placement))
+        boxes = self._ssd_boxes(found.rows, offsets, item.placement.tensor_size)
+        kept = suppress(boxes, None, self.max_overlap, self.max_results)
+        return found.only(kept).detections(boxes[kept], self.labels, item.placement)
+
+    def ssd_anchors(self, rows: NDArray[Any], tensor_size: tuple[int, int]) -> NDArray[Any]:
+        """The x, y, width and height of these rows' anchors, in normalized coordinates."""
+        if self.anchors:
+            return np.reshape([self.anchors[row] for row in rows.tolist()], (-1, 4))
+        per_cell = len(self.anchor_sizes) * len(self.aspect_ratios)
+        grid = cells(tensor_size, self.strides, per_cell)
+        size, ratio = np.divmod(rows % per_cell, len(self.aspect_ratios))
+        side, stretch = np.take(self.anchor_sizes, size), np.sqrt(self.aspect_ratios)[ratio]
+        sizes = np.stack([side * stretch, side / stretch], axis=1) / grid.grid_sizes[rows]
+        return np.concatenate([grid.centres(rows), sizes], axis=1)
+
+    def unused_settings(self) -> Iterator[str]:
+        if self.variant == "mediapipe":
+            yield from (*_SSD_SETTINGS, "anchors")
+        else:
+            yield from ("anchors_per_layer", "keypoints")
+        if self.variant == "ssd" and self.anchors:
+            yield from ("strides", "anchor_sizes", "aspect_ratios")
+        if not self.keypoints:
+            yield "keypoints"
+
+    def _ssd_boxes(
+        self, rows: NDArray[Any], offsets: NDArray[Any], tensor_size: tuple[int, int]
+    ) -> NDArray[Any]:
+        anchors = self.ssd_anchors(rows, tensor_size)
+        offsets = offsets[:, [1, 0, 3, 2]] / self.box_scales
+        centres = offsets[:, :2] * anchors[:, 2:] + anchors[:, :2]
+        sizes = (np.exp(offsets[:, 2:]) if self.exponential else offsets[:, 2:]) * anchors[:, 2:]
+        return corners_of(np.concatenate([centres, sizes], axis=1) * np.tile(tensor_size, 2))
+
+    def _averaged(
+        self, found: Proposals, offsets: NDArray[Any], placement: Placement
+    ) -> Iterator[Detection]:
+        """Weighted NMS. A candidate's points are two corners, and then its keypoints."""
+        offsets = offsets[:, : 4 + 2 * self.keypoints]
+        is_open = np.isfinite(offsets).all(axis=1)
+        offsets[:, :4] = corners_of(offsets)
+        grid = cells(placement.tensor_size, self.strides, self.anchors_per_layer)
+        anchors = grid.centres(found.rows) * placement.tensor_size
+        points = offsets.reshape(len(offsets), 2 + self.keypoints, 2) + anchors[:, None]
         boxes = points[:, :2].reshape(-1, 4)
-        is_open = np.ones(len(scores), bool)
-        detections: list[Detection] = []
-        while len(detections) < self.max_results and is_open.any():
+        for _ in range(self.max_results):
+            if not is_open.any():
+                return
             best = int(is_open.argmax())
             is_near = is_open & (overlap(boxes[best], boxes.T) > self.max_overlap)
             is_near[best] = True  # An empty box overlaps nothing, not even itself.
             is_open ^= is_near
-            weights = scores[is_near]
+            weights = found.scores[is_near]
             average = (points[is_near].T @ weights).T / weights.sum()
-            detections.append(self._detection(average, float(scores[best]), item))
-        return tuple(detections)
+            yield self._detection(found.only([best]), average, placement)
 
-    def unused_settings(self) -> Iterator[str]:
-        if not self.keypoints:
-            yield "keypoints"
-
-    def _candidates(self, item: Item) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The points of each candidate, best first: two corners, then the keypoints. And scores."""
-        scores = sigmoid(item.outputs[self.scores_output].ravel())
-        (rows,) = (scores > self.min_score).nonzero()
-        rows = rows[(-scores[rows]).argsort(kind="stable")]
-        offsets = item.outputs[self.output][rows, : 4 + 2 * self.keypoints].astype(float)
-        is_finite = np.isfinite(offsets).all(axis=1)
-        offsets[:, :4] = corners_of(offsets)
-        anchors = anchor_centres(item.placement.tensor_size, self.strides, self.anchors_per_layer)
-        points = offsets.reshape(len(rows), 2 + self.keypoints, 2) + anchors[rows, None]
-        return points[is_finite], scores[rows[is_finite]]
-
-    def _detection(self, points: NDArray[Any], score: float, item: Item) -> Detection:
-        (box,) = photo_boxes(points[:2].reshape(1, 4), item.placement)
-        keypoints = photo_keypoints(points[2:], item.placement)
-        return Detection(0, label_of(0, self.labels), score, box, keypoints or None)
-
-
-@functools.lru_cache(8)
-def anchor_centres(size: tuple[int, int], strides: tuple[int, ...], per_layer: int) -> NDArray[Any]:
-    """Rows of x and y in the tensor's pixels. Layers of one stride share a grid."""
-    grids = []
-    for stride, layers in itertools.groupby(strides):
-        columns, rows = (math.ceil(side / stride) for side in size)
-        xs = (np.arange(columns) + 0.5) * size[0] / columns
-        ys = (np.arange(rows) + 0.5) * size[1] / rows
-        centres = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-        grids.append(centres.repeat(per_layer * len(list(layers)), axis=0))
-    return np.concatenate(grids)
+    def _detection(self, best: Proposals, points: NDArray[Any], placement: Placement) -> Detection:
+        corners = points[:2].reshape(1, 4)
+        (detection,) = best.detections(corners, self.labels, placement)
+        (whole_box,) = photo_boxes(corners, placement, clipped=False)
+        keypoints = photo_keypoints(points[2:], placement)
+        return attrs.evolve(detection, keypoints=keypoints or None, whole_box=whole_box)

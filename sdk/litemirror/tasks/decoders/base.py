@@ -38,6 +38,10 @@ UNITS = one_of("shares", "pixels", enum="Units")
 LABELS = Values("a list of texts", lambda value: is_list(value, lambda item: isinstance(item, str)))
 
 
+def floats(numbers: Iterable[float]) -> tuple[float, ...]:
+    return tuple(map(float, numbers))
+
+
 def labels_setting() -> Any:
     """A label for each class, which is empty for a class that has none."""
     return setting(LABELS, (), Flag("The classes' names.  [default: the model's own]", "FILE"))
@@ -48,9 +52,9 @@ def min_score_setting(default: float | None) -> Any:
     return setting(NUMBER, default, flag)
 
 
-def activation_setting(*functions: str) -> Any:
+def activation_setting(*functions: str, default: str = "none") -> Any:
     flag = Flag("softmax or sigmoid turns logits into probabilities; none leaves them.", "NAME")
-    return setting(one_of("none", *functions, enum="Activation"), "none", flag)
+    return setting(one_of("none", *functions, enum="Activation"), default, flag)
 
 
 @attrs.frozen(eq=False)
@@ -171,8 +175,10 @@ class Decoder:
             value = getattr(self, field.name)
             if value == field.default:
                 continue
-            if field.name in ("labels", "other_heads"):
+            if field.name in ("labels", "other_heads", "anchors"):
                 parts.append(f"{len(value)} {field.name}")
+            elif field.name == "alphabet":
+                parts.append(f"an alphabet of {len(value)}")
             else:
                 parts.append(field.name if attrs.has(type(value)) else f"{field.name} {value}")
         return ", ".join(parts)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import COUNT, Values, is_list, setting
 from litemirror.tasks.answers.classes import label_of
-from litemirror.tasks.answers.detections import Detection, Detections
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.decoders.base import (
     OUTPUT,
     UNITS,

@@ -34,11 +34,15 @@ def best_first(scores: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def suppress(
-    boxes: NDArray[Any], classes: NDArray[Any], max_overlap: float, most: int
+    boxes: NDArray[Any], classes: NDArray[Any] | None, max_overlap: float, most: int
 ) -> list[int]:
-    """Which of the boxes, given best first, overlap no better one of their class that is kept."""
+    """Which of the boxes, given best first, overlap no better one of their class that is kept.
+
+    Without ``classes``, any box may suppress any other. One that is not finite is never kept.
+    """
+    classes = np.zeros(len(boxes), int) if classes is None else classes
     sides = np.ascontiguousarray(boxes.T)
-    is_open = np.ones(len(boxes), bool)
+    is_open = np.isfinite(boxes).all(axis=1)
     kept: list[int] = []
     while len(kept) < most and is_open.any():
         best = int(is_open.argmax())
@@ -52,11 +56,16 @@ def suppress(
     return kept
 
 
-def photo_boxes(boxes: NDArray[Any], placement: Placement) -> list[Box]:
+def photo_boxes(boxes: NDArray[Any], placement: Placement, *, clipped: bool = True) -> list[Box]:
     """Boxes in the tensor's pixels, as the upright boxes around them in the photo."""
     corners = placement.to_photo(boxes.take(_CORNERS, axis=1))
-    corners = np.minimum(np.maximum(corners, 0), placement.photo_size)
-    starts, ends = corners.min(axis=1).tolist(), corners.max(axis=1).tolist()
+    if clipped:
+        corners = np.minimum(np.maximum(corners, 0), placement.photo_size)
+    return upright_boxes(corners)
+
+
+def upright_boxes(polygons: NDArray[Any]) -> list[Box]:
+    starts, ends = polygons.min(axis=1).tolist(), polygons.max(axis=1).tolist()
     return [
         Box(left, top, right - left, bottom - top)
         for (left, top), (right, bottom) in zip(starts, ends, strict=True)

@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.settings import BOOL, Values, is_number, setting
+from litemirror.tasks.answers.base import Answer
 from litemirror.tasks.answers.keypoints import Keypoint, Keypoints
 from litemirror.tasks.decoders.base import OUTPUT, UNITS, Decoder, Item, activation_setting
 from litemirror.tasks.decoders.geometry import photo_keypoints, pixels_per_unit
@@ -33,8 +35,8 @@ class KeypointsDecoder(Decoder):
     """
 
     kind: ClassVar[str] = "keypoints"
-    answer: ClassVar = Keypoints
-    support_files: ClassVar = ("Geometry", "Scores")
+    answer: ClassVar[type[Answer[Any]]] = Keypoints
+    support_files: ClassVar[tuple[str, ...]] = ("Geometry", "Scores")
 
     order: str = setting(ORDER, "yxs")
     units: str = setting(UNITS, "shares")
@@ -44,8 +46,10 @@ class KeypointsDecoder(Decoder):
     z_scale: float = setting(_FACTOR, 1.0)
 
     def decode(self, item: Item) -> tuple[Keypoint, ...]:
-        rows = item.outputs[self.output].reshape(-1, len(self.order)).astype(float)
-        columns = dict(zip(self.order, rows.T, strict=True))
+        return self.points(item.outputs[self.output].reshape(-1, len(self.order)), item)
+
+    def points(self, rows: NDArray[Any], item: Item) -> tuple[Keypoint, ...]:
+        columns = dict(zip(self.order, rows.astype(float).T, strict=True))
         factors = pixels_per_unit(self.units, item.placement)
         points = np.stack([columns["x"], columns["y"]], axis=1) * factors
         depths = columns["z"] * factors[0] * self.z_scale if "z" in columns else None

@@ -1,4 +1,4 @@
-"""Ultralytics' detectors: v5, v8 and later, and end-to-end exports, with masks or keypoints."""
+"""YOLO v5, v8 and later, end-to-end exports and YOLOX, with masks, keypoints or angles."""
 
 import functools
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
 from litemirror.tasks.answers.classes import label_of
-from litemirror.tasks.answers.detections import Detection, Detections
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.answers.keypoints import Keypoint
 from litemirror.tasks.answers.mask import instance_mask
 from litemirror.tasks.decoders.base import (
@@ -26,17 +27,15 @@ from litemirror.tasks.decoders.base import (
 from litemirror.tasks.decoders.geometry import (
     best_first,
     corners_of,
-    photo_boxes,
     photo_keypoints,
     pixels_per_unit,
     suppress,
 )
+from litemirror.tasks.decoders.oriented import photo_polygon, suppress_oriented
+from litemirror.tasks.decoders.proposals import STRIDES, Proposals, cells
 
-LEADING_VALUES = {"v8": 4, "v5": 5, "end_to_end": 6, "detr": 6}
+LEADING_VALUES = {"v8": 4, "v5": 5, "end_to_end": 6, "detr": 6, "yolox": 5, "obb": 4}
 """The values of a candidate before its class scores: the box, and what the variant adds."""
-
-SORTED_VARIANTS = ("end_to_end", "detr")
-"""Their rows are the best detections, each with one score and its class. They need no NMS."""
 
 _COARSEST_STEP = 0.1
 """Between two quantized scores. Normalized boxes leave about 0.005, and pixels 1 or more."""
@@ -47,14 +46,19 @@ class YoloDecoder(Decoder):
     """A candidate has a box, then its scores, then its keypoints or its weights for the masks.
 
     ``variant`` is "v8" (centre and size, class scores), "v5" (with objectness after the box),
-    "end_to_end" (corners, score and class) or "detr" (centre and size, score and class).
+    "end_to_end" (corners, score and class), "detr" (centre and size, score and class), "yolox" or
+    "obb". YOLOX is v5 with NMS across classes and, if there are ``strides``, with boxes that are
+    relative to their cells. An oriented box is v8's or, with ``end_to_end``, DETR's, and its
+    angle comes last.
     """
 
     kind: ClassVar[str] = "yolo"
     answer: ClassVar = Detections
-    support_files: ClassVar = ("Geometry",)
+    support_files: ClassVar = ("Geometry", "Grid", "Oriented", "Proposals", "Scores")
 
     variant: str = setting(one_of(*LEADING_VALUES), "v8")
+    end_to_end: bool = setting(BOOL, False)
+    strides: tuple[int, ...] = setting(STRIDES, ())
     candidates_last: bool = setting(BOOL, True)
     units: str = setting(UNITS, "shares")
     min_score: float = min_score_setting(0.25)
@@ -67,41 +71,49 @@ class YoloDecoder(Decoder):
     prototypes_first: bool = setting(BOOL, False)
     labels: tuple[str, ...] = labels_setting()
 
+    @property
+    def is_sorted(self) -> bool:
+        """Whether the rows are the best detections, each with one score and its class."""
+        return self.variant in ("end_to_end", "detr") or self.end_to_end
+
     def decode(self, item: Item) -> tuple[Detection, ...]:
         table = item.outputs[self.output]
         table = table.T if self.candidates_last else table
+        if self.variant == "obb":
+            return tuple(self._oriented(table, item))
         prototypes = self._prototypes(item)
         weights_start = table.shape[1] - (0 if prototypes is None else prototypes.shape[2])
         keypoints_start = weights_start - self.keypoints * self.keypoint_size
 
-        rows, classes, scores = self._candidates(table[:, :keypoints_start])
-        boxes = table[rows, :4].astype(float)
-        boxes *= np.tile(pixels_per_unit(self.units, item.placement), 2)
+        found = self._candidates(table[:, :keypoints_start])
+        boxes = self._in_pixels(table, found.rows, item)
         if self.variant != "end_to_end":
             boxes = corners_of(boxes)
-        if self.variant in SORTED_VARIANTS:
-            kept = list(range(min(len(rows), self.max_results)))
+        if self.is_sorted:
+            kept = list(range(min(len(boxes), self.max_results)))
         else:
+            classes = None if self.variant == "yolox" else found.classes
             kept = suppress(boxes, classes, self.max_overlap, self.max_results)
-        check_labels(self.labels, int(classes[kept].max(initial=0)))
+        found = found.only(kept)
+        check_labels(self.labels, int(found.classes.max(initial=0)))
+        plain = found.detections(boxes[kept], self.labels, item.placement)
+        if not self.keypoints and prototypes is None:
+            return plain
 
         detections = []
-        for at, box in zip(kept, photo_boxes(boxes[kept], item.placement), strict=True):
-            row, index = table[rows[at]], int(classes[at])
+        for detection, row in zip(plain, table[found.rows], strict=True):
             keypoints = self._keypoints(row[keypoints_start:weights_start], item)
             make_mask = None
             if prototypes is not None:
-                weights = row[weights_start:]
                 make_mask = functools.partial(
-                    instance_mask, prototypes, weights, box, item.placement
+                    instance_mask, prototypes, row[weights_start:], detection.box, item.placement
                 )
-            label = label_of(index, self.labels)
-            detections.append(Detection(index, label, float(scores[at]), box, keypoints, make_mask))
+            detections.append(attrs.evolve(detection, keypoints=keypoints, make_mask=make_mask))
         return tuple(detections)
 
     @property
     def sorted_outputs(self) -> set[int]:
-        return {self.output} if self.variant in SORTED_VARIANTS else set()
+        return {self.output} if self.is_sorted else set()
 
     def doubts(self, graph: GraphInfo) -> Iterator[str]:
         if (step := graph.quantization_step(self.output)) > _COARSEST_STEP:
@@ -116,25 +128,49 @@ class YoloDecoder(Decoder):
             yield from ("keypoints", "keypoint_size", "keypoint_units")
         if self.prototypes_output is None:
             yield "prototypes_first"
-        if self.variant in SORTED_VARIANTS:
+        if self.is_sorted:
             yield "max_overlap"
+        if not self.end_to_end:
+            yield "end_to_end"
 
-    def _candidates(self, table: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        """The rows that score over the threshold, best first, with their classes and scores."""
-        class_scores = table[:, LEADING_VALUES[self.variant] :]
-        first_factor = class_scores.max(axis=1) if self.variant == "v8" else table[:, 4]
+    def _candidates(self, table: NDArray[Any]) -> Proposals:
+        leading = LEADING_VALUES["detr" if self.is_sorted else self.variant]
+        class_scores = table[:, leading:]
+        first_factor = class_scores.max(axis=1) if leading == 4 else table[:, 4]
         rows = np.flatnonzero(first_factor.astype(float) > self.min_score)
         scores = first_factor[rows].astype(float)
-        if self.variant in SORTED_VARIANTS:
+        if self.is_sorted:
             classes = np.rint(np.nan_to_num(table[rows, 5])).astype(int)
         else:
             classes = class_scores[rows].argmax(axis=1)
-        if self.variant == "v5":
+        if leading == 5:
             scores *= class_scores[rows, classes]
         order = best_first(scores, classes)
         is_kept = (scores > self.min_score) & np.isfinite(table[rows, :4]).all(axis=1)
-        order = order[is_kept[order]]
-        return rows[order], classes[order], scores[order]
+        return Proposals(rows, classes, scores).only(order[is_kept[order]])
+
+    def _in_pixels(self, table: NDArray[Any], rows: NDArray[Any], item: Item) -> NDArray[Any]:
+        """The first four values of some rows."""
+        boxes = table[rows, :4].astype(float)
+        if not self.strides:
+            return np.asarray(boxes * np.tile(pixels_per_unit(self.units, item.placement), 2))
+        grid = cells(item.placement.tensor_size, self.strides, 1)
+        in_cells = np.concatenate([boxes[:, :2] + grid.places[rows], np.exp(boxes[:, 2:])], axis=1)
+        return np.asarray(in_cells * grid.strides[rows])
+
+    def _oriented(self, table: NDArray[Any], item: Item) -> Iterator[Detection]:
+        found = self._candidates(table[:, :-1])
+        found = found.only(np.isfinite(table[found.rows, -1]))
+        boxes = np.column_stack([self._in_pixels(table, found.rows, item), table[found.rows, -1]])
+        if self.is_sorted:
+            kept = list(range(min(len(boxes), self.max_results)))
+        else:
+            kept = suppress_oriented(boxes, found.classes, self.max_overlap, self.max_results)
+        check_labels(self.labels, int(found.classes[kept].max(initial=0)))
+        for at in kept:
+            index, score = int(found.classes[at]), float(found.scores[at])
+            polygon, box = photo_polygon(boxes[at], item.placement)
+            yield Detection(index, label_of(index, self.labels), score, box, polygon=polygon)
 
     def _prototypes(self, item: Item) -> NDArray[Any] | None:
         if self.prototypes_output is None:

@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 
 import attrs
 
+from litemirror._core.bundles import load_task_model
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.settings import Setting, check_keys, settings_of
 from litemirror.inputs.recipes import INPUT_SETTINGS
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.decoders import DECODERS
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families import family_of
@@ -22,9 +24,10 @@ from litemirror.tasks.inference.resolution import (
     state_links,
     with_guesses,
 )
+from litemirror.tasks.inference.stages import second_stage
 from litemirror.tasks.spec import Origin, Origins, TaskSpec
 from litemirror.tasks.task_file import TaskFile, packed_task_file, parse_task, read_task_file
-from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
 
 TaskSource: TypeAlias = "TaskSpec | str | os.PathLike[str] | Mapping[str, Any] | None"
 Labels: TypeAlias = "str | os.PathLike[str] | Sequence[str] | None"
@@ -42,15 +45,15 @@ def infer_task(
     """The complete spec for a model. Its guesses are in ``assumed``, and nothing is warned of.
 
     ``task`` is a spec, a task file's path or its dict. ``signature``, ``labels``, ``min_score``,
-    ``activation``, ``decoder`` (a kind) and the keywords of ``load_input`` replace what it says.
-    Where the file leaves shapes or units open, the model runs once on blank inputs, with
-    ``options``.
+    ``activation``, ``alphabet``, ``decoder`` (a kind) and the keywords of ``load_input`` replace
+    what it says of its first stage. Where the file leaves shapes or units open, the model runs
+    once on blank inputs, with ``options``.
 
     >>> import litemirror as lm
     >>> lm.infer_task(lm.example_path("digits.tflite")).decoder.kind
     'classes'
     """
-    loaded = Model.load(model)
+    loaded = load_task_model(model)
     check_keys(settings, keywords(), "the call")
     settings |= {"labels": labels, "kind": settings.pop("decoder", None)}
     settings = {key: value for key, value in settings.items() if value is not None}
@@ -60,6 +63,13 @@ def infer_task(
             return _as_given(task, graph, options)
     with _naming_the_file(task):
         return _resolve(loaded, task, signature, settings, options)
+
+
+def load_stages(model: ModelSource, task: TaskSource, format: str | None = None) -> Model:
+    """The model, holding that of the second stage which its bundle or the ``task`` has."""
+    loaded = load_task_model(model, format)
+    then = None if task is None else infer_task(loaded, task).then
+    return attrs.evolve(loaded, second_stage=then.model) if then else loaded
 
 
 def keywords() -> list[str]:
@@ -74,10 +84,10 @@ def decoder_keywords() -> Mapping[str, Setting]:
 
 
 def given_task(task: TaskSource, model: Model) -> TaskFile:
-    """What the user has set, before anything is inferred."""
+    """What the user has set, before anything is inferred. A spec keeps its own second stage."""
     if isinstance(task, str | os.PathLike):
         return read_task_file(os.fsdecode(task), model)
-    data = task.to_dict() if isinstance(task, TaskSpec) else task
+    data = attrs.evolve(task, then=None).to_dict() if isinstance(task, TaskSpec) else task
     return parse_task({} if data is None else data, model, Path())
 
 
@@ -128,6 +138,14 @@ def _resolve(
         packed = packed_task_for(model, user.signature)
     graph = GraphInfo(model, user.over(packed).signature)
     spec = Resolution(graph, user, packed, shared, options).spec()
+    then = task.then if isinstance(task, TaskSpec) else None
+    spec = attrs.evolve(spec, then=then or second_stage(user.then, packed.then, options))
+    if spec.then and (spec.decoder.answer is not Detections or spec.picture_input is None):
+        raise InvalidOptionError(
+            "a second stage runs on what a detector finds in a photo, and this model is read by "
+            f"the {spec.decoder.kind} decoder",
+            arguments=("decoder", "task"),
+        )
 
     if isinstance(task, TaskSpec):
         origins = task.origins

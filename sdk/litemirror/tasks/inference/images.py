@@ -53,7 +53,7 @@ def plan_image(
     if "crop_fraction" in draft.given:
         draft.settle("resize", "crop", Origin.USER)
     if usual:
-        _settle_resizing(draft, usual)
+        _settle_resizing(draft, usual, channels)
     width, height = _size(tensor, layout, draft.values.get("size"))
     draft.declare("size", (width, height))
     _settle_color(tensor, channels, draft)
@@ -77,6 +77,7 @@ def plan_image(
 
 def _surest(usual: Preparation | None, evidence: Preparation | None) -> Preparation | None:
     """For the range of values, the graph itself counts for more than its family."""
+    usual = usual if usual and "std" in usual.settings else None
     return usual if usual and usual.origin is not Origin.FAMILY else evidence or usual
 
 
@@ -142,8 +143,10 @@ def _settle_color(tensor: TensorInfo, channels: int, draft: Draft) -> None:
         )
 
 
-def _settle_resizing(draft: Draft, usual: Preparation) -> None:
+def _settle_resizing(draft: Draft, usual: Preparation, channels: int) -> None:
     keys = usual.settings.keys() - {"mean", "std"}
+    if channels != 3:
+        keys.discard("color")
     if draft.values.get("filter", "bilinear") != "bilinear":
         keys.discard("antialias")
     if "resize" in draft.given:  # A fraction belongs to the way of resizing that it came with.

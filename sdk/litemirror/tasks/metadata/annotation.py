@@ -67,6 +67,12 @@ def write_metadata(
         )
     source.declaration.verify()
     task = infer_task(source, spec)
+    if task.then:
+        raise InvalidOptionError(
+            "a model may name no other file, so a task with a second stage cannot be packed. "
+            "Annotate each model with its own task, and keep the task file for the pair.",
+            arguments=("task",),
+        )
     warn_of(task.assumptions)
     metadata, files = _standard_metadata(source, task)
     write_file(destination, with_metadata(source.declaration, metadata, files))

@@ -7,13 +7,19 @@ from litemirror.tasks.decoders.base import decoder_named
 from litemirror.tasks.decoders.raw import RawDecoder
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
+from litemirror.tasks.inference.families.candidates import Candidates
 from litemirror.tasks.inference.families.classifiers import Classifiers
+from litemirror.tasks.inference.families.depth import DepthModels
 from litemirror.tasks.inference.families.embedders import Embedders
+from litemirror.tasks.inference.families.heatmaps import Heatmaps
 from litemirror.tasks.inference.families.image_to_image import ImageToImage
-from litemirror.tasks.inference.families.landmarks import Landmarks
+from litemirror.tasks.inference.families.landmarks import BundledLandmarks, Landmarks
 from litemirror.tasks.inference.families.mediapipe_detectors import MediaPipeDetectors
+from litemirror.tasks.inference.families.regressors import Regressors
 from litemirror.tasks.inference.families.segmenters import Segmenters
 from litemirror.tasks.inference.families.ssd import Ssd
+from litemirror.tasks.inference.families.ssd_anchors import SsdAnchors
+from litemirror.tasks.inference.families.text_recognizers import TextRecognizers
 from litemirror.tasks.inference.families.ultralytics import DECODED_TASKS
 from litemirror.tasks.inference.families.yolo import Yolo
 from litemirror.tasks.spec import Origin
@@ -21,10 +27,17 @@ from litemirror.tasks.spec import Origin
 _FAMILIES = (
     Ssd,
     Yolo,
+    SsdAnchors,
     MediaPipeDetectors,
+    Candidates,
     Landmarks,
+    BundledLandmarks,
+    Heatmaps,
+    TextRecognizers,
+    DepthModels,
     Segmenters,
     ImageToImage,
+    Regressors,
     Embedders,
     Classifiers,
 )
@@ -35,7 +48,8 @@ def family_of(model: Evidence, given: Mapping[str, Any]) -> Family:
     """The family that is read by the given kind of decoder, or else the one that has the model."""
     if "kind" in given:
         decoder = decoder_named(given["kind"])
-        family = next((family for family in _FAMILIES if family.reads_with is decoder), Family)
+        readers = (family for family in _FAMILIES if family.reads_with is decoder)
+        family = next((family for family in readers if family.takes(model, given)), Family)
         return family(model, decoder, given)
     if model.description and model.description.task not in DECODED_TASKS:
         raw = Family(model, RawDecoder, given)

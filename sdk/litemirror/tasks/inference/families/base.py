@@ -41,6 +41,11 @@ class Family:
         """Whether the model is of this family, by what it declares or by its shapes."""
         raise NotImplementedError
 
+    @classmethod
+    def takes(cls, model: Evidence, given: Mapping[str, Any]) -> bool:
+        """Of several families that are read by the given kind of decoder, whether this is it."""
+        return True
+
     def settle(self, model: Evidence, draft: Draft) -> None:
         """Complete the draft, or raise ``misfit``."""
         draft.settle("kind", self._decoder.kind, Origin.DEFAULT)

@@ -1,8 +1,10 @@
 """MoveNet and MediaPipe's landmark models, known by the shapes of their points."""
 
 import math
+from typing import ClassVar
 
 from litemirror.tasks.decoders.keypoints import KeypointsDecoder
+from litemirror.tasks.decoders.landmarks import LandmarksDecoder
 from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
@@ -16,10 +18,12 @@ _LANDMARKS = Preparation(
 _HAND, _BODY, _IRIS, _EYE = 21 * 3, 39 * 5, 5 * 3, 71 * 3
 _LANDMARK_ORDERS = {468 * 3: "xyz", 478 * 3: "xyz", _HAND: "xyz", _BODY: "xyzs_"}
 """By the number of values: the face, the face with irises, the hand and the body."""
+_BODY_POINTS = 33
+"""The model's other six only help to track it."""
 
 
 class Landmarks(Family):
-    reads_with = KeypointsDecoder
+    reads_with: ClassVar[type[KeypointsDecoder]] = KeypointsDecoder
     kind_origin = Origin.FAMILY
     expects = "a photo in, and rows such as 1 x 1 x 17 x 3 or a flat list of x, y and z out"
 
@@ -73,6 +77,30 @@ class Landmarks(Family):
         return output, draft.settle("order", _LANDMARK_ORDERS.get(size, usual), Origin.FAMILY)
 
 
+class BundledLandmarks(Landmarks):
+    """The same models as a second stage, with all that MediaPipe's tasks read of them."""
+
+    reads_with = LandmarksDecoder
+
+    @staticmethod
+    def recognizes(model: Evidence) -> bool:
+        return False
+
+    def settle(self, model: Evidence, draft: Draft) -> None:
+        draft.settle("presence_caps", False, Origin.DEFAULT)
+        super().settle(model, draft)
+        size = math.prod(model.shapes[draft.values["output"]][1:])
+        points = size // len(draft.values["order"])
+        heatmaps = [at for at in model.of_rank(4) if model.shapes[at][3] == points]
+        if draft.settle("heatmaps_output", heatmaps[0] if heatmaps else None) is not None:
+            self.choose_output(heatmaps, "heatmaps_output")
+        singles = _single_values(model)
+        handedness = singles[1] if size == _HAND and singles[1:] else None
+        if draft.settle("handedness_output", handedness) is not None:
+            self.choose_output(singles, "handedness_output")
+        draft.settle("keypoints", _BODY_POINTS if size == _BODY else None, Origin.FAMILY)
+
+
 def _has_points(model: Evidence, output: int, order: str | None) -> bool:
     """Whether an output is one table of points, or one flat list of them."""
     item = model.shapes[output][1:]
@@ -87,7 +115,8 @@ def _landmark_outputs(model: Evidence) -> list[int]:
     sizes = list(map(model.row_size, model.answers))
     known = [_IRIS] if _EYE in sizes else list(_LANDMARK_ORDERS)
     rows = [output for output, size in zip(model.answers, sizes, strict=True) if size in known]
-    return [output for output in rows if not model.packed_labels(output)]
+    # The hand's metadata lists its outputs in another order, and so labels the landmarks.
+    return [at for at in rows if len(model.packed_labels(at)) != model.row_size(at)]
 
 
 def _single_values(model: Evidence) -> list[int]:

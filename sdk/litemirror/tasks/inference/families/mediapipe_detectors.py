@@ -1,10 +1,9 @@
 """MediaPipe's face, palm and pose detectors, known by their numbers of anchors and keypoints."""
 
-import math
-
 import attrs
 
 from litemirror.tasks.decoders.anchors import AnchorsDecoder
+from litemirror.tasks.decoders.proposals import cell_count
 from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
@@ -56,9 +55,11 @@ class MediaPipeDetectors(Family):
         usual = AnchorsDecoder()
         strides = draft.values.get("strides", usual.strides)
         per_layer = draft.values.get("anchors_per_layer", usual.anchors_per_layer)
-        expected = _anchor_count(model.image_size, strides, per_layer)
+        expected = per_layer * cell_count(model.image_size, strides)
         if expected != anchor_count:
             raise self.misfit(f"strides and anchors_per_layer give N = {expected}")
+        if draft.values.get("background_class") is not None:
+            raise self.misfit("its one class cannot be the background_class")
         self.settle_labels((), 1)
 
     def preparation(self) -> Preparation:
@@ -66,11 +67,6 @@ class MediaPipeDetectors(Family):
         known = _known_detector(self.model, output) or _DETECTORS[0]
         settings = {"resize": "pad", "antialias": False, "mean": known.mean, "std": known.std}
         return Preparation("as for MediaPipe's detectors", settings)
-
-
-def _anchor_count(size: tuple[int, int], strides: tuple[int, ...], per_layer: int) -> int:
-    width, height = size
-    return per_layer * sum(math.ceil(width / s) * math.ceil(height / s) for s in strides)
 
 
 def _box_outputs(model: Evidence) -> list[int]:
@@ -85,7 +81,7 @@ def _score_outputs(model: Evidence, boxes: int) -> list[int]:
 
 def _known_detector(model: Evidence, output: int) -> _Detector | None:
     for known in _DETECTORS:
-        anchors = _anchor_count(model.image_size, known.strides, known.anchors_per_layer)
+        anchors = known.anchors_per_layer * cell_count(model.image_size, known.strides)
         has_size = known.side in (None, model.image_size[0])
         if has_size and model.shapes[output][1:] == (anchors, 4 + 2 * known.keypoints):
             return known

@@ -30,22 +30,22 @@ class Segmenters(Family):
         if any(model.has_labels or model.packed_labels(output) for output in _grids(model)):
             rows = [model.row_size(output) for output in model.answers]
             return not model.has_labels or model.label_count not in rows  # Or they are a row's.
-        grids = [output for output in _grids(model) if _covers_photo(model, output)]
+        grids = [output for output in _grids(model) if covers_photo(model, output)]
         if len(grids) != 1 or len(model.answers) != 1:
             return False
         (output,) = grids
-        channels = _grid_shape(model, output)[2]
+        channels = grid_shape(model, output)[2]
         if channels == 3:  # Unless they are probabilities, three channels are far more often RGB.
             return model.graph.last_operator(output) == "SOFTMAX"
         if channels > 1:
             return channels <= _MOST_CLASSES and model.is_real(output) and not _is_filter(model)
-        return not model.is_real(output) or _is_probability(model, output)
+        return not model.is_real(output) or is_probability(model, output)
 
     def settle(self, model: Evidence, draft: Draft) -> None:
         grids = sorted(_grids(model), key=lambda output: not model.packed_labels(output))
         output = self.choose_output(grids)
-        is_first = draft.settle("channels_first", _has_channels_first(model, output))
-        channels = _grid_shape(model, output, is_first)[2]
+        is_first = draft.settle("channels_first", has_channels_first(model, output))
+        channels = grid_shape(model, output, is_first)[2]
         packed = model.packed_labels(output)
         labels = draft.values.get("labels", packed)
         # Some exports cast their class indices to floats. More than two labels give them away.
@@ -63,36 +63,34 @@ class Segmenters(Family):
         self.settle_labels(packed, {"scores": channels, "probability": 2}.get(values))
 
 
-def _has_channels_first(model: Evidence, output: int) -> bool:
+def has_channels_first(model: Evidence, output: int) -> bool:
     """An output has its channels where the input has them, unless only the other order fits."""
     usual = model.channels_first
     fits = [
-        _has_photos_shape(model, *_grid_shape(model, output, first)[:2]) for first in (False, True)
+        _has_photos_shape(model, *grid_shape(model, output, first)[:2]) for first in (False, True)
     ]
     return usual if fits[usual] or not fits[not usual] else not usual
 
 
-def _grid_shape(
-    model: Evidence, output: int, channels_first: bool | None = None
-) -> tuple[int, ...]:
+def grid_shape(model: Evidence, output: int, channels_first: bool | None = None) -> tuple[int, ...]:
     """The height, the width and the channels of an output with 3 or 4 axes."""
     item = model.shapes[output][1:]
     if len(item) == 2:
         return (*item, 1)
     if channels_first is None:
-        channels_first = _has_channels_first(model, output)
+        channels_first = has_channels_first(model, output)
     return (*item[1:], item[0]) if channels_first else item
 
 
 def _grids(model: Evidence) -> list[int]:
     outputs = model.of_rank(3, 4) if model.image else []
-    grids = [output for output in outputs if min(_grid_shape(model, output)[:2]) > 1]
+    grids = [output for output in outputs if min(grid_shape(model, output)[:2]) > 1]
     # A table of candidates has three axes too, but not the photo's shape.
-    return [at for at in grids if len(model.shapes[at]) == 4 or _covers_photo(model, at)]
+    return [at for at in grids if len(model.shapes[at]) == 4 or covers_photo(model, at)]
 
 
-def _covers_photo(model: Evidence, output: int) -> bool:
-    return _has_photos_shape(model, *_grid_shape(model, output)[:2])
+def covers_photo(model: Evidence, output: int) -> bool:
+    return _has_photos_shape(model, *grid_shape(model, output)[:2])
 
 
 def _has_photos_shape(model: Evidence, rows: int, columns: int) -> bool:
@@ -106,7 +104,7 @@ def _is_filter(model: Evidence) -> bool:
     return "conv" in names and not re.search("resize|interp|upsample|transpose|softmax", names)
 
 
-def _is_probability(model: Evidence, output: int) -> bool:
+def is_probability(model: Evidence, output: int) -> bool:
     """One channel may as well be a depth map or a grey picture."""
     if operator := model.graph.last_operator(output):
         return operator == "LOGISTIC"

@@ -4,8 +4,8 @@ from litemirror.tasks.inference.draft import Preparation
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.ultralytics import Description
 
-DETECTING_TASKS = ("detect", "segment", "pose")
-DECODED_TASKS = (*DETECTING_TASKS, "classify", "semantic")
+DETECTING_TASKS = ("detect", "segment", "pose", "obb")
+DECODED_TASKS = (*DETECTING_TASKS, "classify", "semantic", "depth")
 
 LETTERBOX = {"resize": "pad", "pad_color": 114, "antialias": False, "mean": 0, "std": 255}
 

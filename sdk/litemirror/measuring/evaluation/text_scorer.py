@@ -1,0 +1,75 @@
+"""Scoring a text recognizer on a CSV file of pictures and the texts in them."""
+
+import copy
+import heapq
+import os
+import unicodedata
+
+from litemirror.measuring.evaluation.class_scorer import MOST_MISTAKES, wilson_interval
+from litemirror.measuring.evaluation.labelled_table import read_pairs
+from litemirror.measuring.evaluation.report import Evaluation, Mistake
+from litemirror.measuring.running import Subject, data_files
+from litemirror.tasks.answers.text import edit_distance
+from litemirror.tasks.result import Result
+
+_FILE_TITLES = ("file", "filename", "path", "filepath", "image", "imagepath", "img")
+_TEXT_TITLES = ("text", "label", "words", "transcription", "groundtruth", "gt")
+
+
+class TextScorer:
+    """Spaces at a text's ends do not count, nor how Unicode spells an accent. Case does."""
+
+    def __init__(self, table: str, subject: Subject, images: str | None) -> None:
+        self.decoder = subject.spec.decoder
+        pairs = read_pairs(table, _FILE_TITLES, _TEXT_TITLES)
+        folder = os.path.dirname(table) if images is None else images
+        names = [name.strip().replace("\\", "/") for name, _ in pairs]
+        self.files = data_files([os.path.join(folder, name) for name in names])
+        self._expected = [_plain(text) for _, text in pairs]
+        self._clear()
+
+    def fresh(self) -> "TextScorer":
+        """Another for the same data, which has counted nothing."""
+        other = copy.copy(self)
+        other._clear()
+        return other
+
+    def _clear(self) -> None:
+        self._count = self._exact = self._edits = self._characters = 0
+        self._worst: list[tuple[float, int, str]] = []
+
+    @staticmethod
+    def answer(result: Result) -> str:
+        return _plain(result.text or "")
+
+    def add(self, number: int, answer: str) -> float:
+        """Count the answer for ``files[number]``. Returns 1 if it is right, and else 0."""
+        expected = self._expected[number]
+        edits = edit_distance(expected, answer)
+        self._count += 1
+        self._exact += not edits
+        self._edits += edits
+        self._characters += len(expected)
+        if edits:
+            heapq.heappush(self._worst, (edits / max(len(expected), 1), -number, answer))
+        if len(self._worst) > MOST_MISTAKES:
+            heapq.heappop(self._worst)
+        return float(not edits)
+
+    def evaluation(self) -> Evaluation:
+        mistakes = tuple(
+            Mistake(self.files[-minus].path, self._expected[-minus], answer, error_rate)
+            for error_rate, minus, answer in sorted(self._worst, reverse=True)
+        )
+        return Evaluation(
+            count=self._count,
+            accuracy=self._exact / self._count,
+            accuracy_interval=wilson_interval(self._exact, self._count),
+            character_error_rate=self._edits / max(self._characters, 1),
+            classes=(),
+            mistakes=mistakes,
+        )
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())

@@ -1,0 +1,53 @@
+"""A detector that gives finished boxes in one output and their scores in another, without NMS."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from litemirror._core.settings import COUNT, FRACTION, one_of, setting, whole_number
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detections import Detections
+from litemirror.tasks.decoders.base import (
+    OUTPUT,
+    UNITS,
+    Decoder,
+    Item,
+    activation_setting,
+    labels_setting,
+    min_score_setting,
+)
+from litemirror.tasks.decoders.geometry import corners_of, pixels_per_unit, suppress
+from litemirror.tasks.decoders.proposals import best_classes
+
+
+@attrs.frozen(kw_only=True)
+class CandidatesDecoder(Decoder):
+    """A box is "corners" (left, top, right, bottom) or "centers" (x, y, width, height).
+
+    Each candidate has its best class but the ``background_class``. NMS is within each class.
+    """
+
+    kind: ClassVar[str] = "candidates"
+    answer: ClassVar = Detections
+    support_files: ClassVar = ("Geometry", "Proposals", "Scores")
+
+    scores_output: int = setting(OUTPUT, 1)
+    box_format: str = setting(one_of("corners", "centers"), "corners")
+    units: str = setting(UNITS, "shares")
+    activation: str = activation_setting("sigmoid")
+    background_class: int | None = setting(COUNT)
+    min_score: float = min_score_setting(0.25)
+    max_overlap: float = setting(FRACTION, 0.45)
+    max_results: int = setting(whole_number(1), 100)
+    labels: tuple[str, ...] = labels_setting()
+
+    def decode(self, item: Item) -> tuple[Detection, ...]:
+        table = item.outputs[self.scores_output]
+        found = best_classes(table, self.activation, self.min_score, self.background_class)
+        boxes = item.outputs[self.output].reshape(-1, 4)[found.rows]
+        boxes = boxes * np.tile(pixels_per_unit(self.units, item.placement), 2)
+        if self.box_format == "centers":
+            boxes = corners_of(boxes)
+        kept = suppress(boxes, found.classes, self.max_overlap, self.max_results)
+        return found.only(kept).detections(boxes[kept], self.labels, item.placement)

@@ -1,0 +1,89 @@
+"""From a detector's rows of scores and boxes to detections: the threshold, NMS and the anchors."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._core.settings import Values, is_list, whole_number
+from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers.classes import label_of
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.decoders.geometry import best_first, photo_boxes
+from litemirror.tasks.decoders.scores import sigmoid
+
+_MOST_LAYERS = 16
+STRIDES = Values(
+    "a stride for each layer",
+    lambda value: is_list(value, whole_number(1).accepts) and len(value) <= _MOST_LAYERS,
+)
+
+
+class Proposals(NamedTuple):
+    """The ``rows`` of an output that score over the threshold, best first."""
+
+    rows: NDArray[Any]
+    classes: NDArray[Any]
+    scores: NDArray[Any]
+
+    def only(self, chosen: Any) -> "Proposals":
+        """Those at some places, or where a mask is true."""
+        return Proposals(self.rows[chosen], self.classes[chosen], self.scores[chosen])
+
+    def detections(
+        self, boxes: NDArray[Any], labels: Sequence[str], placement: Placement
+    ) -> tuple[Detection, ...]:
+        """``boxes`` has the corners of each in the tensor's pixels."""
+        columns = self.classes.tolist(), self.scores.tolist(), photo_boxes(boxes, placement)
+        return tuple(
+            Detection(index, label_of(index, labels), score, box)
+            for index, score, box in zip(*columns, strict=True)
+        )
+
+
+def best_classes(
+    table: NDArray[Any], activation: str, min_score: float, background_class: int | None
+) -> Proposals:
+    """Each row of class scores proposes its best class."""
+    if background_class is not None:
+        table = table.astype(np.float32)
+        table[:, background_class] = -np.inf
+    best = table.max(axis=1).astype(float)
+    scores = sigmoid(best) if activation == "sigmoid" else best
+    rows = np.flatnonzero(scores > min_score)
+    found = Proposals(rows, table[rows].argmax(axis=1), scores[rows])
+    return found.only(best_first(found.scores, found.classes))
+
+
+class Cells(NamedTuple):
+    """For each row of an output: its cell's column and row, that grid's size, and its stride."""
+
+    places: NDArray[Any]
+    grid_sizes: NDArray[Any]
+    strides: NDArray[Any]
+
+    def centres(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """In normalized coordinates."""
+        return np.asarray((self.places[rows] + 0.5) / self.grid_sizes[rows])
+
+
+@functools.lru_cache(8)
+def cells(size: tuple[int, int], strides: tuple[int, ...], per_layer: int) -> Cells:
+    """Cells run row by row, each with ``per_layer`` anchors. Layers of one stride share a grid."""
+    grids = []
+    for stride, layers in itertools.groupby(strides):
+        columns, rows = (math.ceil(side / stride) for side in size)
+        row, column = np.divmod(np.arange(rows * columns), columns)
+        grid = np.stack(np.broadcast_arrays(column, row, columns, rows, stride), axis=1)
+        grids.append(grid.repeat(per_layer * len(list(layers)), axis=0))
+    table = np.concatenate(grids)
+    return Cells(table[:, :2], table[:, 2:4], table[:, 4:])
+
+
+def cell_count(size: tuple[int, int], strides: Sequence[int]) -> int:
+    width, height = size
+    return sum(math.ceil(width / stride) * math.ceil(height / stride) for stride in strides)

@@ -1,0 +1,123 @@
+"""SSD and EfficientDet without the post-process, known by their metadata or number of anchors."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror.tasks.decoders.anchors import AnchorsDecoder
+from litemirror.tasks.decoders.proposals import cell_count
+from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.evidence import Evidence
+from litemirror.tasks.inference.families.box_tables import (
+    BoxTables,
+    box_and_score_outputs,
+    box_format,
+)
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.tflite.detector_metadata import ENTRY_NAME, read_detector_metadata
+
+_PYRAMID = (8, 16, 32, 64, 128)
+_PYRAMID_RATIOS = ((1.0, 2.0, 0.5), (0.5, 1.0, 2.0))
+"""EfficientDet-Lite's order, and Model Maker's."""
+_PER_CELL = 9
+
+_MOBILENET_STRIDES = (16, 32, 64, 128, 256, 512)
+_MOBILENET_PER_CELL = (3, 6, 6, 6, 6, 6)
+_ANCHOR_DIGITS = 7
+
+
+class SsdAnchors(BoxTables):
+    reads_with = AnchorsDecoder
+    kind_origin = Origin.FAMILY
+    expects = "a photo in, and 1 x N x 4 and 1 x N x classes out, for N anchors"
+
+    @staticmethod
+    def recognizes(model: Evidence) -> bool:
+        pairs = box_and_score_outputs(model) if len(model.answers) == 2 else []
+        if not pairs:
+            return False
+        metadata = model.graph.model.metadata
+        if metadata and ENTRY_NAME in dict(metadata.custom):
+            return True
+        size, (boxes, _) = model.image_size, pairs[0]
+        counts = _PER_CELL * cell_count(size, _PYRAMID), _mobilenet_count(size)
+        return model.shapes[boxes][1] in counts and box_format(model, boxes) is None
+
+    @classmethod
+    def takes(cls, model: Evidence, given: Mapping[str, Any]) -> bool:
+        if "variant" in given:
+            return bool(given["variant"] == "ssd")
+        return bool(given.get("anchors")) or cls.recognizes(model)
+
+    def settle(self, model: Evidence, draft: Draft) -> None:
+        boxes, scores = self.choose_outputs()
+        count = model.shapes[boxes][1]
+        draft.settle("variant", "ssd")
+        if not {"anchors", "box_scales", "exponential", "activation"} <= draft.values.keys():
+            self._settle_anchors(count)
+        self.settle_classes(scores)
+        draft.settle("strides", _PYRAMID, Origin.FAMILY)
+        usual = AnchorsDecoder().to_dict() | draft.values
+        per_cell = len(usual["anchor_sizes"]) * len(usual["aspect_ratios"])
+        given = len(usual["anchors"]) or per_cell * cell_count(model.image_size, usual["strides"])
+        if given != count:
+            raise self.misfit(f"its settings give N = {given}")
+
+    def preparation(self) -> Preparation:
+        return Preparation("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
+
+    def _settle_anchors(self, count: int) -> None:
+        model, draft = self.model, self.draft
+        is_open = draft.given.keys().isdisjoint(("anchors", "strides", "anchor_sizes"))
+        if declared := read_detector_metadata(model.graph.model.metadata):
+            draft.declare("box_scales", declared.box_scales)
+            draft.declare("exponential", declared.is_exponential)
+            draft.declare("activation", "sigmoid" if declared.gives_logits else "none")
+            if is_open:
+                self._declare_anchors(np.reshape(declared.anchors, (-1, 4)))
+        elif is_open and count == _mobilenet_count(model.image_size):
+            self.guess_kind("offsets from the anchors of TensorFlow's SSD MobileNet")
+            anchors = np.round(list(_mobilenet_anchors(model.image_size)), _ANCHOR_DIGITS)
+            draft.settle("anchors", anchors, Origin.FAMILY)
+            draft.settle("box_scales", (10, 10, 5, 5), Origin.FAMILY)
+            draft.settle("background_class", 0, Origin.FAMILY)
+        elif is_open:
+            message = (
+                "the model does not list its anchors; assumed EfficientDet-Lite's. For a model "
+                "from Model Maker, set the decoder's aspect_ratios to [0.5, 1, 2]."
+            )
+            draft.guess("aspect_ratios", _PYRAMID_RATIOS[0], message, Origin.FAMILY)
+
+    def _declare_anchors(self, anchors: NDArray[Any]) -> None:
+        """By their rule if they follow one, which spares an app a table of thousands."""
+        size = self.model.image_size
+        if len(anchors) == _PER_CELL * cell_count(size, _PYRAMID):
+            for ratios in _PYRAMID_RATIOS:
+                rule = AnchorsDecoder(strides=_PYRAMID, aspect_ratios=ratios)
+                if np.allclose(rule.ssd_anchors(np.arange(len(anchors)), size), anchors, atol=1e-5):
+                    self.draft.declare("aspect_ratios", ratios)
+                    return
+        self.draft.declare("anchors", anchors.round(_ANCHOR_DIGITS))
+
+
+def _mobilenet_count(size: tuple[int, int]) -> int:
+    layers = zip(_MOBILENET_STRIDES, _MOBILENET_PER_CELL, strict=True)
+    return sum(per_cell * cell_count(size, [stride]) for stride, per_cell in layers)
+
+
+def _mobilenet_anchors(size: tuple[int, int]) -> Iterator[tuple[float, ...]]:
+    """The defaults of the Object Detection API: scales from 0.2 to 0.95, fewer on the first."""
+    scales = [*np.linspace(0.2, 0.95, len(_MOBILENET_STRIDES)), 1]
+    for layer, stride in enumerate(_MOBILENET_STRIDES):
+        scale, between = scales[layer], math.sqrt(scales[layer] * scales[layer + 1])
+        shapes = [*((scale, ratio) for ratio in (1, 2, 0.5, 3, 0.3333)), (between, 1)]
+        if layer == 0:
+            shapes = [(0.1, 1), (scale, 2), (scale, 0.5)]
+        columns, rows = (math.ceil(side / stride) for side in size)
+        for row, column in np.ndindex(rows, columns):
+            x, y = (column + 0.5) / columns, (row + 0.5) / rows
+            for side, ratio in shapes:
+                yield x, y, side * math.sqrt(ratio), side / math.sqrt(ratio)
