@@ -76,3 +76,20 @@ def test_a_shaped_array_shows_a_swapped_width_and_height():
         lm.CameraFrame.yuv420(Y, U, V, 48, 64)
     with pytest.raises(lm.InvalidOptionError, match="swapped"):
         lm.CameraFrame.rgba(np.zeros((48, 64, 4), np.uint8), 48, 64)
+
+
+@pytest.mark.parametrize("video_range", [False, True])
+@pytest.mark.parametrize(
+    ("matrix", "red", "blue"), [("bt601", 0.299, 0.114), ("bt709", 0.2126, 0.0722)]
+)
+def test_each_matrix_undoes_its_standards_encoding(matrix, red, blue, video_range):
+    for color in np.random.default_rng(0).integers(0, 256, (50, 3)):
+        luma = color @ [red, 1 - red - blue, blue]
+        yuv = np.array(
+            [luma, (color[2] - luma) / (2 - 2 * blue), (color[0] - luma) / (2 - 2 * red)]
+        )
+        if video_range:
+            yuv = yuv * [219, 224, 224] / 255 + [16, 0, 0]
+        planes = [bytes([round(level)]) for level in yuv + np.array([0, 128, 128])]
+        frame = lm.CameraFrame.yuv420(*planes, 1, 1, video_range=video_range, matrix=matrix)
+        np.testing.assert_allclose(frame.to_image().getpixel((0, 0)), color, atol=2)

@@ -59,16 +59,14 @@ class CropDumpCheck(DumpCheck):
     def _pair_crops(self, case_number: int) -> Iterator[int]:
         """A detection at the score threshold may be missing, and near ties change places."""
         case = self.first.cases[case_number]
-        judge = Judge.of(self.first, case)
-        placements = [entry.placement for entry in case.inputs if entry.placement]
-        reader = attrs.evolve(judge.reader, placement=placements[0]) if placements else judge.reader
+        judge = Judge.of(self.first, case).in_photo(case)
         dumps = [entry.tensor.read_dump(self.dumps) for entry in case.outputs]
         outputs = [
             array if data is None else entry.tensor.unpack(data)
             for entry, data, array in zip(case.outputs, dumps, judge.expected, strict=True)
         ]
-        recorded = reader.answer(judge.expected).detections or ()
-        own = reader.answer(outputs).detections or ()
+        recorded = judge.expected_answer.detections or ()
+        own = judge.reader.answer(outputs).detections or ()
         ranks = match(recorded, own)
         for number, crop in enumerate(self.stage.crops):
             if crop.case == case_number and crop.rank not in range(len(recorded)):

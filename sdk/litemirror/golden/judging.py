@@ -81,6 +81,12 @@ class Judge:
             raise damaged(manifest.folder, "its decoder does not fit its outputs") from None
         return judge
 
+    def in_photo(self, case: StoredCase) -> Judge:
+        """One whose answers are in the pixels of the case's photo, if it has one."""
+        placements = (entry.placement for entry in case.inputs if entry.placement)
+        placement = next(placements, self.reader.placement)
+        return attrs.evolve(self, reader=attrs.evolve(self.reader, placement=placement))
+
     @functools.cached_property
     def expected_answer(self) -> Result:
         return self.reader.answer(self.expected)

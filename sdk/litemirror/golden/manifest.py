@@ -139,6 +139,7 @@ class RecordedStage:
     rule: CropRule
     crops: tuple[StoredCrop, ...]
     manifest: Manifest
+    min_presence: float = 0.5
 
     def __attrs_post_init__(self) -> None:
         if len(self.crops) != len(self.manifest.cases):

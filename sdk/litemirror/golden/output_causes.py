@@ -33,7 +33,8 @@ _PRECISION = Finding(
 )
 _ADVICE = (
     "Look at the model file (compare its SHA-256), a delegate in lower precision, or a read before "
-    "invoke."
+    "invoke. If those are right, turn XNNPACK off: older runtimes compute some models wrongly "
+    "with it."
 )
 _STATE_ADVICE = "This model has state, so also see that it is reset and carried on as recorded."
 

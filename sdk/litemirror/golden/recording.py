@@ -114,7 +114,7 @@ def _record(first: Recorder, second: Recorder | None, inputs: Any) -> Manifest:
         manifest,
         version=TWO_STAGE_VERSION,
         inconclusive=(*manifest.inconclusive, *(f"Second stage: {text}" for text in reasons)),
-        then=RecordedStage(stage.crop, tuple(crops), later) if later else None,
+        then=RecordedStage(stage.crop, tuple(crops), later, stage.min_presence) if later else None,
     )
 
 

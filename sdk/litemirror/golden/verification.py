@@ -14,6 +14,7 @@ from litemirror._core.findings import Finding
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, json_fields
+from litemirror.golden.answer_check import answer_findings, has_answers_alone
 from litemirror.golden.crop_dumps import CropDumpCheck
 from litemirror.golden.dumps import DumpCheck
 from litemirror.golden.input_picture import save_comparison
@@ -29,11 +30,14 @@ from litemirror_signatures.errors import FileError, InvalidOptionError
 _VERDICTS = {
     "input": "the fault is on the input side: the app does not feed the model the same values",
     "output": "the fault is on the output side: the inputs are right, and the outputs are not",
+    "answer": "the fault is in the app's answer",
     "interface": "the model does not fit the golden folder",
     "missing_file": "some dumps are missing, so the app is not fully checked",
     "inconclusive": "inconclusive: this golden folder cannot tell right from wrong",
     "ok": "ok: the inputs are right, and the outputs are within their tolerances",
+    "right_answers": "ok: the app's answers are the recorded ones",
 }
+_ONLY_ANSWERS = "The app has dumped no tensors, so only its answers were judged."
 
 
 @attrs.frozen
@@ -66,9 +70,13 @@ class VerifyReport(Report):
             return "input"
         if "interface" in causes or "inconclusive" in causes:
             return "interface" if "interface" in causes else "inconclusive"
+        if faults and all(str(finding.file).endswith(".json") for finding in faults):
+            return "answer"
         if faults and self.side == "output":
             return "output"
-        return "missing_file" if causes else "ok"
+        if causes:
+            return "missing_file"
+        return "right_answers" if _ONLY_ANSWERS in self.notes else "ok"
 
 
 @guarding_inputs()
@@ -84,7 +92,8 @@ def verify_golden(
     """Compare an app's dumps, named as the golden files are, with those files.
 
     Inputs must be equal, but for float rounding. Only where they are do the outputs count, judged
-    by their meaning. With ``model``, an input that was resampled differently is run here, and
+    by their meaning. An app's decoded answer in ``case0_answer.json`` is judged last, or alone.
+    With ``model``, an input that was resampled differently is run here, and
     passes if the answer is the same. With ``model`` and no dumps, the folder is replayed on it.
     ``picture`` is a file in which to show an image input as expected, as dumped, and their
     difference. The model runs with ``options``, such as isolation, on the recorded kernel set.
@@ -125,6 +134,21 @@ def _dump_findings(
         message = f"{str(dumps)!r} is not a folder; name the one with the app's dumps"
         raise FileError(message, path=str(dumps))
     notes += _own_file_notes(manifest, dumps)
+    findings = []
+    if has_answers_alone(manifest, dumps):
+        notes.append(_ONLY_ANSWERS)
+    else:
+        findings = _tensor_findings(manifest, dumps, model, options, notes)
+    return [*findings, *answer_findings(manifest, dumps, findings, notes)]
+
+
+def _tensor_findings(
+    manifest: Manifest,
+    dumps: Path,
+    model: Model | None,
+    options: InterpreterOptions,
+    notes: list[str],
+) -> list[Finding]:
     with _session(manifest, model, options) as session:
         findings = list(DumpCheck(manifest, dumps, session, notes).findings())
     if not (stage := manifest.then):

@@ -58,12 +58,16 @@ class CameraFrame:
         video_range: bool = False,
         rotation: int = 0,
         mirrored: bool = False,
+        matrix: str = "bt601",
     ) -> CameraFrame:
         """Three planes, as in Android's YUV_420_888, with one U and V for four pixels.
 
         For NV12 and NV21, ``u`` and ``v`` are the same buffer one byte apart, and
-        ``uv_pixel_stride`` is 2. ``video_range`` says that Y runs from 16 to 235.
+        ``uv_pixel_stride`` is 2. ``video_range`` says that Y runs from 16 to 235. ``matrix`` is
+        "bt601", as from Android's cameras, or "bt709", as in an iPhone's HD frames.
         """
+        if matrix not in ("bt601", "bt709"):
+            raise wrong_option("matrix", "bt601 or bt709", matrix)
         width, height = _frame_size(width, height)
         step = 1 if uv_pixel_stride is None else _count("uv_pixel_stride", uv_pixel_stride, 1)
         luma = _Layout(width, height, 1, 1, y_row_stride, "y_row_stride")
@@ -74,7 +78,7 @@ class CameraFrame:
             luma.view(y, "the y plane"),
             chroma.view(u, "the u plane"),
             chroma.view(v, "the v plane"),
-            _VIDEO_RANGE if _flag("video_range", video_range) else _FULL_RANGE,
+            _COLOR_RANGES[matrix, _flag("video_range", video_range)],
         )
         return _frame(stored, rotation, mirrored)
 
@@ -118,7 +122,7 @@ class CameraFrame:
 
 @attrs.frozen
 class _ColorRange:
-    """The level of black, and the factors of BT.601 in 65536ths."""
+    """The level of black, and the factors of a matrix in 65536ths."""
 
     black: int
     luma: int
@@ -128,8 +132,13 @@ class _ColorRange:
     blue_from_u: int
 
 
-_FULL_RANGE = _ColorRange(0, 65536, 91881, -22554, -46802, 116130)
-_VIDEO_RANGE = _ColorRange(16, 76309, 104597, -25675, -53279, 132201)
+_COLOR_RANGES = {
+    ("bt601", False): _ColorRange(0, 65536, 91881, -22554, -46802, 116130),
+    ("bt601", True): _ColorRange(16, 76309, 104597, -25675, -53279, 132201),
+    ("bt709", False): _ColorRange(0, 65536, 103206, -12276, -30679, 121609),
+    ("bt709", True): _ColorRange(16, 76309, 117489, -13975, -34925, 138438),
+}
+"""By the matrix, and by whether the range is that of video."""
 
 
 @attrs.frozen(eq=False)

@@ -226,15 +226,15 @@ def _pair_gaps(ours: Detection, theirs: Detection, name: str, with_mask: bool) -
 
 
 def _overlap(ours: Detection, theirs: Detection) -> float:
-    return float(overlaps(_corners([ours]), _corners([theirs])).item())
+    return float(overlaps(corners_of([ours]), corners_of([theirs])).item())
 
 
 def _same_class_overlaps(first: Found, second: Found) -> NDArray[Any]:
     is_same = np.equal.outer([found.index for found in first], [found.index for found in second])
-    return np.where(is_same, overlaps(_corners(first), _corners(second)), 0)
+    return np.where(is_same, overlaps(corners_of(first), corners_of(second)), 0)
 
 
-def _corners(detections: Found) -> NDArray[Any]:
+def corners_of(detections: Found) -> NDArray[Any]:
     """One pixel is added to each size, so that an empty box overlaps itself."""
     boxes = [found.box for found in detections]
     rows = [(box.x, box.y, box.x + box.width + 1, box.y + box.height + 1) for box in boxes]
