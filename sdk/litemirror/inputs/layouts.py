@@ -15,8 +15,6 @@ from litemirror_signatures.errors import InvalidShapeError
 COLORS = {1: "grayscale", 3: "rgb", 4: "rgba"}
 """By the number of channels."""
 
-FEATURES_ADVICE = "compute its features and give it a .npy or .bin file"
-
 _MOST_CHANNELS = 8
 
 
@@ -105,6 +103,6 @@ def waveform_layout(tensor: TensorInfo) -> WaveformLayout:
         or max(shape[long[0]], 0) % interleaved
     ):
         raise InvalidShapeError(
-            f"{tensor.label} is {tensor.type_and_shape}, which is not a waveform; {FEATURES_ADVICE}"
+            f"{tensor.label} is {tensor.type_and_shape}, which is not a waveform"
         )
     return WaveformLayout(tuple(shape), long[0], channels * interleaved, interleaved)

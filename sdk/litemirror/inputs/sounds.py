@@ -1,4 +1,4 @@
-"""Mixing and resampling a sound, and cutting it into a tensor for each window."""
+"""Mixing and resampling a sound, cutting it into windows, and storing one as a waveform."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,25 +16,28 @@ from litemirror_signatures.errors import FileError
 
 
 def cut_windows(
-    sound: Sound, tensor: TensorInfo, rate: int, frames: int, step: int
+    sound: Sound, channels: int, rate: int, frames: int, step: int
 ) -> Iterator[tuple[int, NDArray[Any]]]:
-    """Each window's first frame and its tensor."""
-    layout = waveform_layout(tensor)
-    if layout.channels != 1 and sound.channels not in (1, layout.channels):
-        raise FileError(
-            f"{sound.name} has {sound.channels} channels; {tensor.label} takes {layout.channels}"
-        )
-    blocks, channels = sound.blocks, sound.channels
-    if layout.channels == 1:
-        blocks, channels = (block.mean(axis=1, keepdims=True) for block in blocks), 1
+    """Each window's first frame, and its frames x channels, which the next one overwrites."""
+    blocks, own_channels = sound.blocks, sound.channels
+    if channels == 1:
+        blocks, own_channels = (block.mean(axis=1, keepdims=True) for block in blocks), 1
     if rate != sound.rate:
-        blocks = _resampled(blocks, channels, sound.rate, rate)
+        blocks = _resampled(blocks, own_channels, sound.rate, rate)
     start = None
-    for start, clip in _clips(blocks, frames, step, layout.channels):
-        values = (clip.T if layout.channels_first else clip).reshape(layout.shape)
-        yield start, _stored(values, tensor)
+    for start, clip in _clips(blocks, frames, step, channels):
+        yield start, clip
     if start is None:
         raise FileError(f"{sound.name} has no samples")
+
+
+def waveform_array(window: NDArray[Any], tensor: TensorInfo) -> NDArray[Any]:
+    """A new array of the tensor's shape and type."""
+    layout = waveform_layout(tensor)
+    values = (window.T if layout.channels_first else window).reshape(layout.shape)
+    if tensor.data_type is DataType.INT16 and not tensor.spec.quantization_parameters:
+        return np.array(np.clip(np.rint(values * 32768), -32768, 32767), np.int16, order="C")
+    return np.array(from_floats(values, tensor.spec, tensor.label), order="C")
 
 
 def _resampled(
@@ -70,10 +73,3 @@ def _clips(
     if is_new:
         clip[filled:] = 0
         yield start, clip
-
-
-def _stored(values: NDArray[Any], tensor: TensorInfo) -> NDArray[Any]:
-    """A new array of the tensor's type."""
-    if tensor.data_type is DataType.INT16 and not tensor.spec.quantization_parameters:
-        return np.array(np.clip(np.rint(values * 32768), -32768, 32767), np.int16, order="C")
-    return np.array(from_floats(values, tensor.spec, tensor.label), order="C")

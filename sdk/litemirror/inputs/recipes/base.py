@@ -91,13 +91,14 @@ class PreparedInput:
     """An input's array and how it was made. ``recipe`` is None for values that went in as they are.
 
     ``photo_size`` is the first upright photo's width and height. ``placements`` has one for each
-    picture, and maps the tensor's pixels back to it.
+    picture, and maps the tensor's pixels back to it. ``samples`` are those that features are of.
     """
 
     array: NDArray[Any]
     recipe: Recipe | None = None
     photo_size: tuple[int, int] | None = None
     placements: tuple[Placement, ...] = ()
+    samples: NDArray[Any] | None = None
 
     @property
     def assumptions(self) -> tuple[Assumption, ...]:

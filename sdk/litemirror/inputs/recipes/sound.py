@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
-from litemirror._core.settings import BOOL, Flag, Values, derived_setting, is_number, setting
+from litemirror._core.settings import (
+    BOOL,
+    Flag,
+    Setting,
+    Values,
+    derived_setting,
+    is_number,
+    setting,
+    whole_number,
+)
+from litemirror._core.values import from_floats
 from litemirror.inputs.layouts import waveform_layout
 from litemirror.inputs.recipes.base import PreparedInput, Recipe
 from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
 
 if TYPE_CHECKING:
+    from litemirror.inputs.features.settings import Features
     from litemirror.inputs.samples import Sound
 
 MAX_SAMPLES = 1 << 28
@@ -31,6 +44,19 @@ _HOP = Values(
     lambda value: is_number(value) and 0 < value <= 86_400,
     float,
 )
+_FEATURES = Values(
+    'an object, such as {"style": "librosa", "kind": "mfcc"}',
+    lambda value: isinstance(value, Mapping),
+)
+
+
+def _resolved(features: Any, recipe: Any) -> Any:
+    """A task file's settings, completed by their style."""
+    if not isinstance(features, Mapping):
+        return features
+    from litemirror.inputs.features.styles import resolved
+
+    return resolved(features, recipe.sample_rate)
 
 
 @attrs.frozen(kw_only=True)
@@ -40,17 +66,25 @@ class SoundRecipe(Recipe):
     Samples are interleaved and run from -1 to 1, or over all of an int16 that is not quantized.
     ``sample_rate`` or ``frames`` is None where it follows the sound, until a sound is prepared.
     In a stream, a window begins every ``hop`` seconds, or with None where the last one ended.
+    With ``features``, the tensor holds those of the window, and not its samples.
     """
 
     kind: ClassVar[str] = "sound"
-    waveform: bool = derived_setting(
-        BOOL, lambda self: True, Flag("The model takes samples, not features.")
-    )
+    stored_if_set: ClassVar[tuple[str, ...]] = ("samples", "features")
     sample_rate: int | None = setting(
         _RATE, None, Flag("The model's sample rate.", "HZ", is_numeric=True)
     )
     hop: float | None = setting(
         _HOP, None, Flag("From one window of a sound to the next.", "SECONDS", is_numeric=True)
+    )
+    samples: int | None = setting(whole_number(1, MAX_SAMPLES))
+    features: Features | None = attrs.field(
+        default=None,
+        converter=attrs.Converter(_resolved, takes_self=True),
+        metadata={Setting: Setting(_FEATURES, is_optional=True)},
+    )
+    waveform: bool = derived_setting(
+        BOOL, lambda self: not self.features, Flag("The model takes samples, not features.")
     )
     channels: int
     frames: int | None
@@ -61,8 +95,12 @@ class SoundRecipe(Recipe):
         if self.frames and self.sample_rate:
             length += f" ({self.frames / self.sample_rate:.3g} s)"
         hop = f", a window every {self.hop:g} s" if self.hop else ""
+        if self.features:
+            length = length.replace("frames", "samples")
+        filling = " padded with silence" if self.frames or not self.features else ""
+        features = f", {self.features}" if self.features else ""
         return (
-            f"{self.channels} channel(s) at {rate}, {length} padded with silence{hop}, "
+            f"{self.channels} channel(s) at {rate}, {length}{filling}{hop}{features}, "
             f"{self._storing()}"
         )
 
@@ -72,8 +110,8 @@ class SoundRecipe(Recipe):
         from litemirror.inputs.sounds import cut_windows
 
         with open_sound(source, self.sample_rate) as sound:
-            rate, frames = self._rate_and_frames(sound)
-            _, window = next(cut_windows(sound, tensor, rate, frames, frames))
+            rate, frames = self._rate_and_frames(sound, tensor)
+            _, window = next(cut_windows(sound, self.channels, rate, frames, frames))
         if round(sound.frames * rate / sound.rate) > frames:
             Assumption(
                 f"{sound.name} lasts {sound.frames / sound.rate:.5g} s, longer than {tensor.label} "
@@ -84,7 +122,7 @@ class SoundRecipe(Recipe):
             for guess in self.assumptions
         )
         applied = attrs.evolve(self, sample_rate=rate, frames=frames, assumptions=assumptions)
-        return PreparedInput(window, applied)
+        return applied._prepared(window, tensor)
 
     def windows(self, source: Any, tensor: TensorInfo) -> Iterator[tuple[float, PreparedInput]]:
         """Each window with its start in seconds, in constant memory.
@@ -96,17 +134,22 @@ class SoundRecipe(Recipe):
         from litemirror.inputs.sounds import cut_windows
 
         with open_sound(source, self.sample_rate) as sound:
-            rate, frames = self._rate_and_frames(sound)
+            rate, frames = self._rate_and_frames(sound, tensor)
             step = self._hop_frames(rate) or frames
             applied = attrs.evolve(self, sample_rate=rate, frames=frames)
-            for start, window in cut_windows(sound, tensor, rate, frames, step):
-                yield start / rate, PreparedInput(window, applied)
+            for start, window in cut_windows(sound, self.channels, rate, frames, step):
+                yield start / rate, applied._prepared(window, tensor)
 
     def has_windows(self, hop: float | None) -> bool:
         """Whether its windows are known before the sound is, perhaps by another ``hop``."""
         return bool(self.sample_rate and (self.frames or self.hop or hop))
 
     def fits(self, tensor: TensorInfo) -> bool:
+        if self.features:
+            from litemirror.inputs.features.shapes import tensor_shape
+
+            has_shape = bool(tensor_shape(self.features, self.frames, tensor.shape))
+            return has_shape and super().fits(tensor)
         try:
             layout = waveform_layout(tensor)
         except InvalidShapeError:
@@ -114,8 +157,27 @@ class SoundRecipe(Recipe):
         has_shape = layout.channels == self.channels and layout.frames in (None, self.frames)
         return has_shape and super().fits(tensor)
 
-    def _rate_and_frames(self, sound: Sound) -> tuple[int, int]:
-        """The recipe's, or else the sound's own."""
+    def _prepared(self, window: NDArray[Any], tensor: TensorInfo) -> PreparedInput:
+        from litemirror.inputs.sounds import waveform_array
+
+        if not self.features:
+            return PreparedInput(waveform_array(window, tensor), self)
+        from litemirror.inputs.features.computing import compute
+        from litemirror.inputs.features.shapes import checked_shape
+
+        assert self.sample_rate is not None
+        samples = window[:, 0].copy()
+        shape = checked_shape(self.features, len(samples), self.sample_rate, tensor)
+        values = compute(self.features, samples, self.sample_rate).astype(np.float32, order="C")
+        array = from_floats(values.reshape(shape), tensor.spec, tensor.label)
+        return PreparedInput(array, self, samples=samples)
+
+    def _rate_and_frames(self, sound: Sound, tensor: TensorInfo) -> tuple[int, int]:
+        """The recipe's, or else the sound's own. A sound that cannot give them is refused."""
+        if self.channels != 1 and sound.channels not in (1, self.channels):
+            raise FileError(
+                f"{sound.name} has {sound.channels} channels; {tensor.label} takes {self.channels}"
+            )
         rate = self.sample_rate or sound.rate
         if sound.rate not in _RATES:
             raise FileError(
@@ -126,7 +188,24 @@ class SoundRecipe(Recipe):
         frames = self.frames or self._hop_frames(rate) or whole
         if frames * self.channels > MAX_SAMPLES:
             raise FileError(f"{sound.name} gives a tensor of over {MAX_SAMPLES} samples, the limit")
+        if self.features and not self.frames:
+            self._check_length(self.features, sound, frames, rate, tensor)
         return rate, frames
+
+    @staticmethod
+    def _check_length(
+        features: Features, sound: Sound, samples: int, rate: int, tensor: TensorInfo
+    ) -> None:
+        """A sound that is taken whole is refused before it is read, or may lose its end."""
+        from litemirror.inputs.features.shapes import checked_shape
+
+        checked_shape(features, samples, rate, tensor)
+        count = features.frame_count(samples)
+        if features.frames and features.frames < count:
+            Assumption(
+                f"{sound.name} gives {count} frames of features; used the first {features.frames}. "
+                "With samples set, Task.stream takes all of it."
+            ).warn()
 
     def _hop_frames(self, rate: int) -> int | None:
         if self.hop is None:

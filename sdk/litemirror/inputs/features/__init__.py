@@ -1,0 +1,1 @@
+"""Spectrograms, mel bands and MFCCs: one pipeline, with the defaults and quirks of seven makers."""
