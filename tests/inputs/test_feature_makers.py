@@ -64,7 +64,9 @@ def test_librosas_spectrograms_and_decibels(sound):
     mels = librosa.feature.melspectrogram(y=sound, sr=RATE)
     assert_same(mels, sound, style="librosa", kind="mel")
     assert_same(librosa.power_to_db(mels, ref=np.max), sound, style="librosa", log="db", ref="max")
-    assert_same(librosa.power_to_db(mels, top_db=None), sound, style="librosa", log="db", top_db=None)
+    assert_same(
+        librosa.power_to_db(mels, top_db=None), sound, style="librosa", log="db", top_db=None
+    )
     spectrogram = {"style": "librosa", "kind": "spectrogram", "n_fft": 512, "power": 1}
     for samples in sound, 0 * sound:
         decibels = librosa.amplitude_to_db(np.abs(librosa.stft(np.float64(samples), n_fft=512)))

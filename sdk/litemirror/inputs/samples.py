@@ -21,6 +21,7 @@ from litemirror.inputs.files import AAC_SUFFIXES, File, is_file, name_of, opened
 from litemirror_signatures.errors import FileError, InvalidInputTypeError, InvalidOptionError
 
 _BLOCK_FRAMES = 8192
+_ARRAY_BLOCK_FRAMES = 65536
 _WEBM = b"\x1a\x45\xdf\xa3"
 _MP3_START = re.compile(rb"(TAG.{125})?(ID3|\xff[\xe0-\xff])", re.DOTALL)
 _OGG_START, _OGG_PAGE_BYTES = b"OggS\0\2", 1 << 16
@@ -163,12 +164,13 @@ def _as_frames(samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def _array_blocks(samples: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    full_scale = 1 if samples.dtype.kind == "f" else 32768
-    for start in range(0, len(samples), _BLOCK_FRAMES):
-        block = samples[start : start + _BLOCK_FRAMES] / full_scale
+    for start in range(0, len(samples), _ARRAY_BLOCK_FRAMES):
+        block = samples[start : start + _ARRAY_BLOCK_FRAMES]
+        if block.dtype.kind != "f":
+            block = block / 32768
         if problem := _out_of_range(block):
             raise InvalidInputTypeError(f"the array {problem}")
-        yield block.astype(np.float32)
+        yield block.astype(np.float32, copy=False)
 
 
 def _out_of_range(block: NDArray[Any]) -> str | None:

@@ -20,7 +20,7 @@ def cut_windows(
 ) -> Iterator[tuple[int, NDArray[Any]]]:
     """Each window's first frame, and its frames x channels, which the next one overwrites."""
     blocks, own_channels = sound.blocks, sound.channels
-    if channels == 1:
+    if channels == 1 < own_channels:
         blocks, own_channels = (block.mean(axis=1, keepdims=True) for block in blocks), 1
     if rate != sound.rate:
         blocks = _resampled(blocks, own_channels, sound.rate, rate)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from litemirror.inputs.features import filters
 from litemirror.inputs.features.settings import Features
@@ -18,10 +18,9 @@ _ROUNDING = 1e-12
 
 def compute(features: Features, samples: NDArray[Any], rate: int) -> NDArray[Any]:
     """The features of one channel, in the shape that ``features.shape`` gives."""
-    frames = _frames(features, _emphasized(features, _amplified(features, samples)))
-    values, energies = _spectra(features, frames, rate)
+    values, energies = _spectra(features, samples, rate)
     if features.log:
-        values = _logarithms(features, values)
+        _take_logarithms(features, values)
     if features.kind == "mfcc":
         values = values @ filters.cosines(features)
         if features.energy:
@@ -37,24 +36,23 @@ def compute(features: Features, samples: NDArray[Any], rate: int) -> NDArray[Any
     return values if features.time_first else values.T
 
 
-def _amplified(features: Features, samples: NDArray[Any]) -> NDArray[Any]:
-    signal = samples.astype(np.float64)
+def _gain(features: Features, samples: NDArray[Any]) -> float:
     if isinstance(features.gain, float):
-        signal *= features.gain
-    elif peak := signal.max():
-        signal /= peak
-    return signal
+        return features.gain
+    return 1 / (float(samples.max()) or 1)
 
 
-def _emphasized(features: Features, signal: NDArray[Any]) -> NDArray[Any]:
+def _emphasized(features: Features, samples: NDArray[Any]) -> NDArray[Any]:
     """Kaldi does this within each frame instead."""
-    if features.preemphasis and features.style != "kaldi":
-        signal[1:] -= features.preemphasis * signal[:-1]
+    if not features.preemphasis or features.style == "kaldi":
+        return samples
+    signal = samples.astype(np.float64)
+    signal[1:] -= features.preemphasis * signal[:-1]
     return signal
 
 
-def _frames(features: Features, signal: NDArray[Any]) -> NDArray[Any]:
-    """A view with a row for each frame."""
+def _padded(features: Features, signal: NDArray[Any]) -> NDArray[Any]:
+    """From the start of the first frame to the end of the last."""
     span, hop = features.span, features.hop_length
     by_padding = {"zeros": span // 2, "reflect": span // 2, "mirror": span // 2 - hop // 2}
     lead = by_padding.get(features.padding, 0)
@@ -62,48 +60,63 @@ def _frames(features: Features, signal: NDArray[Any]) -> NDArray[Any]:
     margins = max(lead, 0), max(end - len(signal), 0)
     modes: dict[str, Any] = {"reflect": "reflect", "mirror": "symmetric"}
     padded = np.pad(signal, margins, modes.get(features.padding, "constant"))
-    return sliding_window_view(padded[margins[0] - lead : margins[0] + end], span)[::hop]
+    return padded[margins[0] - lead : margins[0] + end]
 
 
 def _spectra(
-    features: Features, frames: NDArray[Any], rate: int
+    features: Features, samples: NDArray[Any], rate: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each frame's frequencies or mel bands, and its energy. A few at a time fit the cache."""
+    span, hop, gain = features.span, features.hop_length, _gain(features, samples)
+    signal = _padded(features, _emphasized(features, samples))
+    count = features.frame_count(len(samples))
     is_mel = features.kind != "spectrogram"
-    values = np.empty((len(frames), features.n_mels if is_mel else features.bands))
-    energies = np.empty(len(frames))
-    step = _SAMPLES_AT_ONCE // max(features.n_fft, features.span)
-    for start in range(0, len(frames), step):
+    values = np.empty((count, features.n_mels if is_mel else features.bands))
+    energies = np.empty(count)
+    step = _SAMPLES_AT_ONCE // max(features.n_fft, span, hop)
+    for start in range(0, count, step):
         rows = slice(start, start + step)
-        powers, energies[rows] = _powers(features, frames[rows])
-        values[rows] = powers @ filters.mel_filters(features, rate) if is_mel else powers
+        part = np.multiply(signal[start * hop :][: (step - 1) * hop + span], gain, dtype=np.float64)
+        powers, energies[rows] = _powers(features, sliding_window_view(part, span)[::hop])
+        values[rows] = _mel_bands(features, powers, rate) if is_mel else powers
     return values, energies
 
 
-def _powers(features: Features, frames: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    energies = None
+def _mel_bands(features: Features, powers: NDArray[Any], rate: int) -> NDArray[Any]:
+    blocks = filters.mel_blocks(features, rate)
+    return np.concatenate([powers[:, bins] @ weights for bins, weights in blocks], axis=1)
+
+
+def _powers(features: Features, frames: NDArray[Any]) -> tuple[NDArray[Any], ArrayLike]:
+    """With the energies, if they are wanted. Kaldi takes those before its pre-emphasis."""
+    energies: ArrayLike = 0
     if features.style == "kaldi":
         frames = frames - frames.mean(axis=1, keepdims=True)
         energies = np.square(frames).sum(axis=1)
         frames = frames - features.preemphasis * np.hstack([frames[:, :1], frames[:, :-1]])
     spectra = np.fft.rfft(frames * filters.window(features), features.n_fft)
-    powers = (spectra.real**2 + spectra.imag**2) ** (features.power / 2)
+    squares = spectra.view(np.float64)
+    squares *= squares
+    powers = squares[:, ::2] + squares[:, 1::2]
+    if features.power != 2:
+        powers **= features.power / 2
     if features.style == "python_speech_features":
         powers /= features.n_fft
-    return powers, powers.sum(axis=1) if energies is None else energies
+    if features.energy and features.style != "kaldi":
+        energies = powers.sum(axis=1)
+    return powers, energies
 
 
-def _logarithms(features: Features, values: NDArray[Any]) -> NDArray[Any]:
-    floored = np.maximum(values + features.log_offset, max(features.floor, _LEAST_FLOOR))
-    if features.log == "ln":
-        values = np.log(floored)
-    else:
-        values = (10 if features.log == "db" else 20) * np.log10(floored)
+def _take_logarithms(features: Features, values: NDArray[Any]) -> None:
+    values += features.log_offset
+    np.maximum(values, max(features.floor, _LEAST_FLOOR), out=values)
+    np.log(values, out=values)
+    if features.log != "ln":
+        values *= (10 if features.log == "db" else 20) / np.log(10)
     if features.ref:
         values -= values.max()
     if features.top_db is not None and features.log != "ln":
-        values = np.maximum(values, values.max() - features.top_db)
-    return values
+        np.maximum(values, values.max() - features.top_db, out=values)
 
 
 def _standardized(values: NDArray[Any], axis: int | None) -> NDArray[Any]:

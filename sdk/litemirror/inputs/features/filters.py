@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from litemirror.inputs.features.settings import Features
 
+_FILTERS_AT_ONCE = 16
 _SLANEY_LOG_STEP = np.log(6.4) / 27
 
 
@@ -23,19 +24,35 @@ def window(features: Features) -> NDArray[Any]:
     return np.pad(weights, (margin // 2, margin - margin // 2))
 
 
-@functools.lru_cache(maxsize=4)
-def mel_filters(features: Features, rate: int) -> NDArray[Any]:
+def mel_edges(features: Features) -> tuple[NDArray[Any], NDArray[Any]]:
+    """In mels and in hertz. Each triangle has three that follow one another."""
+    low, high = _to_mels(np.array([features.fmin, features.fmax]), features.mel_scale)
+    mels = np.linspace(low, high, features.n_mels + 2)
+    return mels, _to_hertz(mels, features.mel_scale)
+
+
+@functools.lru_cache(maxsize=16)
+def mel_blocks(features: Features, rate: int) -> list[tuple[slice, NDArray[Any]]]:
+    """A few filters at a time, with the frequencies that they cover, since the rest are zeros."""
+    filters, blocks = _mel_filters(features, rate), []
+    for first in range(0, features.n_mels, _FILTERS_AT_ONCE):
+        block = filters[:, first : first + _FILTERS_AT_ONCE]
+        covered = np.flatnonzero(block.any(axis=1))
+        bins = slice(covered[0], covered[-1] + 1) if covered.size else slice(0)
+        blocks.append((bins, block[bins].copy()))
+    return blocks
+
+
+def _mel_filters(features: Features, rate: int) -> NDArray[Any]:
     """A row for each frequency, and a triangle in each column."""
     scale, n_fft = features.mel_scale, features.n_fft
     bins = np.arange(n_fft // 2 + 1)
     hertz = bins * rate / n_fft
-    low, high = _to_mels(np.array([features.fmin, features.fmax]), scale)
-    mel_edges = np.linspace(low, high, features.n_mels + 2)
-    hertz_edges = _to_hertz(mel_edges, scale)
+    edges, hertz_edges = mel_edges(features)
     if features.style == "python_speech_features":
         filters = _triangles(bins, np.floor((n_fft + 1) * hertz_edges / rate))
     elif features.style in ("tf_signal", "tf_audio", "kaldi"):
-        filters = _triangles(_to_mels(hertz, scale), mel_edges)
+        filters = _triangles(_to_mels(hertz, scale), edges)
     else:
         filters = _triangles(hertz, hertz_edges)
     if features.style == "tf_audio":
@@ -71,10 +88,11 @@ def _to_mels(hertz: NDArray[Any], scale: str) -> NDArray[Any]:
     if scale == "htk":
         return np.asarray(2595 * np.log10(1 + hertz / 700))
     high = 15 + np.log(np.maximum(hertz, 1000) / 1000) / _SLANEY_LOG_STEP
-    return np.where(hertz < 1000, 3 * hertz / 200, high)
+    return np.asarray(np.where(hertz < 1000, 3 * hertz / 200, high))
 
 
 def _to_hertz(mels: NDArray[Any], scale: str) -> NDArray[Any]:
     if scale == "htk":
         return np.asarray(700 * (10 ** (mels / 2595) - 1))
-    return np.where(mels < 15, 200 * mels / 3, 1000 * np.exp((mels - 15) * _SLANEY_LOG_STEP))
+    high = 1000 * np.exp((mels - 15) * _SLANEY_LOG_STEP)
+    return np.asarray(np.where(mels < 15, 200 * mels / 3, high))

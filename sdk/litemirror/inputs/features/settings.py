@@ -147,14 +147,16 @@ class Features:
         return (frames, self.bands) if self.time_first else (self.bands, frames)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every setting that has an effect."""
+        return {name: json_data(getattr(self, name)) for name in self.settings_in_use()}
+
+    def settings_in_use(self) -> list[str]:
+        """Those that its kind has steps for."""
         unused = set[str]()
         if self.kind != "mfcc":
             unused |= {"n_mfcc", "lifter", "energy"}
         if self.kind == "spectrogram":
             unused |= {"n_mels", "fmin", "fmax", "mel_scale", "mel_norm"}
-        names = [name for name in settings_of(Features) if name not in unused]
-        return {name: json_data(getattr(self, name)) for name in names}
+        return [name for name in settings_of(Features) if name not in unused]
 
     def __str__(self) -> str:
         words = {"spectrogram": "frequencies", "mel": "mel bands", "mfcc": "MFCCs"}

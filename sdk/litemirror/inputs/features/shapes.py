@@ -1,6 +1,6 @@
 """Whether features fit a tensor, and the settings with which they would."""
 
-import contextlib
+import functools
 import itertools
 import json
 import math
@@ -18,20 +18,25 @@ from litemirror_signatures.specs import Shape
 Changes = dict[str, Any]
 """Settings of the features, and perhaps the input's ``samples``."""
 
+USUAL_BANDS = (40, 13, 10, 20, 80, 64, 128, 12, 26, 32, 257, 129, 513, 1025, 201, 96)
+"""The likeliest first."""
+_FEW_FRAMES = 8
+
 MAX_VALUES = 1 << 26
 """In the spectrogram of one window, or of a whole sound that has no windows."""
 
 
+@functools.lru_cache(maxsize=16)
 def tensor_shape(features: Features, samples: int | None, shape: Shape) -> Shape | None:
     """``shape`` with its dynamic axes filled in, or None if the features do not fit it.
 
     It may flatten their two axes or split one, but not swap them. Without ``samples``, it is
     enough that some sound would fit.
     """
-    some_count = max(_fixed_size(shape) // features.bands, 1)
-    rows, columns = features.shape(features.frame_count(samples) if samples else some_count)
+    rows, columns = features.shape(_frame_count(features, samples, shape))
     dynamic = [axis for axis, size in enumerate(shape) if size < 0][-2:]
-    for sizes in itertools.product((1, rows, columns, rows * columns), repeat=len(dynamic)):
+    ways = itertools.product((1, rows, columns, rows * columns), repeat=len(dynamic))
+    for sizes in sorted(ways, key=lambda sizes: rows * columns in sizes):  # Flat ones last.
         chosen = dict(zip(dynamic, sizes, strict=True))
         filled = tuple(chosen.get(axis, abs(size)) for axis, size in enumerate(shape))
         is_flat = sum(size > 1 for size in filled) <= 1
@@ -55,7 +60,7 @@ def checked_shape(features: Features, samples: int | None, rate: int, tensor: Te
     frames = 1 if features.pool else features.frames or (count if samples else "any")
     axes = [(frames, "frames"), (features.bands, "bands")][:: 1 if features.time_first else -1]
     sizes, names = (", ".join(map(str, column)) for column in zip(*axes, strict=True))
-    ways = [json.dumps(changes) for changes in fitting_changes(features, samples, rate, tensor)]
+    ways = [json.dumps(changes) for changes in _fitting_changes(features, samples, rate, tensor)]
     advice = f"It would fit with {' or '.join(ways)}" if ways else "No setting would fit it"
     raise InvalidShapeError(
         f"the features{f' of {samples} samples' if samples else ''} have the shape [{sizes}] "
@@ -64,10 +69,10 @@ def checked_shape(features: Features, samples: int | None, rate: int, tensor: Te
     )
 
 
-def fitting_changes(
+def _fitting_changes(
     features: Features, samples: int | None, rate: int, tensor: TensorInfo
 ) -> list[Changes]:
-    """The ways to fit the tensor that change the fewest settings, and if possible no band."""
+    """The ways to fit the tensor that give usual features, and change the fewest settings."""
     sizes = [size for size in tensor.shape if size > 1]
     if len(sizes) == 1:  # It holds flat features, or pooled ones.
         frames = features.frames or features.frame_count(samples or 1)
@@ -76,11 +81,17 @@ def fitting_changes(
     bands = [{}, *(_for_bands(features, size) for size in sizes)]
     orders: list[Changes] = [{}, {"time_first": not features.time_first}]
     times = [{}, *_for_time(features, samples, rate, sizes)]
-    ranked: dict[tuple[int, bool], list[Changes]] = {}
+    ranked: dict[tuple[int, ...], list[Changes]] = {}
     for band, order, time in itertools.product(bands, orders, times):
         changes = band | order | time
-        if _fits_with(changes, features, samples, tensor.shape):
-            ranked.setdefault((len(changes), bool(band)), []).append(changes)
+        length = changes.get("samples", samples)
+        changed = _changed(features, changes)
+        if changed and tensor_shape(changed, length, tensor.shape):
+            has_odd_bands = bool(band) and changed.bands not in USUAL_BANDS
+            count = changed.frames or _frame_count(changed, length, tensor.shape)
+            is_brief = not changed.pool and -1 not in tensor.shape[1:] and count < _FEW_FRAMES
+            rank = is_brief, has_odd_bands, len(changes), bool(band)
+            ranked.setdefault(rank, []).append(changes)
     return ranked[min(ranked)][:4] if ranked else []
 
 
@@ -125,13 +136,15 @@ def _for_time(
     yield from (unpooled | {"frames": size} for size in sizes)
 
 
-def _fits_with(changes: Changes, features: Features, samples: int | None, shape: Shape) -> bool:
-    own = {key: value for key, value in changes.items() if key != "samples"}
-    with contextlib.suppress(InvalidOptionError):
-        changed = attrs.evolve(features, **own)
-        return bool(tensor_shape(changed, changes.get("samples", samples), shape))
-    return False
+def _changed(features: Features, changes: Changes) -> Features | None:
+    try:
+        return attrs.evolve(features, **{key: changes[key] for key in changes.keys() - {"samples"}})
+    except InvalidOptionError:
+        return None
 
 
-def _fixed_size(shape: Shape) -> int:
-    return abs(math.prod(shape))
+def _frame_count(features: Features, samples: int | None, shape: Shape) -> int:
+    """For a sound of unknown length, the count that suits the tensor."""
+    if samples:
+        return features.frame_count(samples)
+    return max(abs(math.prod(shape)) // features.bands, 1)

@@ -52,9 +52,17 @@ def resolved(data: object, rate: int) -> Features:
         style == "tf_signal" and values["win_length"] % 2 == 1
     )
     features = Features(**values, is_symmetric=is_symmetric, chosen=given)
-    if given.keys() >= features.to_dict().keys():
+    if given.keys() >= set(features.settings_in_use()):
         return attrs.evolve(features, chosen=_unlike_style(features, rate))
     return features
+
+
+def restyled(features: Features, style: str, rate: int) -> Features:
+    """Another maker's features with the same lengths and bands, and with what the user chose."""
+    bands = {"spectrogram": "n_fft", "mel": "n_mels", "mfcc": "n_mfcc"}[features.kind]
+    keys = "kind", "n_fft", "win_length", "hop_length", "time_first", bands
+    kept = {key: getattr(features, key) for key in keys}
+    return resolved({**features.chosen, **kept, "style": style}, rate)
 
 
 def _given(data: object) -> dict[str, Any]:

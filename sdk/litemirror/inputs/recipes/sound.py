@@ -80,7 +80,7 @@ class SoundRecipe(Recipe):
     samples: int | None = setting(whole_number(1, MAX_SAMPLES))
     features: Features | None = attrs.field(
         default=None,
-        converter=attrs.Converter(_resolved, takes_self=True),
+        converter=attrs.Converter(_resolved, takes_self=True),  # type: ignore[misc]
         metadata={Setting: Setting(_FEATURES, is_optional=True)},
     )
     waveform: bool = derived_setting(

@@ -5,7 +5,8 @@ from typing import Any
 
 from litemirror._core.assumptions import Assumption
 from litemirror._core.graph_info import TensorInfo
-from litemirror.inputs.features.shapes import checked_shape, samples_for, tensor_shape
+from litemirror.inputs.features.settings import STYLES
+from litemirror.inputs.features.shapes import USUAL_BANDS, checked_shape, samples_for, tensor_shape
 from litemirror.inputs.features.styles import resolved
 from litemirror.inputs.recipes.sound import SoundRecipe
 from litemirror.tasks.inference.draft import Draft
@@ -15,8 +16,6 @@ from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
 _SPEECH_RATE = 16000
 _LIBROSA_RATE = 22050
 _WHISPER_SECONDS = 30
-_USUAL_BANDS = (40, 13, 10, 20, 80, 64, 128, 12, 26, 32, 257, 129, 513, 1025, 201, 96)
-"""The likeliest first."""
 _MOST_MFCCS = 26
 _LONGEST_ROW = 256
 """A longer row is no mean over time, but many frames one after another."""
@@ -34,11 +33,15 @@ def plan_features(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
             "features; compute them yourself, and give it a .npy or .bin file"
         )
     given = draft.given["features"]
-    if given.get("style") is None:
-        message = f"the features of {tensor.label} have no style; assumed librosa. Set style."
-        draft.guesses.append(Assumption(message, ("features",)))
-    rate = _settle_rate(tensor, draft, given.get("style") or "librosa")
-    features = resolved(given, rate)
+    style = given.get("style") or _guess_style(tensor, draft)
+    if style == "whisper":
+        draft.settle("sample_rate", _SPEECH_RATE, Origin.FAMILY)
+    message = (
+        f"the model does not give the sample rate of {tensor.label}; assumed "
+        f"{_usual_rate(style)} Hz, as is usual with {style}. Set sample_rate."
+    )
+    rate = draft.guess("sample_rate", _usual_rate(style), message, Origin.DEFAULT)
+    features = resolved({**given, "style": style}, rate)
     if features.style == "whisper" and not (features.frames or features.pool):
         length = _WHISPER_SECONDS * rate
         if tensor_shape(features, length, tensor.shape):
@@ -58,15 +61,28 @@ def plan_features(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
     )
 
 
-def _settle_rate(tensor: TensorInfo, draft: Draft, style: object) -> int:
-    if style == "whisper":
-        draft.settle("sample_rate", _SPEECH_RATE, Origin.FAMILY)
-    usual = _LIBROSA_RATE if style == "librosa" else _SPEECH_RATE
+def _guess_style(tensor: TensorInfo, draft: Draft) -> str:
+    """The first whose features fit the tensor."""
+
+    def fits(style: str) -> bool:
+        rate = draft.values.get("sample_rate") or _usual_rate(style)
+        try:
+            features = resolved({**draft.given["features"], "style": style}, rate)
+        except InvalidOptionError:
+            return False
+        return bool(tensor_shape(features, draft.values.get("samples"), tensor.shape))
+
+    style = next(filter(fits, STYLES), "librosa")
     message = (
-        f"the model does not give the sample rate of {tensor.label}; assumed {usual} Hz, as is "
-        f"usual with {style}. Set sample_rate."
+        f"the features of {tensor.label} have no style; assumed {style}. Set the style of its "
+        "training, or search for it on labelled sounds."
     )
-    return int(draft.guess("sample_rate", usual, message, Origin.DEFAULT))
+    draft.guesses.append(Assumption(message, ("features",)))
+    return style
+
+
+def _usual_rate(style: object) -> int:
+    return _LIBROSA_RATE if style == "librosa" else _SPEECH_RATE
 
 
 def features_advice(tensor: TensorInfo, rate: int | None) -> str:
@@ -89,9 +105,11 @@ def starting_settings(tensor: TensorInfo, rate: int | None) -> dict[str, Any] | 
     frames, bands, is_time_first = axes
     if (frames, is_time_first) == (3000, False):
         return {"features": {"style": "whisper", "n_mels": bands}}
-    rate = rate or (_SPEECH_RATE if is_time_first else _LIBROSA_RATE)
-    features: dict[str, Any] = {"style": "tf_signal" if is_time_first else "librosa"}
-    features |= _for_bands(bands, is_pooled=frames == 1)
+    style = "tf_signal" if is_time_first else "librosa"
+    rate = rate or _usual_rate(style)
+    features = {"style": style, **_for_bands(bands, is_pooled=frames == 1)}
+    if features["kind"] == "mel":
+        features["log"] = "ln" if is_time_first else "db"
     if is_time_first:
         hop = rate // 50 if 0 < frames <= 50 else rate // 100
         window = min(rate * 30 // 1000, features.get("n_fft", 1 << 14))
@@ -109,7 +127,7 @@ def _axes(tensor: TensorInfo) -> tuple[int, int, bool] | None:
     if len(sizes) == 1 and 0 < sizes[0] <= _LONGEST_ROW:
         return 1, sizes[0], False
     if len(sizes) == 1:
-        flat = [(sizes[0] // bands, bands) for bands in _USUAL_BANDS if sizes[0] % bands == 0]
+        flat = [(sizes[0] // bands, bands) for bands in USUAL_BANDS if sizes[0] % bands == 0]
         sizes = list(flat[0]) if flat else []
     if len(sizes) != 2 or 0 in sizes or max(sizes) > _MOST_FRAMES:
         return None
@@ -120,7 +138,7 @@ def _axes(tensor: TensorInfo) -> tuple[int, int, bool] | None:
 
 
 def _unlikeliness(bands: int) -> tuple[bool, int, int]:
-    rank = _USUAL_BANDS.index(bands) if bands in _USUAL_BANDS else len(_USUAL_BANDS)
+    rank = USUAL_BANDS.index(bands) if bands in USUAL_BANDS else len(USUAL_BANDS)
     return bands < 0, rank, bands
 
 
@@ -129,4 +147,4 @@ def _for_bands(bands: int, is_pooled: bool) -> dict[str, Any]:
         return {"kind": "spectrogram", "n_fft": 2 * (bands - 1)}
     if bands <= (40 if is_pooled else _MOST_MFCCS):
         return {"kind": "mfcc", "n_mfcc": bands} | ({} if is_pooled else {"n_mels": 40})
-    return {"kind": "mel", "n_mels": bands, "log": "db"}
+    return {"kind": "mel", "n_mels": bands}

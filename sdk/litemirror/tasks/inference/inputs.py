@@ -53,6 +53,8 @@ def plan_likeliest(
     ``own`` keywords are for this input. The ``shared`` ones are for any that can use them.
     """
     kinds, keywords = _kinds_of(own), layered(own, shared)
+    if shared.get("features") is not None and tensor is graph.inputs[0]:
+        kinds = [SoundRecipe]  # Its shape may look like a picture's.
     if len(kinds) > 1:
         names = " and ".join(kind.kind for kind in kinds)
         raise InvalidOptionError(f"the keys of {tensor.label} mix {names} settings")
@@ -76,7 +78,7 @@ def expected_kind(graph: GraphInfo, tensor: TensorInfo, keywords: Keywords) -> K
     if takes_text(graph, tensor, keywords) or named_as_tokens(graph, tensor):
         return TextRecipe
     is_sound = tensor.metadata.audio or keywords.get("waveform") or keywords.get("sample_rate")
-    return SoundRecipe if is_sound else None
+    return SoundRecipe if is_sound or keywords.get("features") is not None else None
 
 
 def kind_of_source(source: Any, tensor: TensorInfo, expected: Kind | None) -> Kind | None:
