@@ -24,18 +24,21 @@ def diagnose(
     *,
     recipe: Recipe | None = None,
     other_inputs: Mapping[str, NDArray[Any]] | None = None,
+    samples: ArrayLike | None = None,
 ) -> list[Finding]:
     """The mistakes that explain ``actual_bytes``, likeliest first.
 
     Equal bytes give none, and bytes that nothing explains give the cause "unknown". The input's
     ``recipe`` tells a photo, a sound and a text apart, and gives a wrong mean and std exactly.
-    With the model's ``other_inputs`` by name, a swap is noticed.
+    With the model's ``other_inputs`` by name, a swap is noticed. With the ``samples`` that features
+    were computed from, as ``prepare_input`` gives them, a wrong setting of those is named.
 
     >>> import numpy as np
     >>> values = np.float32([1, 2, 3, 4])
     >>> diagnose(values, values.astype(">f4").tobytes())[0].cause
     'byte_order'
     """
-    target = Target.of(np.asarray(expected_array), recipe)
+    sound = None if samples is None else np.ravel(samples)
+    target = Target.of(np.asarray(expected_array), recipe, samples=sound)
     lookalikes = [swapped_with(name, array) for name, array in (other_inputs or {}).items()]
     return list(explain(target, bytes(actual_bytes), lookalikes).findings)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis.fitting import Fit, best_fit
 from litemirror.golden.diagnosis.mistakes import (
+    features,
     normalization,
     partial_input,
     quantization,
@@ -27,6 +28,8 @@ _ROUNDING = 1e-6
 
 _FEW = 0.02
 """Resampling touches a larger share of the values than this."""
+
+_SOURCES = {Kind.PHOTO: "photo", Kind.SOUND: "sound", Kind.FEATURES: "sound", Kind.TOKENS: "text"}
 
 _LIKE_NOISE = (shift.shifted, partial_input.partly_written, normalization.saturated)
 """Mistakes that no reading undoes, and a fit may take for noise. Each can look like the next."""
@@ -62,6 +65,8 @@ def _explain(target: Target, data: bytes) -> Diagnosis | None:
         return None
     if _equal_but_for_rounding(target, data):
         return Diagnosis()
+    if findings := features.other_settings(target, data):
+        return Diagnosis(findings)
     return (
         _recognized(When.FIRST, target, data)
         or _by_fitting(target, data)
@@ -70,10 +75,14 @@ def _explain(target: Target, data: bytes) -> Diagnosis | None:
 
 
 def _equal_but_for_rounding(target: Target, data: bytes) -> bool:
-    if target.is_integer or len(data) != target.array.nbytes:
+    if len(data) != target.array.nbytes:
         return False
     expected = target.array.astype(float).ravel()
     actual = np.frombuffer(data, target.data_type.numpy_dtype).astype(float)
+    if target.kind is Kind.FEATURES:
+        return features.are_equal(target, np.abs(actual - expected))
+    if target.is_integer:
+        return False
     largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
     return np.allclose(actual, expected, rtol=0, atol=_ROUNDING * largest, equal_nan=True)
 
@@ -156,11 +165,11 @@ def _unknown(target: Target, data: bytes) -> Finding:
         advice = " Java adds a NUL to a String; pass a byte[]." if len(data) > len(wanted) else ""
         return Finding("unknown", f"The strings differ.{advice}")
     differing = np.flatnonzero(_bytes(wanted) != _bytes(data))
-    source = {Kind.PHOTO: "photo", Kind.SOUND: "sound", Kind.TOKENS: "text"}.get(target.kind)
+    source = _SOURCES.get(target.kind, "sample")
     return Finding(
         "unknown",
         f"{len(differing)} of {len(data)} bytes differ, from byte {differing[0]} on, and no known "
-        f"mistake explains them. Is it the same {source or 'sample'}?",
+        f"mistake explains them. Is it the same {source}?",
     )
 
 

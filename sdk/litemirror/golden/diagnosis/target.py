@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis.grids import correlation
 from litemirror.inputs.layouts import as_picture, layout_of
-from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe
 from litemirror_signatures.data_type import DataType, integer_range
 
 USUAL_NORMALIZATIONS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (128.0, 128.0))
@@ -27,6 +27,7 @@ class Kind(enum.Enum):
 
     PHOTO = "image"
     SOUND = "sound"
+    FEATURES = "features"
     TOKENS = "text"
     NUMBERS = None
 
@@ -55,13 +56,17 @@ def as_reals(array: NDArray[Any]) -> NDArray[Any]:
 
 @attrs.frozen(eq=False, slots=False)
 class Target:
-    """An expected tensor and what is known of it. Only a photo has a ``layout``."""
+    """An expected tensor and what is known of it. Only a photo has a ``layout``.
+
+    Features may have the ``samples`` that they were computed from.
+    """
 
     array: NDArray[Any]
     kind: Kind
     layout: str | None = None
     recipe: Recipe | None = None
     photo_size: tuple[int, int] | None = None
+    samples: NDArray[Any] | None = None
 
     @classmethod
     def of(
@@ -69,8 +74,11 @@ class Target:
         array: NDArray[Any],
         recipe: Recipe | None = None,
         photo_size: tuple[int, int] | None = None,
+        samples: NDArray[Any] | None = None,
     ) -> Target:
         """Without a recipe, the type and the shape tell the kind."""
+        if isinstance(recipe, SoundRecipe) and recipe.features:
+            return cls(array, Kind.FEATURES, None, recipe, None, samples)
         kind = Kind(recipe.kind) if recipe else _likely_kind(array)
         if kind is not Kind.PHOTO:
             return cls(array, kind, None, recipe)

@@ -9,12 +9,14 @@ from litemirror._core.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.damage import damaged
 from litemirror.golden.diagnosis.framing import Zoom
+from litemirror.golden.diagnosis.mistakes import features
 from litemirror.golden.diagnosis.mistakes.padding import WHOLE, photo_area, unpadded
 from litemirror.golden.diagnosis.target import Kind, Target
 
 _CAUSES = {
     Kind.PHOTO: "another decoder or resize filter. Use the recipe's filter",
     Kind.SOUND: "another decoder or resampler. Give the app a sound at the model's own rate",
+    Kind.FEATURES: "float32 arithmetic, or another resampler. Compute the features in doubles",
 }
 _OTHER_CAUSE = "other arithmetic where they are computed. Compare that code step by step"
 
@@ -27,6 +29,8 @@ _SAME_SHARE = 0.03
 
 def could_explain(target: Target, differences: NDArray[Any]) -> bool:
     """A filter changes a photo's details, and leaves the mean colour of each larger area alone."""
+    if target.kind is Kind.FEATURES:
+        return features.is_noise(target, differences)
     if damaged(target, target.values + differences).any():
         return False
     if not target.layout:
