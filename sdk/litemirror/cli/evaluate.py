@@ -17,10 +17,11 @@ from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 def command(plot: str | None, dask: str | None, as_json: bool, **settings: Any) -> int:
     """Score MODEL on labelled DATA.
 
-    For a classifier, DATA is a folder with a subfolder for each label, and the score is its
-    accuracy. For a detector, DATA is a COCO JSON file, and the score is COCO's mAP. For a text
-    recognizer, it is a CSV file of pictures and texts, and the scores are exact matches and the
-    character error rate. A file that cannot be read is named and passed over.
+    For a classifier, DATA is a folder with a subfolder for each label, or a CSV file of texts and
+    labels, and the score is its accuracy. For a detector, DATA is a COCO JSON file, and the score
+    is COCO's mAP. For a text recognizer, it is a CSV file of pictures and texts, and the scores
+    are exact matches and the character error rate. A file that cannot be read is named and passed
+    over.
 
     \b
     Example:

@@ -15,6 +15,7 @@ from litemirror._core.assumptions import warn_of
 from litemirror._core.bundles import load_task_model
 from litemirror.measuring.evaluation.box_scorer import BoxScorer
 from litemirror.measuring.evaluation.class_scorer import ClassScorer
+from litemirror.measuring.evaluation.labelled_sets import read_folder, read_texts
 from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.evaluation.text_scorer import TextScorer
 from litemirror.measuring.running import Failure, Subject, check_some_ran
@@ -24,7 +25,7 @@ from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.answers.text import Text
-from litemirror.tasks.cases import DataFile
+from litemirror.tasks.cases import CaseReader, DataFile
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
@@ -70,11 +71,12 @@ def evaluate(
 ) -> Evaluation:
     """Score a classifier on a folder with a subfolder for each label, or a detector on COCO JSON.
 
-    A text recognizer is scored on a CSV file of pictures and texts. Of two stages, COCO data scores
-    the first, and other data the second. The inputs are prepared and decoded as ``Task(model,
-    task)`` does; the keywords of ``infer_task`` replace what the task says. ``images`` is the
-    folder of a file's images, if they are not near it. The work is spread over this machine's
-    cores, or over ``executor``, whose workers must see the files at the same paths.
+    A classifier of texts also takes a CSV file of texts and labels, and a text recognizer one of
+    pictures and texts. Of two stages, COCO data scores the first, and other data the second. The
+    inputs are prepared and decoded as ``Task(model, task)`` does; the keywords of ``infer_task``
+    replace what the task says. ``images`` is the folder of a file's images, if they are not near
+    it. The work is spread over this machine's cores, or over ``executor``, whose workers must see
+    the files at the same paths.
 
     >>> import litemirror as lm
     >>> report = lm.evaluate(lm.example_path("digits.tflite"), lm.example_path("digits"))
@@ -137,13 +139,15 @@ def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Sco
             f"read by the {decoder.kind} decoder. If it is one of those, set its kind.",
             arguments=("decoder", "task"),
         )
+    if os.path.isfile(path) and CaseReader(subject.graph, subject.spec).takes_text:
+        return ClassScorer(read_texts(path, subject), subject)
     if os.path.isfile(path):
         raise FileError(
             f"a classifier is scored on a folder with a subfolder for each label, and {path!r} is "
-            "a file",
+            "a file. A table of texts and labels needs a model with a tokenizer, or a vocabulary",
             path=path,
         )
-    return ClassScorer(path, subject)
+    return ClassScorer(read_folder(path, subject), subject)
 
 
 def coco_files(folder: str) -> list[Path]:

@@ -1,23 +1,20 @@
-"""Scoring a classifier on a folder that has a subfolder for each class."""
+"""Scoring a classifier on a folder that has a subfolder for each class, or on a table of texts."""
 
-import collections
 import copy
 import heapq
 import math
-import os
 from collections import Counter
 from collections.abc import Iterator
 
 import attrs
 
-from litemirror.inputs.folders import list_files
-from litemirror.measuring.evaluation.class_names import ClassNames, listed
+from litemirror.measuring.evaluation.class_names import listed
+from litemirror.measuring.evaluation.labelled_sets import LabelledSet
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
-from litemirror.measuring.running import Subject, data_files
+from litemirror.measuring.running import Subject
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.result import Result
-from litemirror_signatures.errors import FileError
 
 MOST_MISTAKES = 100
 _UNBALANCED = 0.7
@@ -39,23 +36,15 @@ class TopClasses:
 class ClassScorer:
     """Counts answers as they come, so its memory does not grow with them."""
 
-    def __init__(self, folder: str, subject: Subject) -> None:
+    def __init__(self, data: LabelledSet, subject: Subject) -> None:
         self.decoder = subject.spec.decoder
         self._labels = subject.labels
-        by_subfolder = _files_by_subfolder(folder)
-        self._loose_files = by_subfolder.pop("", [])
-        if not by_subfolder:
-            raise FileError(
-                f"{folder!r} has no subfolders; put each class's files in a subfolder that is "
-                "named after its label",
-                path=folder,
-            )
-        find = _classes_by_label if any(self._labels) else _classes_by_index
-        classes = find(folder, list(by_subfolder), subject)
+        self._loose_files = data.loose_files
+        classes = data.classes
         # Classes that share the label of a folder count as the first of them.
         self._same_as = {index: indices[0] for indices in classes.values() for index in indices}
-        self.files = data_files([path for paths in by_subfolder.values() for path in paths])
-        self._expected = [classes[name][0] for name, paths in by_subfolder.items() for _ in paths]
+        self.files = data.inputs
+        self._expected = [classes[name][0] for name in data.names]
         self._clear()
 
     def fresh(self) -> "ClassScorer":
@@ -142,42 +131,6 @@ class ClassScorer:
             yield f"files in no class's subfolder are not scored: {listed(self._loose_files, 3)}"
         if unanswered := inputs.total() - given.total():
             yield f"{unanswered} input(s) got no class over min_score, and count as wrong"
-
-
-def _files_by_subfolder(folder: str) -> dict[str, list[str]]:
-    """The files at any depth under each subfolder. The folder's own are under ""."""
-    files = collections.defaultdict(list)
-    for path in list_files(folder):
-        first, separator, _ = path.removeprefix(os.path.join(folder, "")).partition(os.sep)
-        files[first if separator else ""].append(path)
-    return files
-
-
-def _classes_by_label(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
-    class_names = ClassNames(subject.labels)
-    classes = {name: class_names.indices(name) for name in names}
-    if unknown := [name for name in names if not classes[name]]:
-        others = f" Nor do {listed(unknown[1:])}." if unknown[1:] else ""
-        raise FileError(
-            f"the subfolder {unknown[0]!r} of {folder!r} matches no label of the model; "
-            f"{class_names.advice(unknown[0])}.{others}",
-            path=os.path.join(folder, unknown[0]),
-            arguments=("labels",),
-        )
-    return classes
-
-
-def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
-    limit = subject.class_count or math.inf
-    for name in names:
-        if not (name.isascii() and name.isdecimal() and int(name) < limit):
-            raise FileError(
-                f"the model has no labels, and the subfolder {name!r} of {folder!r} is not the "
-                f"index of one of its {subject.class_count or 'own'} class(es); set labels",
-                path=os.path.join(folder, name),
-                arguments=("labels",),
-            )
-    return {name: [int(name)] for name in names}
 
 
 def wilson_interval(right: int, count: int) -> tuple[float, float]:

@@ -12,9 +12,11 @@ import attrs
 import numpy as np
 
 from litemirror._core.bundles import load_task_model
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
 from litemirror.measuring.evaluation import PathLike, scorer_for
 from litemirror.measuring.evaluation.class_scorer import Z_95
 from litemirror.measuring.running import Subject
+from litemirror.measuring.search import sounds
 from litemirror.measuring.search.candidates import Candidate, candidates_for
 from litemirror.measuring.search.race import Entrant, run_race
 from litemirror.measuring.search.report import TaskSearch, Trial
@@ -38,7 +40,8 @@ def search_task(
 ) -> TaskSearch:
     """Try what the task has guessed: the range, the colour order, the resizing, a label offset.
 
-    The arguments are those of ``evaluate``. What the data cannot decide stays a guess.
+    On sounds, it tries the styles of features. The arguments are those of ``evaluate``. What
+    the data cannot decide stays a guess.
 
     >>> import litemirror as lm
     >>> search = lm.search_task(lm.example_path("digits.tflite"), lm.example_path("digits"))
@@ -46,29 +49,51 @@ def search_task(
     0.985
     """
     loaded = load_task_model(model)
-    spec = _first_guess(loaded, task, settings | {"options": options})
-    subject, position = Subject(loaded, spec, options or InterpreterOptions()), spec.picture_input
-    if spec.then:
-        raise InvalidOptionError("a task of two stages cannot be searched; search each model alone")
-    if position is None or len(spec.inputs) - len(spec.state) > 1:
-        raise InvalidOptionError("only a task whose one input is a photo can be searched")
+    sound = sounds.typical_sound(data)
+    started = sounds.open_settings(loaded, task, settings, sound) if sound else {}
+    spec = _first_guess(loaded, task, settings | started | {"options": options})
+    subject, position = Subject(loaded, spec, options or InterpreterOptions()), _position(spec)
     scorer = scorer_for(subject, data, images)
-    candidates = candidates_for(spec, position, subject.graph.inputs[position])
+    recipe, tensor = spec.inputs[position], subject.graph.inputs[position]
+    if isinstance(recipe, SoundRecipe):
+        candidates = sounds.sound_candidates(recipe, tensor, sound, is_open=bool(started))
+    else:
+        candidates = candidates_for(spec, position, tensor)
     scored = attrs.evolve(subject, spec=attrs.evolve(spec, decoder=scorer.decoder))
     entrants, failed = run_race(scored, position, candidates, scorer, executor)
 
     unmoved = next(entrant for entrant in entrants if not entrant.candidate.label_offset)
-    if not entrants[0].beats(unmoved):  # Chance alone must not move anyone's labels.
+    if isinstance(recipe, SoundRecipe) and not started and not sounds.has_guessed_features(spec):
+        unmoved = next(entrant for entrant in entrants if entrant.candidate is candidates[0])
+    if not entrants[0].beats(unmoved):  # Chance alone must not move anyone's labels or features.
         entrants = [unmoved, *(entrant for entrant in entrants if entrant is not unmoved)]
     best = entrants[0]
     rivals = {part: found for part in best.candidate.settings if (found := _rivals(entrants, part))}
-    settled = best.candidate.settings.keys() - rivals.keys()
+    if isinstance(recipe, SoundRecipe):
+        spec = sounds.with_features(spec, position, best.candidate, list(rivals), list(started))
+    else:
+        settled = best.candidate.settings.keys() - rivals.keys()
+        spec = _with_candidate(spec, position, best.candidate, settled)
     return TaskSearch(
-        spec=_with_candidate(spec, position, best.candidate, settled),
+        spec=spec,
         trials=tuple(_trial(entrant, best) for entrant in entrants),
         undecided=tuple(rivals),
         failed=tuple(failed),
         notes=tuple(_notes(best, rivals)),
+    )
+
+
+def _position(spec: TaskSpec) -> int:
+    """That of the input whose preparation is searched."""
+    if spec.then:
+        raise InvalidOptionError("a task of two stages cannot be searched; search each model alone")
+    for position, recipe in enumerate(spec.inputs):
+        has_features = isinstance(recipe, SoundRecipe) and recipe.features
+        is_lone = len(spec.inputs) - len(spec.state) == 1
+        if is_lone and (has_features or isinstance(recipe, ImageRecipe)):
+            return position
+    raise InvalidOptionError(
+        "only a task whose one input is a photo, or a sound's features, can be searched"
     )
 
 
@@ -127,6 +152,7 @@ def _notes(best: Entrant, rivals: dict[str, list[Any]]) -> Iterator[str]:
 
 
 def _with_candidate(spec: TaskSpec, position: int, best: Candidate, settled: set[str]) -> TaskSpec:
+    assert isinstance(best.recipe, ImageRecipe)
     recipe, decoder = attrs.evolve(best.recipe, assumptions=()), spec.decoder
     if "normalization" in settled:
         recipe = attrs.evolve(recipe, normalization_source="user")

@@ -8,7 +8,7 @@ import attrs
 
 from litemirror._core.graph_info import TensorInfo
 from litemirror.inputs.image_values import NORMALIZATIONS, mean_and_std
-from litemirror.inputs.recipes import ImageRecipe
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.spec import Origin, TaskSpec
 
@@ -23,7 +23,7 @@ class Candidate:
     ``settings`` has the value of each part that is being searched.
     """
 
-    recipe: ImageRecipe
+    recipe: ImageRecipe | SoundRecipe
     label_offset: int
     settings: dict[str, Any] = attrs.field(eq=False)
 

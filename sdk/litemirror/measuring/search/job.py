@@ -1,4 +1,4 @@
-"""The workers' part of a search: one photo through many recipes."""
+"""The workers' part of a search: one photo or sound through many recipes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import attrs
 from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.photos import read_photo
 from litemirror.inputs.pictures import Picture
-from litemirror.inputs.recipes import ImageRecipe, PreparedInput
+from litemirror.inputs.recipes import ImageRecipe, PreparedInput, SoundRecipe
 from litemirror.inputs.recipes.image import Resized
 from litemirror.measuring.running import Failure, Subject
 from litemirror.tasks.cases import DataFile
@@ -23,7 +23,7 @@ class Trying:
 
     subject: Subject
     position: int
-    recipes: Sequence[ImageRecipe]
+    recipes: Sequence[ImageRecipe | SoundRecipe]
     answer: Callable[[Result], Any]
 
     def start(self) -> Callable[[DataFile], list[Any] | Failure]:
@@ -31,28 +31,44 @@ class Trying:
 
         def work(file: DataFile) -> list[Any] | Failure:
             try:
+                if isinstance(first, SoundRecipe):
+                    return self._for_sound(session, file)
                 picture, _ = read_photo(file, first.background, first.color == "rgba")
-                return self._answers(session, picture)
+                return self._for_photo(session, picture)
             except LiteMirrorError as error:
                 return Failure.of(file.path, error)
 
         return work
 
-    def _answers(self, session: Session, picture: Picture) -> list[Any]:
+    def _for_sound(self, session: Session, file: DataFile) -> list[Any]:
+        """The file is read once. Its samples serve the other recipes."""
+        source: Any = file
+        answers = []
+        for recipe in self.recipes:
+            prepared = recipe.apply(source, session.graph.inputs[self.position])
+            answers.append(self._answer(session, prepared))
+            source = prepared.samples
+        return answers
+
+    def _for_photo(self, session: Session, picture: Picture) -> list[Any]:
         """A photo is resized once in each way. If that changes nothing, the model runs once."""
         tensor = session.graph.inputs[self.position]
         by_resize: dict[str, Resized] = {}
         known: dict[object, Any] = {}
         answers = []
         for recipe in self.recipes:
+            assert isinstance(recipe, ImageRecipe)
             if recipe.resize not in by_resize:
                 by_resize[recipe.resize] = recipe.resized(CameraFrame(picture), tensor)
             pixels, _, placements = by_resize[recipe.resize]
             key = placements[0].matrix.tobytes(), recipe.color, recipe.mean, recipe.std
             if key not in known:
                 prepared = PreparedInput(recipe.values(pixels, tensor), placements=placements)
-                session.reset()
-                run = session.invoke(Feed({self.position: prepared}))
-                known[key] = self.answer(run.decode(session.spec.decoder))
+                known[key] = self._answer(session, prepared)
             answers.append(known[key])
         return answers
+
+    def _answer(self, session: Session, prepared: PreparedInput) -> Any:
+        session.reset()
+        run = session.invoke(Feed({self.position: prepared}))
+        return self.answer(run.decode(session.spec.decoder))

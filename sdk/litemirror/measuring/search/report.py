@@ -14,7 +14,7 @@ _TRIALS_SHOWN = 10
 
 @attrs.frozen
 class Trial:
-    """One way to settle the guesses, and its accuracy or mAP on ``count`` photos.
+    """One way to settle the guesses, and its accuracy or mAP on ``count`` inputs.
 
     A hopeless one is dropped early, and so has fewer. ``interval`` has 95% confidence.
     ``is_worse`` says that the data shows the best trial to be better.
@@ -46,7 +46,8 @@ class TaskSearch(Report):
     def lines(self) -> Iterator[str]:
         best = self.trials[0]
         measure = "mAP" if best.accuracy is None else "accuracy"
-        titles = [*best.settings, measure, "95% confidence", "photos"]
+        inputs = "sounds" if self.spec.picture_input is None else "photos"
+        titles = [*best.settings, measure, "95% confidence", inputs]
         yield from table([titles, *(trial.row() for trial in self.trials[:_TRIALS_SHOWN])])
         if others := self.trials[_TRIALS_SHOWN:]:
             yield f"  and {len(others)} more"

@@ -1,0 +1,122 @@
+"""A classifier's labelled inputs: a folder with a subfolder for each class, or a table of texts."""
+
+import collections
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from litemirror.inputs.folders import list_files
+from litemirror.measuring.evaluation.class_names import ClassNames, listed
+from litemirror.measuring.evaluation.labelled_table import read_pairs
+from litemirror.measuring.running import Subject, data_files
+from litemirror_signatures.errors import FileError
+
+_SHOWN_CHARACTERS = 57
+_TEXT_TITLES = "text sentence review comment message tweet content body query utterance".split()
+_LABEL_TITLES = "label labels class category sentiment intent target".split()
+
+
+class TableText(str):
+    """A text that reports name by its first words, as they name a file by its path."""
+
+    @property
+    def path(self) -> str:
+        return self[:_SHOWN_CHARACTERS] + "..." * (len(self) > _SHOWN_CHARACTERS)
+
+
+@attrs.frozen
+class LabelledSet:
+    """Each of the ``inputs`` has one of the ``names``, which stands for some ``classes``."""
+
+    inputs: Sequence[Any]
+    names: Sequence[str]
+    classes: Mapping[str, Sequence[int]]
+    loose_files: Sequence[str] = ()
+
+
+def read_folder(folder: str, subject: Subject) -> LabelledSet:
+    by_subfolder = _files_by_subfolder(folder)
+    loose_files = by_subfolder.pop("", [])
+    if not by_subfolder:
+        raise FileError(
+            f"{folder!r} has no subfolders; put each class's files in a subfolder that is "
+            "named after its label",
+            path=folder,
+        )
+    find = _classes_by_label if any(subject.labels) else _classes_by_index
+    classes = find(folder, list(by_subfolder), subject)
+    files = data_files([path for paths in by_subfolder.values() for path in paths])
+    names = [name for name, paths in by_subfolder.items() for _ in paths]
+    return LabelledSet(files, names, classes, loose_files)
+
+
+def read_texts(table: str, subject: Subject) -> LabelledSet:
+    """Without a header, the labels may also come before the texts."""
+    first, second = zip(*read_pairs(table, _TEXT_TITLES, _LABEL_TITLES), strict=True)
+    class_names = ClassNames(subject.labels)
+    for texts, names in (first, second), (second, first):
+        classes = _classes_of(set(names), class_names, subject)
+        if all(classes.values()):
+            return LabelledSet(list(map(TableText, texts)), names, classes)
+    names = min(second, first, key=lambda column: len(set(column)))
+    classes = _classes_of(set(names), class_names, subject)
+    unknown = [name for name in names if not classes[name]]
+    name = next((name for name in unknown if not _is_index(name.strip(), subject)), unknown[0])
+    advice = class_names.advice(name) if any(subject.labels) else "it has none, so set labels"
+    raise FileError(
+        f"the label {name!r:.100} in {table!r} matches no label of the model; {advice}. A header "
+        "needs the titles text and label.",
+        path=table,
+        arguments=("labels",),
+    )
+
+
+def _classes_of(names: set[str], class_names: ClassNames, subject: Subject) -> dict[str, list[int]]:
+    """The names are the model's labels, or else all are indices."""
+    classes = {name: class_names.indices(name.strip()) if name.strip() else [] for name in names}
+    if not all(classes.values()) and all(_is_index(name.strip(), subject) for name in names):
+        return {name: [int(name)] for name in names}
+    return classes
+
+
+def _is_index(name: str, subject: Subject) -> bool:
+    is_number = name.isascii() and name.isdecimal() and len(name) < 100
+    return is_number and int(name) < (subject.class_count or math.inf)
+
+
+def _files_by_subfolder(folder: str) -> dict[str, list[str]]:
+    """The files at any depth under each subfolder. The folder's own are under ""."""
+    files = collections.defaultdict(list)
+    for path in list_files(folder):
+        first, separator, _ = path.removeprefix(os.path.join(folder, "")).partition(os.sep)
+        files[first if separator else ""].append(path)
+    return files
+
+
+def _classes_by_label(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
+    class_names = ClassNames(subject.labels)
+    classes = {name: class_names.indices(name) for name in names}
+    if unknown := [name for name in names if not classes[name]]:
+        others = f" Nor do {listed(unknown[1:])}." if unknown[1:] else ""
+        raise FileError(
+            f"the subfolder {unknown[0]!r} of {folder!r} matches no label of the model; "
+            f"{class_names.advice(unknown[0])}.{others}",
+            path=os.path.join(folder, unknown[0]),
+            arguments=("labels",),
+        )
+    return classes
+
+
+def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
+    for name in names:
+        if not _is_index(name, subject):
+            raise FileError(
+                f"the model has no labels, and the subfolder {name!r} of {folder!r} is not the "
+                f"index of one of its {subject.class_count or 'own'} class(es); set labels",
+                path=os.path.join(folder, name),
+                arguments=("labels",),
+            )
+    return {name: [int(name)] for name in names}
