@@ -64,6 +64,8 @@ def _tensor(random, language):
         "color": _pick(random, "rgb", "bgr") if channels == 3 else None,
     }
     keywords["warp"] = bool(min(width, height) > 0 and random.random() < 0.3)
+    if keywords["antialias"] and random.random() < 0.5:
+        keywords["filter"] = "bicubic"
     if dtype == "float32" or quantization:
         count = _pick(random, 1, channels)
         keywords |= {"mean": random.uniform(0, 200, count), "std": random.uniform(30, 255, count)}

@@ -7,6 +7,7 @@ import attrs
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.cases import has_state
+from litemirror.apps.expressions import Member
 from litemirror.apps.languages import Language
 from litemirror.apps.names import parameter_names
 from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
@@ -24,7 +25,10 @@ _LONE_PARAMETERS = {"image": "frame", "sound": "samples", "text": "text"}
 
 @attrs.frozen
 class Parameter:
-    """A parameter of the generated ``run``. Without a recipe it takes the tensor's own values."""
+    """An input of the generated ``run``. Without a recipe it takes the tensor's own values.
+
+    BERT's inputs have one ``name``, since they are made from one text.
+    """
 
     name: str
     position: int
@@ -36,6 +40,13 @@ class Parameter:
     def needs_shape(self) -> bool:
         """Whether the number of values leaves the shape open."""
         return self.recipe is None and self.tensor.shape.count(-1) > 1
+
+    @property
+    def role(self) -> Member | None:
+        """Which of BERT's inputs it is, if any."""
+        if isinstance(self.recipe, TextRecipe) and self.recipe.tokenizer == "bert":
+            return Member("WordPieceInput.Role", self.recipe.role)
+        return None
 
 
 @attrs.frozen
@@ -62,6 +73,12 @@ class App:
         if self.second is None:
             return (self,)
         return attrs.evolve(self, name=f"{self.name}FirstStage", second=None), self.second
+
+    @property
+    def arguments(self) -> list[Parameter]:
+        """The parameters that a caller gives: the first of each name."""
+        firsts = {parameter.name: parameter for parameter in reversed(self.parameters)}
+        return [parameter for parameter in self.parameters if firsts[parameter.name] is parameter]
 
     @property
     def model_files(self) -> list[str]:
@@ -95,6 +112,12 @@ class App:
     def takes_sound(self) -> bool:
         """Whether one sound is all that it takes."""
         return [type(parameter.recipe) for parameter in self.parameters] == [SoundRecipe]
+
+    @property
+    def has_windows(self) -> bool:
+        """Whether it takes a sound in windows of a known length."""
+        recipe = self.parameters[0].recipe
+        return isinstance(recipe, SoundRecipe) and recipe.has_windows(None)
 
     @property
     def model_file(self) -> str:
@@ -171,10 +194,22 @@ def plan_parameters(
             'or set the decoder\'s kind to "raw"',
             arguments=("decoder", "task"),
         )
-    return tuple(
-        Parameter(name, at, tensors[at], recipes[at])
-        for name, at in zip(names, tensors, strict=True)
+    return _with_one_text(
+        [
+            Parameter(name, at, tensors[at], recipes[at])
+            for name, at in zip(names, tensors, strict=True)
+        ]
     )
+
+
+def _with_one_text(parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
+    """BERT's inputs share a name if they differ in their roles, and in nothing else."""
+    berts = [p.recipe for p in parameters if p.role and isinstance(p.recipe, TextRecipe)]
+    alike = [attrs.evolve(own, role="ids", data_type=berts[0].data_type) for own in berts]
+    are_one = len({own.role for own in berts}) == len(berts) and alike[1:] == alike[:-1]
+    if not are_one or any(p.name == "text" and not p.role for p in parameters):
+        return tuple(parameters)
+    return tuple(attrs.evolve(p, name="text") if p.role else p for p in parameters)
 
 
 def output_shapes(graph: GraphInfo, interpreter: Interpreter) -> tuple[Shape, ...]:
@@ -207,13 +242,14 @@ def _check_recipe(recipe: Recipe | None, tensor: TensorInfo) -> None:
         return InvalidOptionError(message, arguments=arguments)
 
     match recipe:
-        case ImageRecipe(filter=name) if name not in ("bilinear", "nearest"):
-            raise refusal(f"the {name} filter", "set filter to bilinear or nearest", "filter")
+        case ImageRecipe(filter=name) if name not in ("bilinear", "bicubic", "nearest"):
+            way_out = "set filter to bilinear, bicubic or nearest"
+            raise refusal(f"the {name} filter", way_out, "filter")
         case ImageRecipe(layout=layout) if layout.startswith("N") and tensor.shape[0] > 1:
             raise refusal("a batch of frames", "export the model with a batch size of 1")
-        case TextRecipe() if recipe.tokenizer != "regex" or recipe.role != "ids":
+        case TextRecipe(tokenizer="regex") if recipe.role != "ids":
             raise refusal(
-                f"the {recipe.tokenizer} tokenizer's {recipe.role}",
+                f"the regex tokenizer's {recipe.role}",
                 "tokenize in the app, and give .npy files of ids as the inputs here, so that the "
                 "class takes arrays",
             )

@@ -104,6 +104,8 @@ def _source(given: Any, prepared: PreparedInput, tensor: TensorInfo) -> Source:
             return Source(photo.convert("RGBA").tobytes(), prepared, origin, crops)
         case TextRecipe():
             return Source(read_text(given).encode(), prepared, origin)
+        case SoundRecipe() if prepared.samples is not None:
+            return Source(prepared.samples.tobytes(), prepared, prepared)
         case SoundRecipe(sample_rate=rate):
             values = _samples(prepared.array, tensor) if rate else prepared.array
             return Source(values.tobytes(), prepared, prepared)

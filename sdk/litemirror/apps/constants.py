@@ -12,7 +12,7 @@ from litemirror._core.settings import Values, settings_of
 from litemirror.apps.app import App, Parameter
 from litemirror.apps.expressions import Call, Code, Expression, Float32, Member, pascal_case
 from litemirror.apps.patterns import portable_pattern
-from litemirror.inputs.layouts import waveform_layout
+from litemirror.apps.sounds import sound_input
 from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders.anchors import ANCHORS
@@ -38,7 +38,7 @@ class Constants:
     def __init__(self, app: App) -> None:
         self._app = app
         self.tables: dict[str, Sequence[str]] = {}
-        self.properties = [self._input(p) for p in app.parameters if p.recipe]
+        self.properties = [self._input(p) for p in app.arguments if p.recipe]
         if app.decodes:
             call = self._decoder(app.spec.decoder)
             self.properties.append(Constant("decoder", *_commented(call, self._guesses(None))))
@@ -79,25 +79,24 @@ class Constants:
             call, comments = _commented(_image(recipe), guesses)
             call = Call("ImageInput", positional=[call])
         elif isinstance(recipe, SoundRecipe):
-            call, comments = _commented(_sound(recipe, parameter.tensor), guesses)
+            call, comments = _commented(sound_input(recipe, parameter.tensor), guesses)
         else:
             assert isinstance(recipe, TextRecipe)
             call, comments = _commented(self._text(recipe), guesses)
         return Constant(f"{parameter.name}Input", call, comments)
 
     def _text(self, recipe: TextRecipe) -> Call:
-        assert recipe.pattern is not None
+        owner = "WordPieceInput" if recipe.pattern is None else "TextInput"
         words = [f"{number} {word}" for word, number in recipe.vocabulary.items()]
         named: dict[str, Expression] = {
-            "pattern": portable_pattern(recipe.pattern),
             "vocabulary": self._table("vocabulary", words),
-            "lowercase": Member("TextInput.Lowercase", _LOWERCASE[recipe.lowercase]),
+            "lowercase": Member(f"{owner}.Lowercase", _LOWERCASE[recipe.lowercase]),
             "max_tokens": recipe.max_tokens,
-            "start_id": recipe.start_id,
-            "unknown_id": recipe.unknown_id,
-            "pad_id": recipe.pad_id if recipe.padded else None,
         }
-        return Call("TextInput", named)
+        if recipe.pattern is not None:
+            ids = {"start_id": recipe.start_id, "unknown_id": recipe.unknown_id}
+            named = {"pattern": portable_pattern(recipe.pattern), **named, **ids}
+        return Call(owner, {**named, "pad_id": recipe.pad_id if recipe.padded else None})
 
     def _decoder(self, decoder: Decoder) -> Call:
         return self.call(decoder, set(decoder.unused_settings()))
@@ -171,21 +170,6 @@ def _image(recipe: ImageRecipe) -> Call:
     if recipe.warp:  # It leaves nothing to resize, so the cheapest filter serves.
         named |= {"filter": Member("ImageRecipe.Filter", "nearest"), "warp": True}
     return Call("ImageRecipe", named)
-
-
-def _sound(recipe: SoundRecipe, tensor: TensorInfo) -> Call:
-    assert recipe.sample_rate is not None
-    layout = waveform_layout(tensor)
-    named: dict[str, Expression] = {
-        "sample_rate": recipe.sample_rate,
-        "channels": recipe.channels,
-        "shape": layout.shape,
-    }
-    if recipe.channels > 1:
-        named["channels_first"] = layout.channels_first
-    if recipe.hop:
-        named["hop_frames"] = max(1, round(recipe.hop * recipe.sample_rate))
-    return Call("SoundInput", named)
 
 
 def _floats(numbers: float | Sequence[float]) -> list[Float32]:

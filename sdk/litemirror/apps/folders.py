@@ -19,7 +19,7 @@ RECORD = ".litemirror-app.json"
 _FORMAT, _VERSION = "litemirror-app", 1
 
 _GOLDEN_FILE = re.compile(
-    r"case\d+_(crop\d+_)?((input|output|source)\d+\.bin|answer\.txt|pixels\.bin)"
+    r"case\d+_(crop\d+_)?((input|output|sound|source)\d+\.bin|answer\.txt|pixels\.bin)"
     r"|manifest\.json|\.gitattributes"
 )
 

@@ -45,7 +45,7 @@ def parameter_names(
         for tensor in tensors
     ]
     taken = [*language.keywords, *_MEMBERS]
-    taken += [f"{name}{ending}" for name in names for ending in ("Input", "Shape")]
+    taken += [f"{name}{ending}" for name in names for ending in ("Input", "Shape", "Tokens")]
     are_usable = len(set(names)) == len(names) and all(
         _IDENTIFIER.fullmatch(name) and len(name) <= _LONGEST_PARAMETER and name not in taken
         for name in names

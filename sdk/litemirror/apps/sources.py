@@ -5,16 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from litemirror.apps.app import App
 from litemirror.apps.constants import Constants
 from litemirror.apps.expressions import Call, Code, Expression
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.tasks.answers.landmarks import Landmarks
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
-_INPUT_FILES = {
-    "image": ("Frame", "Crop", "Pixels", "Placement", "Resizing", "ImageInput"),
-    "sound": ("SoundInput",),
-    "text": ("TextInput",),
-}
+_IMAGE_FILES = ("Frame", "Crop", "Pixels", "Placement", "Resizing", "ImageInput")
+_FEATURE_FILES = ("SoundFeatures", "FeatureFilters", "FourierTransform", "FeatureExtractor")
 _EVERY_DECODERS_FILES = ("Decoding", "Placement", "Results")
 
 
@@ -79,14 +76,22 @@ def readme(app: App, sources: Sequence[str], tests: Sequence[str]) -> str:
 def run_call(app: App, arguments: Mapping[str, Expression]) -> Call:
     """A call of the generated ``run``, in which a lone argument goes without its name."""
     named = dict(arguments)
-    positional = [named.pop(app.parameters[0].name)] if len(app.parameters) == 1 else []
+    positional = [named.pop(app.parameters[0].name)] if len(app.arguments) == 1 else []
     return Call("model.run", named, positional)
 
 
 def _support_files(app: App) -> Iterator[str]:
     yield from ("Graph", "Tensors")
     for parameter in app.parameters:
-        yield from _INPUT_FILES[parameter.recipe.kind] if parameter.recipe else ()
+        match parameter.recipe:
+            case ImageRecipe():
+                yield from _IMAGE_FILES
+            case SoundRecipe(waveform=True):
+                yield from ("SoundWindows", "SoundInput")
+            case SoundRecipe():
+                yield from ("SoundWindows", "FeatureInput", *_FEATURE_FILES)
+            case TextRecipe():
+                yield "WordPieceInput" if parameter.role else "TextInput"
     if not app.decodes:
         return
     decoder, language = app.spec.decoder, app.language
@@ -119,7 +124,7 @@ def _parameter_types(app: App) -> dict[str, str]:
 def _run_declaration(app: App, lone_label: str) -> Call:
     """``lone_label`` goes before a lone parameter, so that callers need not name it."""
     declarations = [f"{name}: {kind}" for name, kind in _parameter_types(app).items()]
-    if len(app.parameters) == 1:
+    if len(app.arguments) == 1:
         declarations[0] = lone_label + declarations[0]
     return Call("run", positional=list(map(Code, declarations)))
 

@@ -15,7 +15,7 @@ from litemirror.apps.sources import run_call
 from litemirror.golden.manifest import Manifest, StoredCase
 from litemirror.golden.recording import record_golden
 from litemirror.inputs.placement import Placement
-from litemirror.inputs.recipes import ImageRecipe, TextRecipe
+from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import TestRow
 from litemirror.tasks.answers.gaps import Tolerance
@@ -39,6 +39,7 @@ class _Check:
     stage: str
     run: Call
     positions: Sequence[int]
+    feature_positions: Sequence[int]
     tolerances: Sequence[float]
     decodes: bool
     confident_score: float | None
@@ -164,15 +165,23 @@ def _pixel_runs(plane: NDArray[Any]) -> bytes:
 def _check(
     app: App, number: int, stage: str, run: Call, stored: StoredCase, result: Result
 ) -> _Check:
+    rounded = [parameter.position for parameter in app.parameters if _is_rounded(parameter)]
     return _Check(
         case=number,
         stage=stage,
         run=run,
-        positions=[parameter.position for parameter in app.parameters],
+        positions=[p.position for p in app.parameters if p.position not in rounded],
+        feature_positions=rounded,
         tolerances=[float(f"{limits.tolerance:.3g}") for limits in stored.limits],
         decodes=app.decodes,
         confident_score=_confident_score(app.spec.decoder, stored, result),
     )
+
+
+def _is_rounded(parameter: Parameter) -> bool:
+    """Whether it holds features as floats, whose last bit may differ between languages."""
+    recipe = parameter.recipe
+    return isinstance(recipe, SoundRecipe) and not recipe.waveform and recipe.data_type.is_float
 
 
 def _confident_score(decoder: Decoder, stored: StoredCase, result: Result) -> float | None:

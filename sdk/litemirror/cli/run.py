@@ -27,7 +27,7 @@ from litemirror.tasks.runs import run_cases
     help="Labels or boxes.  [default: 5, or all boxes over the score threshold]",
 )
 @click.option("--output", "-o", metavar="DIR", help="Save outputs (.npy, .bin) and recipes here.")
-@click.option("--draw", metavar="FILE", help="Save the photo with the answer drawn on it.")
+@click.option("--draw", metavar="FILE", help="Save the photo or spectrogram with the answer on it.")
 @_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.threads)
 @_tasks.spec
 def command(
@@ -58,7 +58,7 @@ def command(
     cases = _tasks.cases(model, spec, inputs, texts)
     is_many = len(cases) > 1 or any(os.path.isdir(name.rpartition("=")[2]) for name in inputs)
     if is_many and draw:
-        raise click.UsageError("--draw saves one picture, so give it one photo.")
+        raise click.UsageError("--draw saves one picture, so give it one photo or sound.")
     view = View(spec.decoder, top, as_json)
     reports = run_cases(
         model, spec, cases, options, is_many=is_many, view=view, output=output, draw=draw

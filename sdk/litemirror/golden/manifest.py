@@ -41,7 +41,7 @@ DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _MAX_MANIFEST_BYTES = 64 << 20
 _SHOWN_CASES = 10
-_TENSOR_FILE = re.compile(r'"file": "(case\d+_(?:crop\d+_)?(?:input|output)\d+\.bin)"')
+_TENSOR_FILE = re.compile(r'"file": "(case\d+_(?:crop\d+_)?(?:input|output|sound)\d+\.bin)"')
 _BINARY_FILES = b"*.bin binary\n"
 
 

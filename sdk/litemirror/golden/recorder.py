@@ -22,7 +22,7 @@ from litemirror.golden.manifest import (
     StoredCase,
 )
 from litemirror.golden.self_test import self_tested
-from litemirror.golden.tensors import StoredInput, StoredOutput, StoredTensor
+from litemirror.golden.tensors import StoredInput, StoredOutput, StoredSound, StoredTensor
 from litemirror.inputs.files import is_file, path_of
 from litemirror.inputs.recipes import TextRecipe
 from litemirror.tasks.answers.keypoints import Keypoints
@@ -80,7 +80,7 @@ class Recorder:
         expected = decoder.cleared(run.outputs)
         samples = {kernels: decoder.cleared(outputs) for kernels, outputs in samples.items()}
         inputs = [
-            _stored_input(StoredTensor.write(self.folder, name, tensor, array), case, feed, at)
+            self._input(StoredTensor.write(self.folder, name, tensor, array), case, feed, at)
             for at, (tensor, array) in enumerate(zip(graph.inputs, run.inputs, strict=True))
         ]
         reader = Reader(decoder, graph.outputs, run.inputs, self.task.placement(inputs))
@@ -102,6 +102,20 @@ class Recorder:
         ]
         self.cases.append(StoredCase(tuple(inputs), tuple(outputs)))
         return run
+
+    def _input(self, tensor: StoredTensor, case: Case, feed: Feed, position: int) -> StoredInput:
+        if position not in case:  # It is state.
+            return StoredInput(tensor)
+        source, prepared = case[position], feed.prepared[position]
+        if isinstance(source, str) and isinstance(prepared.recipe, TextRecipe):
+            return StoredInput(tensor, text=source, recipe=prepared.recipe)
+        placement = None
+        if prepared.placements:  # The photo must not stay in memory.
+            placement = attrs.evolve(prepared.placements[0], open_photo=None)
+        path = path_of(source) if is_file(source) else None
+        samples, file = prepared.samples, path and os.path.basename(path)
+        sound = None if samples is None else StoredSound.write(self.folder, tensor, samples)
+        return StoredInput(tensor, file, None, prepared.recipe, placement, sound)
 
     def _warn_of_float16(self, reader: Reader, expected: Arrays, half: Arrays) -> None:
         advice = "Run it on the CPU, or forbid the GPU delegate to lose precision."
@@ -128,19 +142,6 @@ def _without_paths(spec: TaskSpec) -> dict[str, Any]:
 def _sees_nobody(result: Result) -> bool:
     scores = [point.score for point in result.keypoints or () if point.score is not None]
     return max(scores, default=1) < 0.5
-
-
-def _stored_input(tensor: StoredTensor, case: Case, feed: Feed, position: int) -> StoredInput:
-    if position not in case:  # It is state.
-        return StoredInput(tensor)
-    source, prepared = case[position], feed.prepared[position]
-    if isinstance(source, str) and isinstance(prepared.recipe, TextRecipe):
-        return StoredInput(tensor, text=source, recipe=prepared.recipe)
-    placement = None
-    if prepared.placements:  # The photo must not stay in memory.
-        placement = attrs.evolve(prepared.placements[0], open_photo=None)
-    path = path_of(source) if is_file(source) else None
-    return StoredInput(tensor, path and os.path.basename(path), None, prepared.recipe, placement)
 
 
 def _is_kind_guessed(spec: TaskSpec) -> bool:

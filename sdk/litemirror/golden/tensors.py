@@ -58,8 +58,7 @@ class StoredTensor:
     quantization_parameters: QuantizationParameters | None
 
     def __attrs_post_init__(self) -> None:
-        if not _PLAIN_NAME.fullmatch(self.file):
-            raise ValueError(f"{self.file!r} is not a plain file name")
+        _check_name(self.file)
         if min(self.shape, default=0) < 0:
             raise ValueError(f"{self.file} has the shape {self.shape}")
 
@@ -114,10 +113,7 @@ class StoredTensor:
     def read(self, folder: Path) -> NDArray[Any]:
         """The recorded values, checked against their checksum."""
         try:
-            data = _read_bytes(folder / self.file)
-            if checksum(data) != self.sha256:
-                raise ValueError(f"{self.file} has changed since it was recorded; record it again")
-            return self.unpack(data)
+            return self.unpack(_read_checked(folder / self.file, self.sha256))
         except InvalidInputByteSizeError:
             raise damaged(folder, f"{self.file} does not have its type and shape") from None
         except ValueError as error:
@@ -127,6 +123,18 @@ class StoredTensor:
         """What the app wrote under this name, if anything."""
         path = dumps / self.file
         return _read_bytes(path) if path.is_file() else None
+
+
+def _check_name(file: str) -> None:
+    if not _PLAIN_NAME.fullmatch(file):
+        raise ValueError(f"{file!r} is not a plain file name")
+
+
+def _read_checked(path: Path, sha256: str) -> bytes:
+    data = _read_bytes(path)
+    if checksum(data) != sha256:
+        raise ValueError(f"{path.name} has changed since it was recorded; record it again")
+    return data
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -139,6 +147,29 @@ def _read_bytes(path: Path) -> bytes:
 
 
 @attrs.frozen
+class StoredSound:
+    """The float32 samples that an input's features were computed from."""
+
+    file: str
+    sha256: str
+
+    def __attrs_post_init__(self) -> None:
+        _check_name(self.file)
+
+    @classmethod
+    def write(cls, folder: Path, tensor: StoredTensor, samples: NDArray[Any]) -> StoredSound:
+        file, data = tensor.file.replace("_input", "_sound"), pack(samples)
+        (folder / file).write_bytes(data)
+        return cls(file, checksum(data))
+
+    def read(self, folder: Path) -> NDArray[Any]:
+        try:
+            return np.frombuffer(_read_checked(folder / self.file, self.sha256), "<f4")
+        except ValueError as error:
+            raise damaged(folder, error) from None
+
+
+@attrs.frozen
 class StoredInput:
     """``source`` is a file's name. ``text`` is a text that was given as it is."""
 
@@ -147,6 +178,7 @@ class StoredInput:
     text: str | None = None
     recipe: Recipe | None = None
     placement: Placement | None = None
+    sound: StoredSound | None = None
 
     def __attrs_post_init__(self) -> None:
         if self.recipe and not _fits(self.recipe, self.tensor.shape):
@@ -158,10 +190,15 @@ class StoredInput:
         fields = json_fields(self)
         if fields["recipe"]:  # The task has it once, or names the model's own file.
             fields["recipe"].pop("vocabulary", None)
+        if not self.sound:
+            del fields["sound"]
         return {**fields.pop("tensor"), **fields}
 
 
 def _fits(recipe: Recipe, shape: Shape) -> bool:
+    if isinstance(recipe, SoundRecipe) and recipe.features:
+        has_rate = recipe.sample_rate is not None
+        return has_rate and math.prod(shape) % recipe.features.bands == 0 < math.prod(shape)
     if isinstance(recipe, SoundRecipe):
         has_channels = type(recipe.channels) is int and recipe.channels >= 1
         return has_channels and math.prod(shape) % recipe.channels == 0

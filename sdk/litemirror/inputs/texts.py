@@ -20,7 +20,9 @@ MAX_TEXT_BYTES = 1 << 20
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _BERT_SPECIAL_WORDS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _LONGEST_WORD = 100
-_PHONE_WORD = regex.compile(r"[^\t\n\f\r !-/:-@\[-`{-~\p{P}\p{Unified_Ideograph}]+")
+_PHONE_WORD = regex.compile(
+    r"[^\t\n\f\r !-/:-@\[-`{-~\p{P}\p{Unified_Ideograph}\uf900-\ufaff\U0002f800-\U0002fa1f]+"
+)
 
 
 def read_text(source: File) -> str:

@@ -58,10 +58,18 @@ class CaseReader:
 
     def kind_of(self, source: Any, position: int) -> Kind | None:
         tensor, recipe = self.tensors[position], self._recipes[position]
-        may_be_features = isinstance(recipe, SoundRecipe) and not recipe.sample_rate
+        may_be_features = isinstance(recipe, SoundRecipe) and not (
+            recipe.waveform and recipe.sample_rate
+        )
         if may_be_features and isinstance(source, np.ndarray):
             return None if has_shape_and_type(source, tensor) else SoundRecipe
         return kind_of_source(source, tensor, self.expected_kinds[position])
+
+    def holds_features(self, source: Any, position: int) -> bool:
+        """Whether an input of a sound's features is given those, and not samples."""
+        recipe = self._recipes[position]
+        takes_features = isinstance(recipe, SoundRecipe) and not recipe.waveform
+        return takes_features and self.kind_of(source, position) is None
 
     def bind(self, sources: Sequence[Any], named: Mapping[str, Any]) -> Case:
         """Sources go to their inputs by position or by name. One text serves all of BERT's."""

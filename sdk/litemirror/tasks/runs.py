@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -25,6 +26,9 @@ from litemirror_signatures.errors import (
     LiteMirrorError,
     UnsupportedOperatorError,
 )
+
+if TYPE_CHECKING:
+    from litemirror.tasks.timeline import Timeline
 
 
 def run_cases(
@@ -68,6 +72,12 @@ def run_cases(
             outdated += replaced_files(Path(output), draft, saved, is_whole=saved == names)
 
 
+def _timeline() -> "Timeline":
+    from litemirror.tasks.timeline import Timeline  # Its libraries are slow to import.
+
+    return Timeline()
+
+
 def file_of(case: NamedSources) -> str | None:
     return next((source.path for source in case if isinstance(source, DataFile)), None)
 
@@ -109,17 +119,23 @@ class _Job:
 
     def _report(self, session: Session, sources: NamedSources, folder: Path | None) -> RunReport:
         case, inputs, answers = session.cases.one(sources), [], []
+        timeline = _timeline() if self._draw and session.is_sound(case) else None
         for window, feed in enumerate(session.feeds(case)):
             result = session.run(feed)
+            if timeline:
+                timeline.add(result)
             if window == 0:
                 for at, item in feed.prepared.items():
                     tensor, file = session.graph.inputs[at], file_of((case[at],))
                     inputs.append(InputReport(tensor.position, tensor.name, file, item.recipe))
-                if self._draw:
+                if self._draw and not timeline:
                     picture = self._view.shown(result).draw()
                     self._files.file(self._draw, encoded(picture, self._draw))
             with self._saving:
                 if folder and not self._is_stopped:
                     save_result(folder, session.graph, feed, result, window)
             answers.append(self._view.report(result))
+        if self._draw and timeline:
+            picture = timeline.draw(sources[0], inputs[0].recipe)
+            self._files.file(self._draw, encoded(picture, self._draw))
         return RunReport(file_of(sources), inputs, answers, session.spec.assumed)

@@ -142,7 +142,8 @@ class Session:
             return False
         ((position, source),) = case.items()
         if isinstance(source, np.ndarray):  # Even if it has the size of one window.
-            return self.cases.expected_kinds[position] is SoundRecipe
+            is_expected = self.cases.expected_kinds[position] is SoundRecipe
+            return is_expected and not self.cases.holds_features(source, position)
         return self.cases.kind_of(source, position) is SoundRecipe
 
     def feeds(self, case: Case, hop: float | None = None) -> Iterator[Feed]:

@@ -39,7 +39,9 @@ def _from_sounds(session: Session, items: Iterator[Any], hop: float | None) -> I
     first = list(itertools.islice(items, 1))
     items = itertools.chain(first, items)
     has_windows = isinstance(recipe, SoundRecipe) and recipe.has_windows(hop)
-    if has_windows and any(map(holds_samples, first)):
+    if has_windows and any(
+        holds_samples(item) and not session.cases.holds_features(item, position) for item in first
+    ):
         yield from session.windows({position: items}, hop)
     elif first:
         yield from _from_frames(session, items, hop)

@@ -89,6 +89,16 @@ internal class GoldenCase(
         }
     }
 
+    /** Features in floats may differ by their rounding, since logarithms and sines do. */
+    fun checkFeatures(position: Int) {
+        val found = graph.inputs[position]
+        val expected = TensorData(found.spec)
+        expected.putOutput(golden("input", position), found.shape)
+        val difference = largestDifference(found, expected)
+        val tolerance = 1e-6 * expected.floats().maxOf { abs(it) } + 1e-9
+        if (difference > tolerance) fail("input $position is off by $difference")
+    }
+
     /** Kernels round differently on each device, so each output has its measured tolerance. */
     fun checkOutputs(tolerances: List<Double>) {
         for ((at, expected) in goldenOutputs().withIndex()) {

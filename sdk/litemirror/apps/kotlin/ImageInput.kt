@@ -41,7 +41,7 @@ internal data class ImageRecipe(
 
     enum class Align { CENTER, TOP_LEFT }
 
-    enum class Filter { BILINEAR, NEAREST }
+    enum class Filter { BILINEAR, NEAREST, BICUBIC }
 }
 
 /** Writes frames into a tensor. Its buffers and tables are kept while the frames' size is. */

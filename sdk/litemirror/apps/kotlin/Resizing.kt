@@ -1,6 +1,7 @@
 package litemirror
 
 import kotlin.math.abs
+import kotlin.math.withSign
 
 /** An axis of [from] pixels becomes one of [to], each of which spans [p] / [q] old pixels. */
 internal data class AxisScale(val from: Int, val to: Int, val p: Int = from, val q: Int = to) {
@@ -26,7 +27,7 @@ internal fun resizerFor(horizontal: AxisScale, vertical: AxisScale, recipe: Imag
         recipe.filter == ImageRecipe.Filter.NEAREST ->
             WindowResizer(nearestWindows(horizontal), nearestWindows(vertical), recipe)
         recipe.antialias ->
-            WindowResizer(triangleWindows(horizontal), triangleWindows(vertical), recipe)
+            WindowResizer(windows(horizontal, recipe), windows(vertical, recipe), recipe)
         else -> FourPixelResizer(PixelPairs(horizontal), PixelPairs(vertical), recipe)
     }
 
@@ -94,7 +95,7 @@ private class Window(val first: Int, val weights: IntArray) {
         return rgb(level(red), level(green), level(blue))
     }
 
-    fun level(sum: Int): Int = minOf(sum shr WEIGHT_BITS, 255)
+    fun level(sum: Int): Int = (sum shr WEIGHT_BITS).coerceIn(0, 255)
 }
 
 private fun nearestWindows(axis: AxisScale): List<Window> =
@@ -103,14 +104,25 @@ private fun nearestWindows(axis: AxisScale): List<Window> =
         .map { Window(minOf(it.toInt(), axis.from - 1), intArrayOf(1 shl WEIGHT_BITS)) }
         .toList()
 
-/** Pillow's bilinear filter, which widens to cover all the pixels that it shrinks. */
-private fun triangleWindows(axis: AxisScale): List<Window> = List(axis.to) { index ->
-    val support = maxOf(axis.roundedStep, 1.0)
+/** Pillow's bilinear or bicubic filter, which widens to cover all the pixels that it shrinks. */
+private fun windows(axis: AxisScale, recipe: ImageRecipe): List<Window> = List(axis.to) { index ->
+    val isCubic = recipe.filter == ImageRecipe.Filter.BICUBIC
+    val widening = maxOf(axis.roundedStep, 1.0)
+    val support = if (isCubic) 2 * widening else widening
     val centre = axis.roundedStart + (index + 0.5) * axis.roundedStep
     val span = maxOf(0, nearest(centre - support))..<minOf(axis.from, nearest(centre + support))
-    val heights = span.map { maxOf(0.0, 1 - abs((it - centre + 0.5) * (1 / support))) }
+    val distances = span.map { abs((it - centre + 0.5) * (1 / widening)) }
+    val heights = distances.map { if (isCubic) cubic(it) else maxOf(0.0, 1 - it) }
     val total = heights.sum()
-    Window(span.first, heights.map { nearest(it / total * (1 shl WEIGHT_BITS)) }.toIntArray())
+    val weights = heights.map { it / total * (1 shl WEIGHT_BITS) }
+    Window(span.first, weights.map { (it + 0.5.withSign(it)).toInt() }.toIntArray())
+}
+
+/** The Catmull-Rom spline, in Pillow's order of operations. */
+private fun cubic(x: Double): Double = when {
+    x < 1 -> (1.5 * x - 2.5) * x * x + 1
+    x < 2 -> (((x - 5) * x + 8) * x - 4) * -0.5
+    else -> 0.0
 }
 
 /** The old pixels that any window reads, and the windows with their places among those. */

@@ -77,6 +77,16 @@ struct GoldenCase {
     }
   }
 
+  /// Features in floats may differ by their rounding, since logarithms and sines do.
+  func checkFeatures(position: Int) throws {
+    let found = graph.inputs[position]
+    let data = try golden("input", position)
+    let expected = stored(TensorData(found.spec, shape: found.shape, data: data))
+    let difference = largestDifference(stored(found), expected)
+    let tolerance = 1e-6 * expected.reduce(0) { max($0, abs($1)) } + 1e-9
+    if difference > tolerance { fail("input \(position) is off by \(difference)") }
+  }
+
   /// Kernels round differently on each device, so each output has its measured tolerance.
   func checkOutputs(tolerances: [Double]) throws {
     for (at, expected) in try goldenOutputs().enumerated() {

@@ -25,7 +25,7 @@ struct ImageRecipe {
 
   enum Align { case center, topLeft }
 
-  enum Filter { case bilinear, nearest }
+  enum Filter { case bilinear, nearest, bicubic }
 
   let width: Int?
   let height: Int?

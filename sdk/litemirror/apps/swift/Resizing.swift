@@ -26,7 +26,7 @@ func resizerFor(_ horizontal: AxisScale, _ vertical: AxisScale, _ recipe: ImageR
     return WindowResizer(nearestWindows(horizontal), nearestWindows(vertical), recipe)
   }
   if recipe.antialias {
-    return WindowResizer(triangleWindows(horizontal), triangleWindows(vertical), recipe)
+    return WindowResizer(tapWindows(horizontal, recipe), tapWindows(vertical, recipe), recipe)
   }
   return FourPixelResizer(PixelPairs(horizontal), PixelPairs(vertical), recipe)
 }
@@ -115,7 +115,7 @@ private struct TapWindow {
     return rgb(level(red), level(green), level(blue))
   }
 
-  private func level(_ sum: Int32) -> Int32 { min(sum >> weightBits, 255) }
+  private func level(_ sum: Int32) -> Int32 { min(max(sum >> weightBits, 0), 255) }
 }
 
 private func nearestWindows(_ axis: AxisScale) -> [TapWindow] {
@@ -124,18 +124,28 @@ private func nearestWindows(_ axis: AxisScale) -> [TapWindow] {
     .map { TapWindow(first: min(Int($0), axis.from - 1), weights: [1 << weightBits]) }
 }
 
-/// Pillow's bilinear filter, which widens to cover all the pixels that it shrinks.
-private func triangleWindows(_ axis: AxisScale) -> [TapWindow] {
-  let support = max(axis.roundedStep, 1)
+/// Pillow's bilinear or bicubic filter, which widens to cover all the pixels that it shrinks.
+private func tapWindows(_ axis: AxisScale, _ recipe: ImageRecipe) -> [TapWindow] {
+  let isCubic = recipe.filter == .bicubic
+  let widening = max(axis.roundedStep, 1)
+  let support = isCubic ? 2 * widening : widening
   return (0..<axis.to).map { index in
     let centre = axis.roundedStart + (Double(index) + 0.5) * axis.roundedStep
     let span = max(0, nearest(centre - support))..<min(axis.from, nearest(centre + support))
-    let distances = span.map { (Double($0) - centre + 0.5) * (1 / support) }
-    let heights = distances.map { max(0, 1 - abs($0)) }
+    let distances = span.map { abs((Double($0) - centre + 0.5) * (1 / widening)) }
+    let heights = distances.map { isCubic ? cubic($0) : max(0, 1 - $0) }
     let total = heights.reduce(0, +)
-    let weights = heights.map { Int32(nearest($0 / total * Double(1 << weightBits))) }
+    let weights = heights.map { Int32(($0 / total * Double(1 << weightBits)).rounded()) }
     return TapWindow(first: span.lowerBound, weights: weights)
   }
+}
+
+/// The Catmull-Rom spline, in Pillow's order of operations.
+private func cubic(_ x: Double) -> Double {
+  if x >= 2 { return 0 }
+  if x < 1 { return (1.5 * x - 2.5) * x * x + 1 }
+  let polynomial = ((x - 5) * x + 8) * x - 4
+  return polynomial * -0.5
 }
 
 /// The old pixels that any window reads, and the windows with their places among those.

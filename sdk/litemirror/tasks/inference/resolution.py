@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 from litemirror._core.assumptions import Assumption, warn_of
 from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.arrays import has_shape_and_type
 from litemirror.inputs.recipes import ImageRecipe, Recipe
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
@@ -72,7 +74,8 @@ class Resolution:
         """One input's recipe for a source, with ``keywords`` on top. None for plain values."""
         tensor, keywords = self._graph.inputs[position], layered(self._keywords[position], keywords)
         kind = kind_of_source(source, tensor, expected_kind(self._graph, tensor, keywords))
-        if kind is None:
+        is_finished = isinstance(source, np.ndarray) and has_shape_and_type(source, tensor)
+        if kind is None or (is_finished and keywords.get("features") is not None):
             return None
         recipe, _ = plan(kind, self._graph, tensor, keywords)
         if kind is ImageRecipe and (usual := self._usual(position, recipe, keywords)):

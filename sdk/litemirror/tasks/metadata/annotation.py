@@ -145,6 +145,8 @@ def _differences(graph: GraphInfo, spec: TaskSpec) -> Iterator[str]:
     for recipe in spec.inputs:
         if isinstance(recipe, ImageRecipe):
             yield from _image_differences(recipe)
+        elif isinstance(recipe, SoundRecipe) and recipe.features:
+            yield "feed a model a sound's samples, and compute no features"
         elif isinstance(recipe, SoundRecipe) and not recipe.sample_rate:
             yield "need a sample rate, which the task does not set"
         elif isinstance(recipe, TextRecipe):

@@ -36,6 +36,8 @@ def with_inputs(
         match recipe:
             case ImageRecipe():
                 about = _image(about, recipe)
+            case SoundRecipe(waveform=False):  # Audio properties would promise a waveform.
+                about = attrs.evolve(about, name=about.name or "features", image=None, audio=None)
             case SoundRecipe():
                 audio = AudioProperties(recipe.sample_rate or 0, recipe.channels)
                 about = attrs.evolve(about, name=about.name or "audio", image=None, audio=audio)
