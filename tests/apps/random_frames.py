@@ -115,6 +115,7 @@ def _yuv(random, width, height, start, stride, turn):
     u_start, v_start = _pick(random, (first, second), (second, first))
     data = random.bytes(second + plane_size)
     shared = {"uv_pixel_stride": pixel_stride, "video_range": _pick(random, True, False)}
+    shared["matrix"] = _pick(random, "bt601", "bt709")
     planes = data[start:], data[u_start:], data[v_start:]
     strides = {"y_row_stride": stride, "uv_row_stride": uv_stride}
     frame = lm.CameraFrame.yuv420(*planes, width, height, **strides, **shared, **turn)

@@ -74,10 +74,10 @@ class Language:
         raise NotImplementedError
 
     def has_file(self, name: str) -> bool:
-        return (self.folder / f"{name}{self.suffix}").is_file()
+        return (self.folder / "support" / f"{name}{self.suffix}").is_file()
 
     def support_file(self, name: str, package: str) -> str:
-        text = (self.folder / f"{name}{self.suffix}").read_text("utf-8")
+        text = (self.folder / "support" / f"{name}{self.suffix}").read_text("utf-8")
         naming = rf"(?m)^({self.package_statement} (?:struct )?){self.default_package}\b"
         return re.sub(naming, lambda found: found[1] + package, text)
 

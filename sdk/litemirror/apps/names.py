@@ -55,7 +55,7 @@ def parameter_names(
 
 def _is_free(name: str, language: Language) -> bool:
     # File names are compared without their case, as on macOS and Windows.
-    files = [path.stem.lower() for path in language.folder.glob(f"*{language.suffix}")]
+    files = [path.stem.lower() for path in language.folder.rglob(f"*{language.suffix}")]
     is_taken = name in language.keywords or name in _used_names(language) or name.lower() in files
     return bool(_IDENTIFIER.fullmatch(name)) and not is_taken
 

@@ -99,7 +99,7 @@ def _support_files(app: App) -> Iterator[str]:
         if not language.has_file(name):
             raise InvalidOptionError(
                 f"cannot generate the {decoder.kind} decoder in {language.name.title()}: "
-                f"litemirror lacks the file apps/{language.name}/{name}{language.suffix}",
+                f"litemirror lacks the file apps/{language.name}/support/{name}{language.suffix}",
                 arguments=("decoder", "task"),
             )
         yield name

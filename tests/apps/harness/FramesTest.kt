@@ -86,6 +86,7 @@ class FramesTest {
                     videoRange = flag("video_range"),
                     rotation = rotation,
                     mirrored = mirrored,
+                    matrix = enumValueOf(text("matrix").uppercase()),
                 )
             }
         }

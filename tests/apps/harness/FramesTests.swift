@@ -52,7 +52,7 @@ private struct Entry {
       width: Int(text("tensor_width")), height: Int(text("tensor_height")), layout: text("layout"),
       color: choice("color", [.rgb, .bgr, .grayscale, .rgba]),
       resize: choice("resize", [.stretch, .crop, .pad]),
-      filter: choice("filter", [.bilinear, .nearest]),
+      filter: choice("filter", [.bilinear, .nearest, .bicubic]),
       antialias: flag("antialias"), padColor: Pixel(int("pad_color")),
       mean: numbers("mean").map { Float($0) }, std: numbers("std").map { Float($0) },
       warp: flag("warp"))
@@ -85,6 +85,7 @@ private struct Entry {
     return try .yuv420(
       y: plane("start"), u: plane("u_start"), v: plane("v_start"), width: width, height: height,
       yRowStride: stride, uvRowStride: int("uv_stride"), uvPixelStride: int("uv_pixel_stride"),
-      videoRange: flag("video_range"), rotation: rotation, mirrored: mirrored)
+      videoRange: flag("video_range"), rotation: rotation, mirrored: mirrored,
+      matrix: choice("matrix", [.bt601, .bt709]))
   }
 }

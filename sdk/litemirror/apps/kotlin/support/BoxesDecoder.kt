@@ -1,0 +1,42 @@
+package litemirror
+
+/**
+ * Reads the four outputs of the standard post-process. [output] has the boxes, and [boxOrder] gives
+ * the places of left, top, right and bottom in each.
+ */
+internal class BoxesDecoder(
+    private val output: Int,
+    private val classesOutput: Int,
+    private val scoresOutput: Int,
+    private val countOutput: Int,
+    private val boxOrder: List<Int>,
+    private val units: Units,
+    var minScore: Double,
+    private val calibration: Calibration? = null,
+    private val labels: List<String> = emptyList(),
+) {
+    var maxResults: Int? = null
+
+    fun decode(item: DecoderItem): List<Detection> {
+        val boxes = item.values(output)
+        val classes = item.values(classesOutput)
+        val scores = item.values(scoresOutput)
+        val claimed = item.values(countOutput).maxOrNull()?.toInt() ?: 0
+        val candidates = List(claimed.coerceIn(0, boxes.size / 4)) { row ->
+            val (left, top, right, bottom) = boxOrder.map { boxes[4 * row + it] }
+            val corners = Corners(
+                units.x(left, item.placement),
+                units.y(top, item.placement),
+                units.x(right, item.placement),
+                units.y(bottom, item.placement),
+            )
+            val index = classes[row].toInt()
+            val score = scores[row].toDouble()
+            Candidate(row, index, calibration?.apply(index, score) ?: score, corners)
+        }
+        val found = candidates.filter { it.score > minScore && it.corners.isFinite }.bestFirst()
+        return found.take(maxResults ?: found.size).map {
+            Detection(it.index, labelOf(it.index, labels), it.score, item.placement.box(it.corners))
+        }
+    }
+}

@@ -1,0 +1,64 @@
+package litemirror
+
+import kotlin.math.floor
+import kotlin.math.round
+
+/** Reads a segmentation model's grid, which covers the input tensor. */
+internal class MaskDecoder(
+    private val output: Int,
+    private val values: Values,
+    private val channelsFirst: Boolean,
+    var minScore: Double = 0.5,
+    private val labels: List<String> = emptyList(),
+) {
+    enum class Values {
+        /** A score for each class, of which the best wins. */
+        SCORES,
+
+        /** The class itself. */
+        INDICES,
+
+        /** Of class 1, which counts where it is over the score threshold. */
+        PROBABILITY,
+    }
+
+    fun decode(item: DecoderItem): Segmentation {
+        val shape = item.shape(output)
+        val (rows, columns) = if (channelsFirst) shape.takeLast(2) else shape
+        val grid = classes(item.values(output), rows * columns)
+        val placement = item.placement
+        val mask = lazy { mask(grid, columns, rows, placement) }
+        return Segmentation(coverage(grid), placement.photoWidth, placement.photoHeight, mask)
+    }
+
+    private fun classes(numbers: FloatArray, cells: Int): IntArray {
+        val channels = numbers.size / cells
+        return IntArray(cells) { cell ->
+            when {
+                values == Values.INDICES -> round(numbers[cell]).toInt()
+                values == Values.PROBABILITY -> if (numbers[cell] > minScore) 1 else 0
+                channelsFirst -> numbers.argmax(cell, channels, cells)
+                else -> numbers.argmax(cell * channels, channels, 1)
+            }
+        }
+    }
+
+    private fun coverage(grid: IntArray): List<Category> {
+        val counts = grid.asList().groupingBy { it }.eachCount().toSortedMap()
+        return counts.map { (index, count) ->
+            Category(index, labelOf(index, labels), count.toDouble() / grid.size)
+        }.ranked()
+    }
+
+    /** Each pixel has the class of the cell under its centre, or 0 outside the grid. */
+    private fun mask(grid: IntArray, columns: Int, rows: Int, placement: Placement): IntArray {
+        val toGrid = placement.toGrid(columns, rows)
+        return IntArray(placement.photoWidth * placement.photoHeight) { at ->
+            val x = at % placement.photoWidth + 0.5
+            val y = at / placement.photoWidth + 0.5
+            val column = floor(toGrid.x(x, y)).toInt()
+            val row = floor(toGrid.y(x, y)).toInt()
+            if (column in 0..<columns && row in 0..<rows) grid[row * columns + column] else 0
+        }
+    }
+}

@@ -1,0 +1,198 @@
+/// How a frame becomes a tensor: it is resized, and each level becomes (level - mean) / std, which
+/// is then quantized if the tensor is. Without a mean, the levels are stored as they are.
+///
+/// A side that is nil follows the frame. `layout` names the tensor's axes, such as "NHWC". With
+/// a `cropFraction`, the frame is resized to more than the tensor, which keeps its centre. In a
+/// `transposed` tensor, `width` counts the frame's rows. A `warp` resizes as MediaPipe does.
+nonisolated struct ImageRecipe {
+  enum Color {
+    case rgb, bgr, grayscale, rgba
+
+    /// The tensor's channels, where 0 to 3 stand for red, green, blue and alpha.
+    var channels: [Int] {
+      switch self {
+      case .rgb: return [0, 1, 2]
+      case .bgr: return [2, 1, 0]
+      case .grayscale: return [0]
+      case .rgba: return [0, 1, 2, 3]
+      }
+    }
+  }
+
+  enum Resize { case stretch, crop, pad }
+
+  enum CropRounding { case even, down }
+
+  enum Align { case center, topLeft }
+
+  enum Filter { case bilinear, nearest, bicubic }
+
+  let width: Int?
+  let height: Int?
+  let layout: String
+  let color: Color
+  let resize: Resize
+  let filter: Filter
+  let antialias: Bool
+  let padColor: Pixel
+  var mean: [Float] = []
+  var std: [Float] = []
+  var cropFraction: Double?
+  var cropRounding = CropRounding.even
+  var align = Align.center
+  var transposed = false
+  var warp = false
+}
+
+/// Writes frames into a tensor. Its buffers and tables are kept while the frames' size is.
+nonisolated final class ImageInput {
+  /// Where the tensor lies in the last frame's photo.
+  private(set) var placement: Placement
+  private let recipe: ImageRecipe
+  private var canvas: Canvas?
+
+  init(_ recipe: ImageRecipe) {
+    self.recipe = recipe
+    placement = Placement(width: recipe.width ?? 1, height: recipe.height ?? 1)
+  }
+
+  func write(_ source: any Frame, to tensor: inout TensorData) throws {
+    let frame: any Frame = recipe.warp ? try Crop(warping: source, by: recipe) : source
+    let canvas = canvas.flatMap { $0.isFor(frame) ? $0 : nil } ?? Canvas(recipe, frame, tensor.spec)
+    self.canvas = canvas
+    canvas.draw(frame)
+    try tensor.store(canvas.values, shape: canvas.shape)
+    placement = frame.placement.derived(
+      width: canvas.width, height: canvas.height, transform: canvas.toFrame)
+  }
+}
+
+/// The tensor's values for frames of one size. The padding is drawn only once.
+nonisolated private final class Canvas {
+  private static let alpha = 3
+
+  let width: Int
+  let height: Int
+  let shape: [Int]
+  let toFrame: Transform
+  private(set) var values: [Float]
+
+  private let channels: [Int]
+  /// The tensor's size along the frame's own axes.
+  private let columns: Int
+  private let rows: Int
+  private let pixelStride: Int
+  private let columnStride: Int
+  private let rowStride: Int
+  private let channelStride: Int
+  private let tables: [[Float]]
+  private let left: Int
+  private let top: Int
+  private let horizontal: AxisScale
+  private let vertical: AxisScale
+  private var resizer: any Resizer
+
+  init(_ recipe: ImageRecipe, _ frame: any Frame, _ spec: TensorSpec) {
+    let (across, down) =
+      recipe.transposed ? (frame.height, frame.width) : (frame.width, frame.height)
+    width = recipe.width ?? scaled(across, recipe.height ?? down, down)
+    height = recipe.height ?? scaled(down, width, across)
+    (columns, rows) = recipe.transposed ? (height, width) : (width, height)
+    channels = recipe.color.channels
+    let sizes: [Character: Int] = ["H": height, "W": width, "C": channels.count]
+    shape = recipe.layout.map { sizes[$0] ?? 1 }
+    values = Array(repeating: 0, count: shape.reduce(1, *))
+
+    let isPlanar = recipe.layout.hasSuffix("CHW")
+    pixelStride = isPlanar ? 1 : channels.count
+    columnStride = pixelStride * (recipe.transposed ? width : 1)
+    rowStride = pixelStride * (recipe.transposed ? 1 : width)
+    channelStride = isPlanar ? width * height : 1
+    tables = channels.indices.map { Self.table($0, recipe, spec) }
+    (horizontal, vertical) = Self.scales(recipe, frame.width, frame.height, columns, rows)
+    resizer = resizerFor(horizontal, vertical, recipe)
+    left = Self.offset(recipe, room: columns, horizontal)
+    top = Self.offset(recipe, room: rows, vertical)
+    let upright = Transform(
+      xx: horizontal.step, dx: horizontal.start - Double(left) * horizontal.step,
+      yy: vertical.step, dy: vertical.start - Double(top) * vertical.step)
+    toFrame = recipe.transposed ? upright.after(Transform(xx: 0, xy: 1, yx: 1, yy: 0)) : upright
+    pad(with: recipe.color == .grayscale ? grey(recipe.padColor) : recipe.padColor)
+  }
+
+  func isFor(_ frame: any Frame) -> Bool {
+    frame.width == horizontal.from && frame.height == vertical.from
+  }
+
+  func draw(_ frame: any Frame) {
+    resizer.resize(frame) { y, pixels in
+      guard (0..<rows).contains(top + y) else { return }
+      let kept = pixels[max(0, -left)..<min(pixels.count, columns - left)]
+      for (index, channel) in channels.enumerated() {
+        let (table, columnStride) = (tables[index], columnStride)
+        var at = index * channelStride + (top + y) * rowStride + max(0, left) * columnStride
+        values.withUnsafeMutableBufferPointer { values in
+          table.withUnsafeBufferPointer { table in
+            for pixel in kept {
+              values[at] = table[channel == Self.alpha ? 255 : Int(channelOf(pixel, channel))]
+              at &+= columnStride
+            }
+          }
+        }
+      }
+    }
+  }
+
+  private func pad(with color: Pixel) {
+    for (index, channel) in channels.enumerated() {
+      let value = tables[index][channel == Self.alpha ? 0 : Int(channelOf(color, channel))]
+      for at in 0..<width * height { values[index * channelStride + at * pixelStride] = value }
+    }
+  }
+
+  /// What the tensor stores for each of a channel's 256 levels.
+  private static func table(_ index: Int, _ recipe: ImageRecipe, _ spec: TensorSpec) -> [Float] {
+    let levels = (0..<256).map { Float($0) }
+    if recipe.mean.isEmpty { return levels }
+    let mean = recipe.mean[index % recipe.mean.count]
+    let std = recipe.std[index % recipe.std.count]
+    return levels.map { spec.quantize(($0 - mean) / std) }
+  }
+
+  /// Where the resized frame begins in the tensor. It is below 0 in a crop.
+  private static func offset(_ recipe: ImageRecipe, room: Int, _ axis: AxisScale) -> Int {
+    if axis.to > room && recipe.cropRounding == .even {
+      return Int((Double(room - axis.to) / 2).rounded(.toNearestOrEven))
+    }
+    return axis.to < room && recipe.align == .topLeft ? 0 : (room - axis.to) / 2
+  }
+
+  private static func scales(_ recipe: ImageRecipe, _ w: Int, _ h: Int, _ columns: Int, _ rows: Int)
+    -> (AxisScale, AxisScale)
+  {
+    func whole(_ from: Int, _ to: Int) -> AxisScale {
+      AxisScale(from: from, to: to, p: from, q: to)
+    }
+    let fraction = recipe.cropFraction ?? 1
+    let (width, height) = (Int(Double(columns) / fraction), Int(Double(rows) / fraction))
+    let isWider = w * height > h * width
+    let (p, q) = isWider ? (h, height) : (w, width)
+    switch recipe.resize {
+    case .stretch:
+      return (whole(w, width), whole(h, height))
+    case .crop where recipe.cropFraction != nil:
+      return (whole(w, w * q / p), whole(h, h * q / p))
+    case .crop:
+      return (AxisScale(from: w, to: width, p: p, q: q), AxisScale(from: h, to: height, p: p, q: q))
+    case .pad where isWider:
+      return (whole(w, width), whole(h, scaled(h, width, w)))
+    case .pad:
+      return (whole(w, scaled(w, height, h)), whole(h, height))
+    }
+  }
+}
+
+/// A side times `p / q`. A half goes to the even number.
+nonisolated private func scaled(_ side: Int, _ p: Int, _ q: Int) -> Int {
+  max(1, Int((Double(side * p) / Double(q)).rounded(.toNearestOrEven)))
+}
