@@ -13,6 +13,14 @@ from pathlib import Path
 
 STAND_INS = Path(__file__).resolve().parent / "stand_ins"
 JUNIT = Path("/usr/share/java/junit4.jar")
+XCODE_26 = ["-default-isolation", "MainActor", "-enable-upcoming-feature", "MemberImportVisibility"]
+_STAND_IN_PACKAGE = """// swift-tools-version: 5.9
+import PackageDescription
+
+let package = Package(
+  name: "NAME", products: [.library(name: "NAME", targets: ["NAME"])],
+  targets: [.target(name: "NAME", path: "Sources")])
+"""
 
 
 class MissingToolError(Exception):
@@ -76,18 +84,28 @@ class Kotlin(Toolchain):
 
     def build(self, folder, optimize=False):
         """The JVM optimizes by itself, whatever ``optimize`` says."""
-        sources = sorted(Path(folder).resolve().glob("*.kt"))
+        sources = sources_in(folder, self.suffix)
         self._compile(self.javac, "-d", "binding", *STAND_INS.rglob("*.java"))
-        classpath = os.pathsep.join(["binding", str(JUNIT)])
-        options = ["-Werror", "-include-runtime", "-classpath", classpath]
-        self._compile(self.kotlinc, *options, "-d", "app.jar", *sources)
+        self.compile(sources, "app.jar", "-include-runtime")
         texts = [source.read_text("utf-8") for source in sources]
         self.classes = [_kotlin_class(text) for text in texts if _first(r"^ +(@Test)\b", text)]
 
-    def _test_command(self, resources):
-        classpath = os.pathsep.join(["app.jar", "binding", str(JUNIT), str(resources)])
+    def compile(self, sources, jar, *options):
+        """A module of its own, which sees only what is public in app.jar."""
+        classpath = os.pathsep.join(["binding", str(JUNIT), *map(str, self.work.glob("app.jar"))])
+        self._compile(self.kotlinc, "-Werror", *options, "-cp", classpath, "-d", jar, *sources)
+
+    def _test_command(self, folder):
+        """As in an APK, the assets are among the resources. The heap is a small phone's."""
+        apk = self.work / "apk"
+        shutil.rmtree(apk, ignore_errors=True)
+        apk.mkdir()
+        is_module = (folder / "build.gradle.kts").exists()
+        (apk / "assets").symlink_to(folder / "src/main/assets" if is_module else folder)
+        resources = folder / "src/androidTest/resources" if is_module else folder
+        classpath = os.pathsep.join(map(str, ["app.jar", "binding", JUNIT, apk, resources]))
         java = self.javac.with_name("java")
-        return [java, "-classpath", classpath, "org.junit.runner.JUnitCore", *self.classes]
+        return [java, "-Xmx128m", "-cp", classpath, "org.junit.runner.JUnitCore", *self.classes]
 
 
 class Swift(Toolchain):
@@ -95,38 +113,63 @@ class Swift(Toolchain):
 
     def __init__(self, work):
         super().__init__(work)
-        self.swiftc = self._find("swiftc", "install Swift 6 from swift.org")
+        self.swiftc = self._find("swiftc", "install Swift 6.2 or later from swift.org")
 
     def build(self, folder, optimize=False):
-        """The binding, the app and the tests are three modules, as they are in Xcode."""
-        sources = sorted(Path(folder).resolve().glob("*.swift"))
-        texts = {source: source.read_text("utf-8") for source in sources}
-        tests = {path: text for path, text in texts.items() if _first(r"^import (XCTest)$", text)}
-        app = _first(r"^@testable import (\w+)$", "".join(tests.values())) or "App"
+        """A package is built by SwiftPM, in its debug configuration."""
+        texts = {path: path.read_text("utf-8") for path in sources_in(folder, self.suffix)}
+        tests = {path: text for path, text in texts.items() if _first("^(@testable) import", text)}
         cases = {
             name: re.findall(r"^ +func (test\w+)\(", text, re.MULTILINE)
             for text in tests.values()
             if (name := _first(r"^(?:final )?class (\w+): XCTestCase", text))
         }
         self.classes = list(cases)
+        is_compiled = any(path.stem == "CompiledModelEngine" for path in texts)
+        binding = "LiteRT" if is_compiled else "TensorFlowLite"
+        if (Path(folder) / "Package.swift").exists():
+            self._build_package(Path(folder), binding)
+            return
         (self.work / "main.swift").write_text(_swift_main(cases), "utf-8")
+        app = _first(r"^@testable import (\w+)$", "".join(tests.values())) or "App"
+        sources = [path for path in texts if path not in tests]
+        self._build_loose(sources, tests, app, binding, optimize)
 
+    def _build_loose(self, sources, tests, app, binding, optimize):
+        """The binding, the app and the tests are three modules, as they are in Xcode."""
         common = [self.swiftc, "-whole-module-optimization", "-I", "."]
         strict = ["-swift-version", "6", "-warnings-as-errors", "-O" if optimize else "-Onone"]
         library = ["-parse-as-library", "-emit-module", "-emit-object", "-module-name"]
-        self._compile(*common, *library, "TensorFlowLite", *STAND_INS.rglob("*.swift"))
-        app_sources = [source for source in sources if source not in tests]
-        self._compile(*common, *strict, "-enable-testing", *library, app, *app_sources)
-        objects = ["TensorFlowLite.o", f"{app}.o"]
+        for module in binding, "CoreVideo":
+            self._compile(*common, *library, module, *_stand_in(module))
+        self._compile(*common, *strict, "-typecheck", "-parse-as-library", *sources)
+        self._compile(*common, *strict, *XCODE_26, "-enable-testing", *library, app, *sources)
+        objects = [f"{module}.o" for module in (binding, "CoreVideo", app)]
         program = ["-module-name", "GeneratedTests", "-o", "tests"]
         self._compile(*common, *strict, *program, *tests, "main.swift", *objects)
 
-    def _test_command(self, resources):
+    def _build_package(self, folder, binding):
+        """In a copy, whose one dependency is the stand-in."""
+        sources = self.work / binding / "Sources"
+        sources.mkdir(parents=True)
+        for path in _stand_in(binding):
+            shutil.copy(path, sources)
+        (sources.parent / "Package.swift").write_text(_STAND_IN_PACKAGE.replace("NAME", binding))
+        manifest = shutil.copytree(folder, self.work / "package") / "Package.swift"
+        dependency = f'.package(path: "../{binding}")'
+        manifest.write_text(re.sub(r"\.package\([^)]*\)", dependency, manifest.read_text()))
+        swift = self.swiftc.with_name("swift")
+        strict = ["-Xswiftc", "-warnings-as-errors"]
+        self._compile(swift, "build", "--package-path", "package", "--build-tests", *strict)
+
+    def _test_command(self, folder):
         """On Linux, a program's bundle is the folder that it is in."""
+        if (folder / "Package.swift").exists():
+            return list(self.work.glob("package/.build/debug/*.xctest"))
         bundle = self.work / "bundle"
         shutil.rmtree(bundle, ignore_errors=True)
         bundle.mkdir()
-        for path in resources.iterdir():
+        for path in folder.iterdir():
             (bundle / path.name).symlink_to(path)
         program = bundle / "GeneratedTests.xctest"
         shutil.copy(self.work / "tests", program)
@@ -136,9 +179,20 @@ class Swift(Toolchain):
 TOOLCHAINS = {"kotlin": Kotlin, "swift": Swift}
 
 
+def sources_in(folder, suffix):
+    """Those of loose files with their adapters, or of a module."""
+    patterns = "*", "adapters/*", "src/**/*", "Sources/**/*", "Tests/**/*"
+    found = (path for pattern in patterns for path in Path(folder).glob(pattern + suffix))
+    return sorted(path.resolve() for path in found if path.name != "Package.swift")
+
+
+def _stand_in(module):
+    return [STAND_INS / "swift" / "Engine.swift", *(STAND_INS / "swift" / module).iterdir()]
+
+
 def _kotlin_class(text):
     package = _first(r"^package (.+)", text).replace("`", "")
-    return package + "." + _first(r"^class (\w+)", text)
+    return package + "." + _first(r"^(?:open )?class (\w+)", text)
 
 
 def _swift_main(cases):

@@ -10,11 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import TensorProto
 
 import litemirror as lm
 import models
-from other_models import onnx_model
 from support import DIGITS, SEVEN, cli, photo, saved, tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")

@@ -5,22 +5,32 @@ from typing import Any
 
 import attrs
 
+from litemirror._core import bindings
 from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._core.settings import settings_of
 from litemirror.apps.cases import has_state
-from litemirror.apps.expressions import Member
-from litemirror.apps.languages import Language
-from litemirror.apps.names import parameter_names
+from litemirror.apps.expressions import Member, camel_case
+from litemirror.apps.languages import Language, Layout
+from litemirror.apps.names import engine_class, parameter_names
 from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.answers.base import Answer
+from litemirror.tasks.answers.base import Answer, Thresholds
+from litemirror.tasks.answers.classes import Classes
+from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
 from litemirror_signatures.specs import Shape
 
 _LONE_PARAMETERS = {"image": "frame", "sound": "samples", "text": "text"}
+_TUNABLES = {
+    "minScore": "The score threshold: only what scores more is returned.",
+    "maxOverlap": "The overlap (IoU) over which NMS drops the worse of two boxes.",
+    "maxResults": "The most results that a run returns. It must not be negative.",
+}
 
 
 @attrs.frozen
@@ -50,6 +60,23 @@ class Parameter:
 
 
 @attrs.frozen
+class Tunable:
+    """A setting of the decoder that the app may change while it runs."""
+
+    name: str
+    value: float | None
+    is_optional: bool
+
+    @property
+    def type(self) -> str:
+        return ("Int" if self.name == "maxResults" else "Double") + "?" * self.is_optional
+
+    @property
+    def documentation(self) -> str:
+        return _TUNABLES[self.name]
+
+
+@attrs.frozen
 class App:
     """A class to generate. ``output_shapes`` are those that the binding will report.
 
@@ -59,6 +86,8 @@ class App:
     language: Language
     name: str
     package: str
+    binding: str
+    layout: Layout
     graph: GraphInfo
     spec: TaskSpec
     parameters: tuple[Parameter, ...]
@@ -79,6 +108,32 @@ class App:
         """The parameters that a caller gives: the first of each name."""
         firsts = {parameter.name: parameter for parameter in reversed(self.parameters)}
         return [parameter for parameter in self.parameters if firsts[parameter.name] is parameter]
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.binding == bindings.COMPILED_MODEL
+
+    @property
+    def is_module(self) -> bool:
+        return bool(self.layout.build_files)
+
+    @property
+    def engine_class(self) -> str:
+        return engine_class(self.binding)
+
+    @property
+    def tunables(self) -> list[Tunable]:
+        """Any ranked list can be cut short, also where the task has no such setting."""
+        decoder = self.spec.decoder
+        settings, unused = settings_of(type(decoder)), set(decoder.unused_settings())
+        tunables = [
+            Tunable(camel_case(name), getattr(decoder, name), settings[name].is_optional)
+            for name in attrs.fields_dict(Thresholds)
+            if name in settings and name not in unused
+        ]
+        if self.answer in (Classes, Detections) and "max_results" not in settings:
+            tunables.append(Tunable("maxResults", None, is_optional=True))
+        return tunables
 
     @property
     def model_files(self) -> list[str]:
@@ -144,10 +199,12 @@ class App:
         return "README.md" if self.is_first else f"README-{self.name}.md"
 
 
-def engine_options(language: Language, options: InterpreterOptions | None) -> InterpreterOptions:
+def engine_options(
+    language: Language, binding: str, options: InterpreterOptions | None
+) -> InterpreterOptions:
     """The generated class's defaults, which turn XNNPACK on in both languages."""
-    given = options or InterpreterOptions()
-    return attrs.evolve(given, platform=language.platform, use_xnnpack=True)
+    platform = language.platform if binding == bindings.INTERPRETER else None
+    return attrs.evolve(options or InterpreterOptions(), platform=platform, use_xnnpack=True)
 
 
 def check_format(model: Model) -> None:
@@ -158,22 +215,37 @@ def check_format(model: Model) -> None:
         )
 
 
-def check_tensors(graph: GraphInfo, language: Language) -> None:
+def check_tensors(graph: GraphInfo, language: Language, binding: str) -> None:
+    types = language.arrays.keys() & (
+        bindings.platform_facts(language.platform, binding).data_types or ()
+    )
     if not graph.inputs or not graph.outputs:
         raise InvalidOptionError("cannot generate code for a graph without inputs or outputs")
     for tensor in (*graph.inputs, *graph.outputs):
         parameters = tensor.spec.quantization_parameters
-        if tensor.data_type not in language.arrays:
+        if tensor.data_type not in types:
+            has_int8 = tensor.data_type is DataType.INT8
             raise UnsupportedDataTypeError(
                 f"cannot generate {language.name.title()} for {tensor.label}, which is "
                 f"{tensor.data_type}; export the model with inputs and outputs of "
-                + ", ".join(sorted(map(str, language.arrays)))
+                + ", ".join(sorted(map(str, types)))
+                + ", or set binding to compiled-model" * has_int8,
+                arguments=("binding",) * has_int8,
             )
         if parameters and parameters.axis is not None:
             raise UnsupportedDataTypeError(
                 f"cannot generate code for {tensor.label}, whose {parameters} the binding does "
                 "not report; export the model with one scale for each input and output"
             )
+
+
+def check_compiled_model(graph: GraphInfo, language: Language) -> None:
+    inputs, outputs = ([tensor.spec for tensor in side] for side in (graph.inputs, graph.outputs))
+    for problem in (
+        *bindings.signature_problems(graph.model.declaration),
+        *bindings.shape_problems(inputs, outputs, language.platform),
+    ):
+        raise InvalidOptionError(problem, arguments=("binding",))
 
 
 def plan_parameters(
@@ -212,7 +284,7 @@ def _with_one_text(parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
     return tuple(attrs.evolve(p, name="text") if p.role else p for p in parameters)
 
 
-def output_shapes(graph: GraphInfo, interpreter: Interpreter) -> tuple[Shape, ...]:
+def output_shapes(graph: GraphInfo, interpreter: Interpreter, resizes: bool) -> tuple[Shape, ...]:
     """The shapes after allocation, as some files declare none, with -1 on the dynamic axes."""
     interpreter.allocate_tensors()
     if graph.signature is None:
@@ -220,6 +292,8 @@ def output_shapes(graph: GraphInfo, interpreter: Interpreter) -> tuple[Shape, ..
     else:
         runner = interpreter.signature_runner(graph.signature)
         allocated = [runner.output_tensor(tensor.name).shape for tensor in graph.outputs]
+    if not resizes:
+        return tuple(map(tuple, allocated))
     follows_inputs = any(-1 in tensor.shape for tensor in graph.inputs)
     return tuple(
         _with_dynamic_axes(shape, tensor.shape, follows_inputs)

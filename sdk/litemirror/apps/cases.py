@@ -8,10 +8,12 @@ from typing import Any
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.values import to_floats
 from litemirror.inputs.crops import Crop
+from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.layouts import waveform_layout
 from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe, TextRecipe
 from litemirror.inputs.texts import read_text
@@ -23,6 +25,7 @@ from litemirror_signatures.errors import InvalidInputCountError, InvalidInputTyp
 MAX_CASES = 100
 MAX_WINDOWS = 8
 """Of one sound, for a model with state. Without state, its first window is enough."""
+_CAMERA_SIZE = 320, 240
 
 
 @attrs.frozen(eq=False)
@@ -73,6 +76,17 @@ def recipes_for(session: Session, cases: Sequence[Sources]) -> dict[int, Recipe 
         used = _with_rate(cases[0][position].prepared.recipe) if cases else planned
         recipes[position] = planned if type(used) is type(planned) else used
     return recipes
+
+
+def nv12_frame(photo: Image.Image) -> tuple[bytes, CameraFrame, tuple[int, int]]:
+    """The photo on its side at a camera's size: the bytes, the upright frame, and that size."""
+    width, height = _CAMERA_SIZE
+    levels = np.asarray(photo.rotate(90, expand=True).resize(_CAMERA_SIZE).convert("YCbCr"))
+    luma, chroma = levels[..., 0].tobytes(), levels[::2, ::2, 1:].tobytes()
+    frame = CameraFrame.yuv420(
+        luma, chroma, chroma[1:], width, height, uv_pixel_stride=2, rotation=90
+    )
+    return luma + chroma, frame, _CAMERA_SIZE
 
 
 def _with_rate(recipe: Recipe | None) -> Recipe | None:

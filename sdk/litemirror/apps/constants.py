@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from litemirror._core.assumptions import Assumption
-from litemirror._core.graph_info import TensorInfo
+from litemirror._core.bindings import can_resize
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import Values, settings_of
 from litemirror.apps.app import App, Parameter
 from litemirror.apps.expressions import Call, Code, Expression, Float32, Member, pascal_case
@@ -43,21 +44,33 @@ class Constants:
             call = self._decoder(app.spec.decoder)
             self.properties.append(Constant("decoder", *_commented(call, self._guesses(None))))
 
-    def graph(self, arguments: str) -> Call:
-        """The call that makes the ``Graph``. The whole primary graph needs no signature."""
+    def graph(self, engine: str) -> Call:
+        """The call that makes the ``Graph``, with the code that makes its ``engine``.
+
+        An interpreter needs no signature for the whole primary graph. CompiledModel always does.
+        """
         app, graph = self._app, self._app.graph
+        key = graph.signature if graph.graph_index != 0 or not app.has_all_tensors else None
+        if app.is_compiled:
+            signatures = graph.model.signatures.items()
+            keys = (name for name, own in signatures if own.graph_index == graph.graph_index)
+            key = graph.signature or next(keys, None)
+        tensors = GraphInfo(graph.model, key) if key else graph
+        resizes = can_resize(app.language.platform, app.binding)
+        shapes = [t.shape if resizes else t.spec.shape or () for t in graph.inputs]
         named: dict[str, Expression] = {
-            "inputs": [self._tensor(tensor, tensor.shape) for tensor in graph.inputs],
-            "outputs": list(map(self._tensor, graph.outputs, app.output_shapes)),
+            "make_engine": Code(engine),
+            "inputs": list(map(self._tensor, tensors.inputs, shapes)),
+            "outputs": list(map(self._tensor, tensors.outputs, app.output_shapes)),
         }
-        if graph.graph_index != 0 or not app.has_all_tensors:
-            named["signature"] = graph.signature
+        if key:
+            named["signature"] = key
         if app.spec.state:
             named["state"] = [Call("StateLink", attrs.asdict(link)) for link in app.spec.state]
         if graph.model.is_stateful:
             named["has_variables"] = True
         guesses = [] if app.decodes else self._guesses(None)
-        call = Call("Graph", named, [Code(arguments)])
+        call = Call("Graph", named)
         return attrs.evolve(call, comments={"outputs": list(map(_comment, guesses))})
 
     def _tensor(self, tensor: TensorInfo, shape: Shape) -> Call:

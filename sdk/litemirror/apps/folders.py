@@ -13,20 +13,22 @@ from pathlib import Path
 import attrs
 
 from litemirror._core.files import json_bytes, writing
+from litemirror.apps.languages import Layout
 from litemirror_signatures.errors import FileError
 
 RECORD = ".litemirror-app.json"
 _FORMAT, _VERSION = "litemirror-app", 1
 
 _GOLDEN_FILE = re.compile(
-    r"case\d+_(crop\d+_)?((input|output|sound|source)\d+\.bin|answer\.txt|pixels\.bin)"
+    r"case\d+_(crop\d+_)?((input|output|sound|source)\d+\.bin|(answer|tolerances)\.txt"
+    r"|(pixels|camera|camera_input)\.bin)"
     r"|manifest\.json|\.gitattributes"
 )
 
 _EDITED = "it has been edited. Choose another folder, or set overwrite."
 _SHARED = (
-    "another class uses it, and it has been edited or is for another package. Choose another "
-    "folder, or set overwrite."
+    "another class uses it, and it has been edited, or is for another package or from another "
+    "release. Choose another folder, or set overwrite and generate each class again."
 )
 _FOREIGN = (
     "it was not generated here, so not even overwrite does. Move it, or choose another folder."
@@ -34,7 +36,7 @@ _FOREIGN = (
 _FOREIGN_FOLDER = "it was not generated here. Choose another folder, or set overwrite to add to it."
 
 Digests = dict[str, str]
-"""The SHA-256 of each file and subfolder, by its name."""
+"""The SHA-256 of each file and of each folder of recorded cases, by its path."""
 
 
 @attrs.frozen
@@ -55,7 +57,11 @@ class AppFolder:
             data = json.loads(record.read_bytes())
             if (data["format"], data["version"]) != (_FORMAT, _VERSION):
                 raise ValueError("its format is unknown")
-            return cls(path, {name: dict(files) for name, files in data["classes"].items()})
+            classes = {name: dict(files) for name, files in data["classes"].items()}
+            for file in (Path(name) for files in classes.values() for name in files):
+                if file.anchor or ".." in file.parts or not file.parts:
+                    raise ValueError(f"{str(file)!r} is not in the folder")
+            return cls(path, classes)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise FileError(
                 f"cannot read {str(record)!r}: {error}. Delete it and the generated files, or "
@@ -65,8 +71,22 @@ class AppFolder:
 
     def key(self, name: str, suffix: str) -> str:
         """A class's key in the record. The same name in another language is another class."""
-        is_taken = name in self.classes and name + suffix not in self.classes[name]
+        is_taken = name in self.classes and name + suffix not in _file_names(self.classes[name])
         return name + suffix if is_taken else name
+
+    def check_alike(self, key: str, suffix: str, layout: Layout, is_compiled: bool) -> None:
+        """The classes of one language share their support files, so they must have one form."""
+        for other, files in self.classes.items():
+            if other == key or f"Graph{suffix}" not in _file_names(files):
+                continue
+            was_compiled = f"CompiledModelEngine{suffix}" in _file_names(files)
+            if f"{layout.sources}Graph{suffix}" not in files or was_compiled != is_compiled:
+                raise FileError(
+                    f"{str(self.path)!r} has the class {other}, with other settings of module, "
+                    "package or binding. Use the same ones, or choose another folder.",
+                    path=str(self.path),
+                    arguments=("module", "package", "binding"),
+                )
 
     def is_first(self, key: str) -> bool:
         """Whether this is the folder's first class, to which golden/ and README.md belong."""
@@ -81,7 +101,7 @@ class AppFolder:
         with writing() as files:
             draft = files.folder(self.path, lambda: outdated)
             yield draft
-            new = {entry.name: _digest(entry) for entry in sorted(draft.iterdir())}
+            new = {path.relative_to(draft).as_posix(): _digest(path) for path in _entries(draft)}
             for name in sorted(new.keys() | (old.keys() - shared)):
                 path = self.path / name
                 if not path.exists():
@@ -91,7 +111,7 @@ class AppFolder:
                     is_as_written = digest == old.get(name) and name not in shared
                     if not (overwrite or is_as_written or digest == new.get(name)):
                         raise _refusal(path, _SHARED if name in shared else _EDITED)
-                    outdated += _generated_files(path)
+                    outdated += _generated_files(path, name)
                 elif digest == new[name]:  # The user's own, such as the model, which stays theirs.
                     del new[name]
                 elif not (path.is_dir() and overwrite):
@@ -106,11 +126,22 @@ def _refusal(path: Path, reason: str) -> FileError:
     return FileError(message, path=str(path), arguments=("overwrite",))
 
 
-def _generated_files(path: Path) -> list[Path]:
+def _file_names(files: Digests) -> set[str]:
+    return {Path(file).name for file in files}
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """Its files at any depth. A folder of recorded cases counts as one."""
+    for entry in sorted(folder.iterdir()):
+        is_whole = entry.is_file() or any(entry.glob("case0_*"))
+        yield from [entry] if is_whole else _entries(entry)
+
+
+def _generated_files(path: Path, name: str) -> list[Path]:
     """A file itself, or those in a test's golden folder that have the names that we give."""
     if not path.is_dir():
-        return [Path(path.name)]
-    return [Path(path.name, name) for name in os.listdir(path) if _GOLDEN_FILE.fullmatch(name)]
+        return [Path(name)]
+    return [Path(name, file) for file in os.listdir(path) if _GOLDEN_FILE.fullmatch(file)]
 
 
 def _digest(path: Path) -> str:

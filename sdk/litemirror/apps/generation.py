@@ -8,12 +8,14 @@ from typing import Any
 import attrs
 
 from litemirror._core.assumptions import warn_of
+from litemirror._core.bindings import COMPILED_MODEL, INTERPRETER, can_resize, check_binding
 from litemirror._core.bundles import load_task_model
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, table
 from litemirror.apps.app import (
     App,
+    check_compiled_model,
     check_format,
     check_tensors,
     engine_options,
@@ -22,9 +24,9 @@ from litemirror.apps.app import (
 )
 from litemirror.apps.cases import Sources, read_sources, recipes_for
 from litemirror.apps.folders import AppFolder
-from litemirror.apps.languages import LANGUAGES
+from litemirror.apps.languages import LANGUAGES, Layout
 from litemirror.apps.names import class_name
-from litemirror.apps.sources import app_sources, readme
+from litemirror.apps.sources import adapters, app_sources, build_files, readme
 from litemirror.apps.testing import write_test
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
@@ -36,10 +38,11 @@ from litemirror_signatures.errors import InvalidOptionError
 
 @attrs.frozen
 class GeneratedCode(Report):
-    """What ``generate`` wrote, by the names in ``folder``.
+    """What ``generate`` wrote, by the paths in ``folder``.
 
     ``sources`` and ``model`` belong in the app, and ``tests`` and ``test_resources`` in its tests.
-    A task of two stages also has a ``second_model`` for the app.
+    A task of two stages also has a ``second_model`` for the app. ``adapters`` make frames from the
+    platform's own types. Only a module has ``build_files``.
     """
 
     folder: str
@@ -52,14 +55,21 @@ class GeneratedCode(Report):
     readme: str
     assumed: tuple[str, ...]
     second_model: str | None = None
+    adapters: tuple[str, ...] = ()
+    build_files: tuple[str, ...] = ()
 
     def lines(self) -> Iterator[str]:
         yield f"wrote the {self.language.title()} class {self.name} to {self.folder}"
+        models = filter(None, (self.model, self.second_model))
         rows = [
-            ("for the app", " ".join(filter(None, (*self.sources, self.model, self.second_model)))),
+            ("for the app", " ".join((*self.sources, *models))),
+            *([("to choose from", " ".join(self.adapters))] if self.adapters else []),
             ("for its test", " ".join((*self.tests, *self.test_resources)) or "give an input"),
-            ("next steps", self.readme),
         ]
+        if self.build_files:
+            test = self.tests[0] if self.test_resources else "give an input"
+            rows = [("the module", " ".join(self.build_files)), ("its test", test)]
+        rows.append(("next steps", self.readme))
         yield from table(rows)
 
 
@@ -75,12 +85,17 @@ def generate(
     inputs: Any = (),
     overwrite: bool = False,
     options: InterpreterOptions | None = None,
+    module: bool = False,
+    binding: str = INTERPRETER,
 ) -> GeneratedCode:
     """Write a "kotlin" or "swift" class that repeats the task, with the files that it needs.
 
     ``name`` is the class's, and defaults to the model file's. ``package`` is Kotlin's package, or
-    the name of the Swift app's module. ``inputs`` are the cases for a test, as
+    the name of the Swift module. ``inputs`` are the cases for a test, as
     ``record_golden`` takes them. With any, the folder also gets a test and its golden folder.
+
+    A ``module`` is a Swift package or a Gradle library, with the same sources as the loose files.
+    ``binding`` is "interpreter", or "compiled-model" for LiteRT 2's ``CompiledModel``.
 
     The folder is written whole or not at all. It may hold other classes and other files. A
     generated file that has been edited is replaced only with ``overwrite``, and any other never.
@@ -91,24 +106,34 @@ def generate(
         raise InvalidOptionError(message, arguments=("language",))
     target, loaded = LANGUAGES[language], load_task_model(model)
     check_format(loaded)
-    name = class_name(name, _file_name(loaded), target)
-    package = target.package(target.default_package if package is None else package)
+    check_binding(binding)
+    name = class_name(name, _file_name(loaded), target, binding)
+    default_package = target.default_module if module else target.default_package
+    package = target.package(default_package if package is None else package)
+    if module and name == package:
+        raise InvalidOptionError(
+            f"the class and its module cannot both be {name}", arguments=("name", "package")
+        )
+    layout = target.module_layout(package) if module else Layout()
     destination = AppFolder.read(Path(folder))
     key = destination.key(name, target.suffix)
+    is_first = destination.is_first(key)
 
     spec = infer_task(loaded, task, options=options)
-    options = engine_options(target, options)
+    options = engine_options(target, binding, options)
 
     def planned(name: str, model: Model, spec: TaskSpec, inputs: Any) -> tuple[App, list[Sources]]:
         check_format(model)
         graph = GraphInfo(model, spec.signature)
-        check_tensors(graph, target)
+        check_tensors(graph, target, binding)
+        if binding == COMPILED_MODEL:
+            check_compiled_model(graph, target)
         with Session(model, attrs.evolve(spec, then=None), options) as session:
             cases = read_sources(session, inputs)
             parameters = plan_parameters(session, recipes_for(session, cases), target)
-            shapes = output_shapes(graph, session.interpreter)
-        is_first = destination.is_first(key)
-        return App(target, name, package, graph, spec, parameters, shapes, is_first), cases
+            shapes = output_shapes(graph, session.interpreter, can_resize(target.platform, binding))
+        app = App(target, name, package, binding, layout, graph, spec, parameters, shapes, is_first)
+        return app, cases
 
     app, cases = planned(name, loaded, spec, inputs)
     if spec.then:
@@ -116,37 +141,54 @@ def generate(
             raise InvalidOptionError("cannot generate two stages whose first has several inputs")
         second, _ = planned(f"{name}SecondStage", spec.then.model, spec.then.spec, ())
         app = attrs.evolve(app, second=second)
+    destination.check_alike(key, target.suffix, layout, app.is_compiled)
     code = app_sources(app)
     if not cases:  # Else recording warns of them.
         warn_of(spec.guesses)
 
     with destination.updating(key, overwrite) as draft:
-        for stage in app.stages:
-            (draft / stage.model_file).write_bytes(stage.graph.model.declaration.content)
-        sources = _write_code(draft, code, target.suffix)
-        test_code = write_test(app, cases, draft, options) if cases else {}
-        tests = _write_code(draft, test_code, target.suffix)
-        (draft / app.readme_file).write_bytes(readme(app, sources, tests).encode())
+        return _write(app, code, write_test(app, cases, draft, options), draft, os.fspath(folder))
+
+
+def _write(
+    app: App, code: Mapping[str, str], test: Mapping[str, str], draft: Path, folder: str
+) -> GeneratedCode:
+    layout, suffix = app.layout, app.language.suffix
+
+    def saved(path: str, content: bytes) -> str:
+        (draft / path).parent.mkdir(parents=True, exist_ok=True)
+        (draft / path).write_bytes(content)
+        return path
+
+    def saved_code(place: str, texts: Mapping[str, str], suffix: str = suffix) -> tuple[str, ...]:
+        return tuple(saved(place + stem + suffix, text.encode()) for stem, text in texts.items())
+
+    models = [
+        saved(layout.models + stage.model_file, stage.graph.model.declaration.content)
+        for stage in app.stages
+    ]
+    files = {
+        "sources": saved_code(layout.sources, code),
+        "adapters": saved_code(layout.adapters, adapters(app)),
+        "tests": saved_code(layout.tests, test),
+    }
+    recorded = [layout.recorded + name for name in (app.golden_folder, app.cases_folder)]
+    if app.is_module:  # It also keeps the folder there, which a package without a test needs.
+        saved(f"{layout.recorded}.gitattributes", b"*.bin binary\n")
     return GeneratedCode(
-        folder=os.fspath(folder),
-        language=language,
-        name=name,
-        sources=sources,
-        model=app.model_files[0],
-        tests=tests,
-        test_resources=(app.golden_folder, app.cases_folder) if cases else (),
-        readme=app.readme_file,
+        folder=folder,
+        language=app.language.name,
+        name=app.name,
+        **files,
+        model=models[0],
+        second_model=models[1] if app.second else None,
+        test_resources=tuple(recorded) if app.test_name in test else (),
+        readme=saved(app.readme_file, readme(app, app.test_name in test, **files).encode()),
         assumed=app.spec.assumed,
-        second_model=app.second.model_file if app.second else None,
+        build_files=saved_code("", build_files(app), suffix=""),
     )
 
 
 def _file_name(model: Model) -> str | None:
     """A bundle's class is named after the bundle, and not after its detector."""
     return Path(model.path).parent.name if model.second_stage and model.path else model.file_name
-
-
-def _write_code(folder: Path, code: Mapping[str, str], suffix: str) -> tuple[str, ...]:
-    for stem, text in code.items():
-        (folder / f"{stem}{suffix}").write_bytes(text.encode())
-    return tuple(stem + suffix for stem in code)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+import attrs
 import jinja2
 import numpy as np
 
@@ -26,6 +27,21 @@ from litemirror_signatures.errors import InvalidOptionError
 _WIDTH = 100
 
 
+@attrs.frozen
+class Layout:
+    """The folder for each kind of file. By default it is the loose form, which an app copies from.
+
+    Its adapters lie apart, since an app may have its own. ``build_files`` has their templates.
+    """
+
+    sources: str = ""
+    adapters: str = "adapters/"
+    models: str = ""
+    tests: str = ""
+    recorded: str = ""
+    build_files: Mapping[str, str] = attrs.field(factory=dict)
+
+
 class Language:
     """A language's way of writing things. Its files are in the folder of its ``name``."""
 
@@ -35,10 +51,12 @@ class Language:
     indent: ClassVar[str]
     keywords: ClassVar[Collection[str]]
     default_package: ClassVar[str]
+    default_module: ClassVar[str]
+    image_adapters: ClassVar[Sequence[str]]
     package_statement: ClassVar[str]
     """How the lines of a support file begin that name the package."""
     arrays: ClassVar[Mapping[DataType, str]]
-    """The typed array for each type of tensor that generated code can use."""
+    """The typed array for each type of tensor that generated code can use, if the binding can."""
     frame_type: ClassVar[str]
     test_suffix: ClassVar[str]
     null: ClassVar[str]
@@ -60,7 +78,7 @@ class Language:
         raise NotImplementedError
 
     def data_type(self, data_type: DataType) -> Member:
-        return Member("DataType", str(data_type))
+        return Member("TensorDataType", str(data_type))
 
     def escape(self, character: str) -> str:
         """A character as it must be written in a string literal."""
@@ -73,11 +91,14 @@ class Language:
         """The method of a test's ``GoldenCase`` that reads such values."""
         raise NotImplementedError
 
+    def module_layout(self, package: str) -> Layout:
+        raise NotImplementedError
+
     def has_file(self, name: str) -> bool:
         return (self.folder / "support" / f"{name}{self.suffix}").is_file()
 
-    def support_file(self, name: str, package: str) -> str:
-        text = (self.folder / "support" / f"{name}{self.suffix}").read_text("utf-8")
+    def support_file(self, name: str, package: str, folder: str = "support") -> str:
+        text = (self.folder / folder / f"{name}{self.suffix}").read_text("utf-8")
         naming = rf"(?m)^({self.package_statement} (?:struct )?){self.default_package}\b"
         return re.sub(naming, lambda found: found[1] + package, text)
 
@@ -164,7 +185,8 @@ class Kotlin(Language):
         "as break class continue do else false for fun if in interface is null object package "
         "return super this throw true try typealias typeof val var when while"
     ).split()
-    default_package = "litemirror"
+    default_package = default_module = "litemirror"
+    image_adapters = ("BitmapFrames", "ImageProxyFrames")
     package_statement = "package"
     arrays: ClassVar = {
         DataType.FLOAT32: "FloatArray",
@@ -188,6 +210,17 @@ class Kotlin(Language):
 
     def recorded_array(self, data_type: DataType) -> str:
         return camel_case(self.arrays[data_type])
+
+    def module_layout(self, package: str) -> Layout:
+        path = package.replace("`", "").replace(".", "/")
+        return Layout(
+            sources=f"src/main/kotlin/{path}/",
+            adapters=f"src/main/kotlin/{path}/",
+            models="src/main/assets/",
+            tests=f"src/androidTest/kotlin/{path}/",
+            recorded="src/androidTest/resources/",
+            build_files={"build.gradle.kts": "build.gradle.kts"},
+        )
 
     def package(self, given: str) -> str:
         parts = given.split(".")
@@ -224,12 +257,15 @@ class Swift(Language):
         "throw throws true try typealias var where while"
     ).split()
     default_package = "App"
+    default_module = "AppModels"
+    image_adapters = ("PixelBufferFrames", "UIImageFrames")
     package_statement = "@testable import"
     arrays: ClassVar = {
         DataType.FLOAT32: "[Float]",
         DataType.INT64: "[Int64]",
         DataType.INT32: "[Int32]",
         DataType.INT16: "[Int16]",
+        DataType.INT8: "[Int8]",
         DataType.UINT8: "[UInt8]",
         DataType.BOOL: "[Bool]",
     }
@@ -247,10 +283,20 @@ class Swift(Language):
     def recorded_array(self, data_type: DataType) -> str:
         return "values"
 
+    def module_layout(self, package: str) -> Layout:
+        return Layout(
+            sources=f"Sources/{package}/",
+            adapters=f"Sources/{package}/",
+            models=f"Sources/{package}/Resources/",
+            tests=f"Tests/{package}Tests/",
+            recorded=f"Tests/{package}Tests/Recorded/",
+            build_files={"Package.swift": "Package.swift", f"{package}.podspec": "podspec"},
+        )
+
     def package(self, given: str) -> str:
         """The app's module, which Xcode names after the product with _ for other characters."""
         module = re.sub(r"\W|^\d", "_", given, flags=re.ASCII)
-        if not module.strip("_") or module in (*self.keywords, "Swift", "TensorFlowLite"):
+        if not module.strip("_") or module in (*self.keywords, "Swift", "TensorFlowLite", "LiteRT"):
             raise InvalidOptionError(
                 f"{given!r} cannot be the name of the app's module", arguments=("package",)
             )
@@ -260,7 +306,7 @@ class Swift(Language):
         return f".{camel_case(member.name)}"
 
     def data_type(self, data_type: DataType) -> Member:
-        return Member("DataType", "uInt8" if data_type is DataType.UINT8 else str(data_type))
+        return Member("TensorDataType", "uInt8" if data_type is DataType.UINT8 else str(data_type))
 
     def escape(self, character: str) -> str:
         if character in '"\\':

@@ -16,18 +16,23 @@ _MEMBERS = ("close", "decode", "decoder", "graph", "it", "outputs", "reset", "ru
 _LONGEST_PARAMETER = 24
 
 
-def class_name(given: str | None, model_file: str | None, language: Language) -> str:
+def class_name(given: str | None, model_file: str | None, language: Language, binding: str) -> str:
     """The given name if it can be used, or else one after the model's file."""
     if given is None:
         stem = pascal_case(PurePath(model_file or "").stem)[:50]
-        return next(name for name in (stem, f"Model{stem}", "MyModel") if _is_free(name, language))
-    if not _is_free(given, language):
+        names = stem, f"Model{stem}", "MyModel"
+        return next(name for name in names if _is_free(name, language, binding))
+    if not _is_free(given, language, binding):
         raise InvalidOptionError(
             f"{given!r} cannot name the class: it needs a letter and then letters or digits, and "
             "must not be a keyword or a name that the support code uses. Try one such as Detector.",
             arguments=("name",),
         )
     return given
+
+
+def engine_class(binding: str) -> str:
+    return f"{pascal_case(binding)}Engine"
 
 
 def parameter_names(
@@ -53,16 +58,22 @@ def parameter_names(
     return names if are_usable else [f"input{tensor.position}" for tensor in tensors]
 
 
-def _is_free(name: str, language: Language) -> bool:
+def _is_free(name: str, language: Language, binding: str) -> bool:
     # File names are compared without their case, as on macOS and Windows.
     files = [path.stem.lower() for path in language.folder.rglob(f"*{language.suffix}")]
-    is_taken = name in language.keywords or name in _used_names(language) or name.lower() in files
+    is_used = name in language.keywords or name in _used_names(language, binding)
+    is_taken = is_used or name.lower() in files
     return bool(_IDENTIFIER.fullmatch(name)) and not is_taken
 
 
 @functools.cache
-def _used_names(language: Language) -> set[str]:
+def _used_names(language: Language, binding: str) -> set[str]:
     """Every word of the support code and the templates, outside tags, comments and strings."""
-    paths = language.folder.rglob(f"*{language.suffix}*")
+    folder, suffix = language.folder, language.suffix
+    paths = [
+        *folder.glob(f"support/*{suffix}"),
+        *folder.glob(f"templates/*{suffix}.jinja"),
+        folder / "bindings" / f"{engine_class(binding)}{suffix}",
+    ]
     code = " ".join(_NOT_CODE.sub(" ", path.read_text("utf-8")) for path in paths)
     return set(_IDENTIFIER.findall(code))

@@ -55,16 +55,38 @@ def _one_model(app: App) -> dict[str, str]:
         names.add("Tables")
         tables = language.render(f"Tables{language.suffix}", app=app, tables=constants.tables)
         sources[f"{app.name}Tables"] = tables
+    sources[app.engine_class] = language.support_file(app.engine_class, app.package, "bindings")
     return sources | {name: language.support_file(name, app.package) for name in sorted(names)}
 
 
-def readme(app: App, sources: Sequence[str], tests: Sequence[str]) -> str:
-    """``sources`` and ``tests`` are the names of the files for the app and for its test."""
+def adapters(app: App) -> dict[str, str]:
+    """The files that meet the platform's own types, by their names without the suffix."""
+    language = app.language
+    names = [*language.image_adapters] if app.frame else []
+    if app.answer.needs_photo:
+        names.append("PreviewMapping")
+    if language.platform == "java" and not app.is_compiled:
+        names.append("ModelAssets")
+    return {name: language.support_file(name, app.package, "adapters") for name in sorted(names)}
+
+
+def build_files(app: App) -> dict[str, str]:
+    """By their names. They are the same for every class, so that several can share a module."""
+    return {
+        name: app.language.render(template, app=app)
+        for name, template in app.layout.build_files.items()
+        if template != "podspec" or not app.is_compiled
+    }
+
+
+def readme(app: App, has_test: bool, **files: Sequence[str]) -> str:
+    """``files`` are the names of the ``sources``, the ``adapters`` and the ``tests``."""
+    listed = {kind: ", ".join(f"`{name}`" for name in names) for kind, names in files.items()}
     return app.language.render(
         "README.md",
         app=app,
-        sources=", ".join(f"`{name}`" for name in sources),
-        tests=", ".join(f"`{name}`" for name in tests),
+        has_test=has_test,
+        **listed,
         models=" and ".join(f"`{name}`" for name in app.model_files),
         classes=" or ".join(f"`{stage.name}{app.language.suffix}`" for stage in app.stages),
         dumps=f"dumps/{app.dump_subfolder}".rstrip("/"),
@@ -81,7 +103,7 @@ def run_call(app: App, arguments: Mapping[str, Expression]) -> Call:
 
 
 def _support_files(app: App) -> Iterator[str]:
-    yield from ("Graph", "Tensors")
+    yield from ("Graph", "ModelEngine", "Tensors")
     for parameter in app.parameters:
         match parameter.recipe:
             case ImageRecipe():

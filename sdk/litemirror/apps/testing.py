@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror.apps.app import App, Parameter
-from litemirror.apps.cases import Source, Sources
+from litemirror.apps.cases import Source, Sources, nv12_frame
 from litemirror.apps.expressions import Call, Code, Expression, percent_encoded
 from litemirror.apps.sources import run_call
+from litemirror.apps.tolerances import tolerances
 from litemirror.golden.manifest import Manifest, StoredCase
 from litemirror.golden.recording import record_golden
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import TestRow
-from litemirror.tasks.answers.gaps import Tolerance
-from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import Result
 from litemirror.tasks.session import Feed, Run
 from litemirror_signatures.data_type import DataType
@@ -29,7 +28,7 @@ from litemirror_signatures.data_type import DataType
 class _Check:
     """What a test does in one case, or for the crop of one ``rank`` in it.
 
-    ``stage`` is the object that runs the model. With a ``confident_score``, detections are matched.
+    ``stage`` is the object that runs the model. ``camera_run`` repeats it on a camera's frame.
     Of two stages, the first's check has the ``frame``, the checks of its ``crops``, and the ranks
     that are ``kept`` after both.
     """
@@ -40,9 +39,8 @@ class _Check:
     run: Call
     positions: Sequence[int]
     feature_positions: Sequence[int]
-    tolerances: Sequence[float]
     decodes: bool
-    confident_score: float | None
+    camera_run: Call | None = None
     frame: Expression = None
     crops: Sequence["_Check"] = ()
     kept: Expression = ()
@@ -56,7 +54,17 @@ def write_test(
     app: App, cases: Sequence[Sources], folder: Path, options: InterpreterOptions
 ) -> dict[str, str]:
     """Record the test's resources in ``folder``. Returns its code, by file names without suffix."""
-    golden = folder / app.golden_folder
+    language, recorded = app.language, folder / app.layout.recorded
+    names = ["GoldenCase"] if cases or app.is_module else []
+    if cases and app.decodes:
+        names += ["GoldenAnswers", "GoldenGaps"]
+    if cases and app.frame:
+        names.append("GoldenFrames")
+    support = {name: language.support_file(name, app.package) for name in names}
+    if not cases:
+        return support
+
+    golden = recorded / app.golden_folder
     record_golden(
         app.graph.model,
         [tuple(source.origin for source in case.values()) for case in cases],
@@ -65,20 +73,15 @@ def write_test(
         sequence=app.has_state,
         options=options,
     )
-    writer = _CaseWriter(app, Manifest.read(golden), folder / app.cases_folder)
+    writer = _CaseWriter(app, Manifest.read(golden), recorded / app.cases_folder)
     writer.folder.mkdir()
     checks = [writer.case(number, case) for number, case in enumerate(cases)]
-
-    language = app.language
     test = language.render(
         f"Test{language.suffix}",
         app=app,
         checks=[own for check in checks for own in (check, *check.crops)],
     )
-    support = ["GoldenCase", "GoldenAnswers"] if app.decodes else ["GoldenCase"]
-    return {app.test_name: test} | {
-        name: language.support_file(name, app.package) for name in support
-    }
+    return {app.test_name: test} | support
 
 
 @attrs.frozen
@@ -100,12 +103,16 @@ class _CaseWriter:
                 arguments[f"{parameter.name}Shape"] = source.prepared.array.shape
         feed = Feed({position: source.prepared for position, source in case.items()})
         stored = self.manifest.cases[number]
-        result = self._answer(app, f"case{number}", stored, feed.placements)
+        self._answer(app, f"case{number}", stored, feed.placements)
+        camera = self._camera(app.frame, case) if app.frame and number == 0 else {}
         if not app.second:
-            return _check(app, number, "model", run_call(app, arguments), stored, result)
+            check = _check(app, number, "model", run_call(app, arguments))
+            camera_run = run_call(app, arguments | camera) if camera else None
+            return attrs.evolve(check, camera_run=camera_run)
 
-        run = Call("model.first.run", positional=[Code("frame")])
-        check = _check(app, number, "model.first", run, stored, result)
+        check = _check(app, number, "model.first", Call("model.first.run", {}, [Code("frame")]))
+        if camera:
+            check = attrs.evolve(check, camera_run=Call("model.first.run", {}, [*camera.values()]))
         crops, stage = list(self._crops(app.second, number)), app.spec.then
         kept = [crop.rank for crop, answer in crops if stage and stage.keeps(answer)]
         return attrs.evolve(
@@ -115,6 +122,16 @@ class _CaseWriter:
             kept=kept,
         )
 
+    def _camera(self, parameter: Parameter, case: Sources) -> dict[str, Expression]:
+        """Writes the photo as a camera's frame, and its tensor. Returns the argument for it."""
+        assert parameter.recipe is not None
+        photo = case[parameter.position].prepared.placements[0].photo()
+        data, frame, (width, height) = nv12_frame(photo)
+        tensor = parameter.recipe.apply(frame, parameter.tensor).array
+        (self.folder / "case0_camera.bin").write_bytes(data)
+        (self.folder / "case0_camera_input.bin").write_bytes(tensor.tobytes())
+        return {parameter.name: Call("recorded.cameraFrame", {"width": width, "height": height})}
+
     def _crops(self, second: App, number: int) -> Iterator[tuple[_Check, Result]]:
         if not (stage := self.manifest.then):
             return
@@ -123,7 +140,7 @@ class _CaseWriter:
             if crop.case == number:
                 placements = list(filter(None, [stored.inputs[0].placement]))
                 result = self._answer(second, crop.name, stored, placements)
-                check = _check(second, number, "model.second", run, stored, result)
+                check = _check(second, number, "model.second", run)
                 yield attrs.evolve(check, rank=crop.rank), result
 
     def _answer(
@@ -133,6 +150,8 @@ class _CaseWriter:
         outputs = [entry.tensor.read(self.manifest.folder) for entry in stored.outputs]
         run = Run(app.graph.outputs, inputs, outputs, placements or [Placement.identity((1, 1))])
         result = run.decode(app.spec.decoder)
+        lines = (f"{key} {value:.9g}\n" for key, value in tolerances(app, stored, result))
+        (self.folder / f"{name}_tolerances.txt").write_bytes("".join(lines).encode())
         if app.decodes:
             write_answer(self.folder, name, result)
         return result
@@ -162,9 +181,7 @@ def _pixel_runs(plane: NDArray[Any]) -> bytes:
     return np.stack([counts, values[starts]], axis=1).astype("<i4").tobytes()
 
 
-def _check(
-    app: App, number: int, stage: str, run: Call, stored: StoredCase, result: Result
-) -> _Check:
+def _check(app: App, number: int, stage: str, run: Call) -> _Check:
     rounded = [parameter.position for parameter in app.parameters if _is_rounded(parameter)]
     return _Check(
         case=number,
@@ -172,9 +189,7 @@ def _check(
         run=run,
         positions=[p.position for p in app.parameters if p.position not in rounded],
         feature_positions=rounded,
-        tolerances=[float(f"{limits.tolerance:.3g}") for limits in stored.limits],
         decodes=app.decodes,
-        confident_score=_confident_score(app.spec.decoder, stored, result),
     )
 
 
@@ -182,17 +197,6 @@ def _is_rounded(parameter: Parameter) -> bool:
     """Whether it holds features as floats, whose last bit may differ between languages."""
     recipe = parameter.recipe
     return isinstance(recipe, SoundRecipe) and not recipe.waveform and recipe.data_type.is_float
-
-
-def _confident_score(decoder: Decoder, stored: StoredCase, result: Result) -> float | None:
-    """Over this score, rounding takes no detection under the threshold or off a full list."""
-    found = result.detections
-    if found is None:
-        return None
-    is_full = bool(found) and len(found) == decoder.most_results(result.outputs)
-    threshold = found[-1].score if is_full else decoder.thresholds.min_score or 0
-    drift = (stored.limits[decoder.output].answer_tolerance or Tolerance()).score
-    return round(float(threshold + drift), 6)
 
 
 def _argument(app: App, parameter: Parameter, source: Source) -> Call:

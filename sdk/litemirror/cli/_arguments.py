@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import litemirror as lm
+from litemirror._core.bindings import BINDINGS, INTERPRETER
 from litemirror._core.bundles import load_task_model
 from litemirror._core.formats import FORMATS
 from litemirror._core.platforms import PLATFORMS
@@ -77,6 +78,13 @@ task = click.option(
     "--task", metavar="FILE", help="A task file, for the model of its second stage."
 )
 signature = click.option("--signature", metavar="KEY", help="A signature, not the primary graph.")
+binding = click.option(
+    "--binding",
+    type=click.Choice(BINDINGS),
+    default=INTERPRETER,
+    show_default=True,
+    help="The API that the app calls.",
+)
 platform = click.option(
     "--platform",
     type=click.Choice([name for name in PLATFORMS if name]),

@@ -19,8 +19,10 @@ from litemirror.cli import _arguments, _tasks, _terminal
 @click.option(
     "--package",
     metavar="NAME",
-    help="Kotlin's package, or the Swift app's module.  [default: litemirror, or App]",
+    help="Kotlin's package, or the Swift module.  [default: litemirror; App or AppModels]",
 )
+@click.option("--module", is_flag=True, help="Write a Swift package or a Gradle library.")
+@_arguments.binding
 @click.option(
     "--text", "texts", multiple=True, metavar="TEXT", help="A text to test with. May be repeated."
 )
@@ -44,6 +46,7 @@ def command(
     \b
     Example:
       litemirror generate yolov8n.tflite street.jpg --language kotlin --name Detector -o app
+      litemirror generate yolov8n.tflite street.jpg --language swift --module -o AppModels
     """
     cases = _tasks.cases(model, spec, inputs, texts) if inputs or texts else []
     generated = lm.generate(model, folder=output, task=spec, inputs=cases, **arguments)

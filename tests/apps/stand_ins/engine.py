@@ -23,7 +23,9 @@ class Engine:
 
     def open(self, content, platform, threads, xnnpack):
         options = lm.InterpreterOptions(
-            num_threads=int(threads), use_xnnpack=xnnpack == b"true", platform=platform.decode()
+            num_threads=int(threads),
+            use_xnnpack=xnnpack == b"true",
+            platform=platform.decode() or None,
         )
         interpreter = lm.Interpreter(content, options)
         self.interpreters.append(interpreter)
@@ -32,6 +34,9 @@ class Engine:
 
     def close(self, handle, signature):
         self._graph(handle, signature).close()
+
+    def signatures(self, handle):
+        return list(self.interpreters[int(handle)].model.signatures)
 
     def names(self, handle, signature, kind):
         found = self.interpreters[int(handle)].model.signature(signature.decode())

@@ -133,7 +133,7 @@ def _draw_shapes(canvas: Canvas, found: Detection, color: Color) -> None:
 
 def _gaps(thresholds: Thresholds, expected: Found, actual: Found) -> Iterator[Gap]:
     pairs = match(expected, actual)
-    threshold = _threshold(thresholds, expected, actual)
+    threshold = score_threshold(thresholds, expected, actual)
     for place, other_place in pairs.items():
         ours, theirs = expected[place], actual[other_place]
         margin = max(ours.score, theirs.score) - threshold
@@ -186,15 +186,20 @@ def match(expected: Found, actual: Found) -> dict[int, int]:
     return dict(sorted(pairs.items()))
 
 
+def near_suppression(thresholds: Thresholds) -> float:
+    """The overlap from which rounding may let NMS drop a box."""
+    suppression = _USUAL_SUPPRESSION if thresholds.max_overlap is None else thresholds.max_overlap
+    return suppression - _NEAR_SUPPRESSION
+
+
 def _unmatched(thresholds: Thresholds, detections: Found, matched: set[int]) -> list[int]:
     """Those without a partner, but for any that a better one all but suppresses."""
-    suppression = _USUAL_SUPPRESSION if thresholds.max_overlap is None else thresholds.max_overlap
-    is_near = _same_class_overlaps(detections, detections) > suppression - _NEAR_SUPPRESSION
+    is_near = _same_class_overlaps(detections, detections) > near_suppression(thresholds)
     places = (place for place in range(len(detections)) if place not in matched)
     return [place for place in places if not is_near[place, sorted(matched)].any()]
 
 
-def _threshold(thresholds: Thresholds, expected: Found, actual: Found) -> float:
+def score_threshold(thresholds: Thresholds, expected: Found, actual: Found) -> float:
     """The score under which a detection is left out, by the decoder or by the model itself."""
     min_score = thresholds.min_score or 0
     lowest = [side[-1].score for side in (expected, actual) if side]

@@ -8,16 +8,11 @@ package litemirror
 internal class ClassesDecoder(
     private val output: Int,
     private val activation: Activation,
-    minScore: Double? = null,
+    var minScore: Double? = null,
     private val calibration: Calibration? = null,
     private val otherHeads: List<ClassesDecoder> = emptyList(),
     private val labels: List<String> = emptyList(),
 ) {
-    var minScore = minScore
-        set(value) {
-            field = value
-            otherHeads.forEach { it.minScore = value }
-        }
     var maxResults: Int? = null
 
     fun decode(item: DecoderItem): List<Category> {

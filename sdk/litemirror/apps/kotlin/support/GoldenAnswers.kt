@@ -17,22 +17,6 @@ internal fun GoldenCase.checkAnswer(answer: Any) {
     }
 }
 
-/**
- * A detector's rows change places with the least rounding, so its own run is judged by what it
- * finds: each side must have the other's detections that score over [confidentScore].
- */
-internal fun GoldenCase.checkDetections(
-    found: List<Detection>,
-    expected: List<Detection>,
-    confidentScore: Double,
-) {
-    fun unmatched(these: List<Detection>, those: List<Detection>) = these.firstOrNull { one ->
-        one.score > confidentScore && those.none { it.index == one.index && it.box.isNear(one.box) }
-    }
-    unmatched(expected, found)?.let { fail("the run misses $it") }
-    unmatched(found, expected)?.let { fail("the run wrongly finds $it") }
-}
-
 private data class AnswerRow(val label: String, val numbers: List<Double>) {
     fun isCloseTo(other: AnswerRow): Boolean =
         label == other.label && numbers.size == other.numbers.size &&
@@ -99,10 +83,3 @@ private fun GoldenCase.checkPixels(planes: Sequence<IntArray>) {
 }
 
 private const val MOST_WRONG_PIXELS = 8
-
-/** Whether the two have at least a third of their union in common. */
-private fun Box.isNear(other: Box): Boolean {
-    val across = minOf(x + width, other.x + other.width) - maxOf(x, other.x)
-    val down = minOf(y + height, other.y + other.height) - maxOf(y, other.y)
-    return 4 * maxOf(across, 0.0) * maxOf(down, 0.0) >= width * height + other.width * other.height
-}

@@ -4,18 +4,26 @@ import java.io.File
 import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import kotlin.math.abs
+import kotlin.math.sqrt
 import org.junit.rules.ErrorCollector
-import org.tensorflow.lite.DataType
 
-/** A file among the test's resources, in the kind of buffer that a model must be in. */
+/** One of the app's assets or the test's resources, in the kind of buffer that a model needs. */
 internal fun resource(path: String): ByteBuffer {
-    val stream = GoldenFolder::class.java.getResourceAsStream("/$path")
-    checkNotNull(stream) { "$path is not among the test's resources" }
+    val stream = listOf("/assets/$path", "/$path")
+        .firstNotNullOfOrNull(GoldenFolder::class.java::getResourceAsStream)
+    checkNotNull(stream) { "$path is among neither the app's assets nor the test's resources" }
     val bytes = stream.use { it.readBytes() }
     return ByteBuffer.allocateDirect(bytes.size).order(ByteOrder.nativeOrder()).apply {
         put(bytes)
         rewind()
     }
+}
+
+/** The path of a temporary copy of such a file. */
+internal fun resourceCopy(path: String): String = File.createTempFile("model", ".tflite").run {
+    deleteOnExit()
+    writeBytes(resource(path).toByteArray())
+    absolutePath
 }
 
 /**
@@ -46,6 +54,12 @@ internal class GoldenCase(
     private val crop: Int? = null,
 ) {
     private val prefix = "case${number}_" + crop?.let { "crop${it}_" }.orEmpty()
+
+    /** The golden folder's tolerances, by their names. */
+    val tolerances: Map<String, Double> by lazy {
+        val lines = recorded("tolerances.txt").toByteArray().decodeToString().trim().lines()
+        lines.map { it.split(' ') }.associate { (name, number) -> name to number.toDouble() }
+    }
 
     /** What was recorded for [input]: RGBA pixels, samples, UTF-8 text or the tensor's values. */
     fun source(input: Int): ByteBuffer = recorded("source$input.bin")
@@ -89,24 +103,35 @@ internal class GoldenCase(
         }
     }
 
+    fun checkCameraInput(position: Int) {
+        val isSame = graph.inputs[position].bytes() == recorded("camera_input.bin")
+        if (!isSame) fail("input $position has other bytes for a rotated YUV frame")
+    }
+
     /** Features in floats may differ by their rounding, since logarithms and sines do. */
     fun checkFeatures(position: Int) {
         val found = graph.inputs[position]
         val expected = TensorData(found.spec)
         expected.putOutput(golden("input", position), found.shape)
-        val difference = largestDifference(found, expected)
+        val difference = differences(found, expected).max()
         val tolerance = 1e-6 * expected.floats().maxOf { abs(it) } + 1e-9
         if (difference > tolerance) fail("input $position is off by $difference")
     }
 
-    /** Kernels round differently on each device, so each output has its measured tolerance. */
-    fun checkOutputs(tolerances: List<Double>) {
+    /** Kernels round differently on each device, so the tolerances were measured. */
+    fun checkOutputs() {
         for ((at, expected) in goldenOutputs().withIndex()) {
-            val difference = largestDifference(graph.outputs[at], expected)
-            if (difference > tolerances[at]) {
-                fail("output $at is off by $difference; its tolerance is ${tolerances[at]}")
-            }
+            val errors = differences(graph.outputs[at], expected)
+            val typical = sqrt(errors.sumOf { it * it } / maxOf(errors.size, 1))
+            checkGap("output $at", errors.maxOrNull() ?: 0.0, "largest$at")
+            checkGap("a typical value of output $at", typical, "typical$at")
         }
+    }
+
+    /** A measure that has no tolerance is not judged. */
+    fun checkGap(what: String, size: Double, measure: String) {
+        val tolerance = tolerances[measure] ?: return
+        if (!(size <= tolerance)) fail("$what is off by $size; its tolerance is $tolerance")
     }
 
     fun goldenOutputs(): List<TensorData> = graph.outputs.mapIndexed { at, output ->
@@ -127,19 +152,23 @@ internal class GoldenCase(
     private fun golden(kind: String, at: Int) = resource("${folder.tensors}/${file(kind, at)}")
 
     /** In the tensor's own units. NaN equals only NaN. */
-    private fun largestDifference(found: TensorData, expected: TensorData): Double {
-        if (found.size != expected.size) return Double.POSITIVE_INFINITY
-        val largest = stored(found).zip(stored(expected))
-            .maxOfOrNull { (a, b) -> if (a.equals(b)) 0.0 else abs(a - b) } ?: 0.0
-        return if (largest.isNaN()) Double.POSITIVE_INFINITY else largest
+    private fun differences(found: TensorData, expected: TensorData): DoubleArray {
+        if (found.size != expected.size) return doubleArrayOf(Double.POSITIVE_INFINITY)
+        val (ours, theirs) = listOf(found, expected).map(::stored)
+        return DoubleArray(found.size) { at ->
+            val difference = if (ours(at).equals(theirs(at))) 0.0 else abs(ours(at) - theirs(at))
+            if (difference.isNaN()) Double.POSITIVE_INFINITY else difference
+        }
     }
 
-    private fun stored(tensor: TensorData): List<Double> =
-        if (tensor.spec.dataType == DataType.FLOAT32) {
-            tensor.floats().map { it.toDouble() }
-        } else {
-            tensor.longs().map { it.toDouble() }
+    private fun stored(tensor: TensorData): (Int) -> Double {
+        if (tensor.spec.dataType == TensorDataType.FLOAT32) {
+            val floats = tensor.sharedFloats()
+            return { floats[it].toDouble() }
         }
+        val integers = tensor.longs()
+        return { integers[it].toDouble() }
+    }
 }
 
 internal fun ByteBuffer.toByteArray(): ByteArray = ByteArray(remaining()).also(::get)

@@ -2,7 +2,6 @@ package litemirror
 
 import kotlin.math.abs
 import kotlin.math.round
-import org.tensorflow.lite.DataType
 
 /** Writes a waveform into a tensor of [shape]. A time axis of -1 takes a sound of any length. */
 internal class SoundInput(
@@ -32,7 +31,7 @@ internal class SoundInput(
     }
 
     private fun stored(sample: Float, spec: TensorSpec): Float {
-        val isPcm = spec.dataType == DataType.INT16 && spec.scale == 0f
+        val isPcm = spec.dataType == TensorDataType.INT16 && spec.scale == 0f
         return if (isPcm) round(sample * 32768).coerceIn(-32768f, 32767f) else spec.quantize(sample)
     }
 }

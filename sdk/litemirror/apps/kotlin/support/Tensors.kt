@@ -4,21 +4,20 @@ import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import kotlin.math.truncate
 import kotlin.math.withSign
-import org.tensorflow.lite.DataType
 
 /** An input or output of a model. A dynamic axis is -1, and a scale of 0 means not quantized. */
 data class TensorSpec(
     val name: String,
-    val dataType: DataType,
+    val dataType: TensorDataType,
     val shape: List<Int>,
     val scale: Float = 0f,
     val zeroPoint: Int = 0,
 ) {
     internal val elementBytes: Int
         get() = when (dataType) {
-            DataType.INT64 -> 8
-            DataType.FLOAT32, DataType.INT32 -> 4
-            DataType.INT16 -> 2
+            TensorDataType.INT64 -> 8
+            TensorDataType.FLOAT32, TensorDataType.INT32 -> 4
+            TensorDataType.INT16 -> 2
             else -> 1
         }
 
@@ -38,7 +37,7 @@ data class TensorSpec(
         val steps = (real / scale).toDouble()
         val stored = truncate(steps + 0.5.withSign(steps)) + zeroPoint
         val levels = Math.scalb(1.0, 8 * elementBytes)
-        val lowest = if (dataType == DataType.UINT8) 0.0 else -levels / 2
+        val lowest = if (dataType == TensorDataType.UINT8) 0.0 else -levels / 2
         return stored.coerceIn(lowest, lowest + levels - 1).toFloat()
     }
 }
@@ -67,7 +66,7 @@ class TensorData internal constructor(val spec: TensorSpec) {
     /** [floats] without the copy: the next call fills the same array. */
     internal fun sharedFloats(): FloatArray {
         if (reals.size != size) reals = FloatArray(size)
-        if (spec.dataType == DataType.FLOAT32) {
+        if (spec.dataType == TensorDataType.FLOAT32) {
             bytes().asFloatBuffer().get(reals)
         } else {
             val scale = if (spec.scale == 0f) 1f else spec.scale
@@ -114,10 +113,10 @@ class TensorData internal constructor(val spec: TensorSpec) {
     internal fun store(numbers: FloatArray, sizes: List<Int> = spec.shapeFor(numbers.size)) {
         val target = resize(sizes, numbers.size)
         when (spec.dataType) {
-            DataType.FLOAT32 -> target.asFloatBuffer().put(numbers)
-            DataType.INT64 -> numbers.forEach { target.putLong(it.toLong()) }
-            DataType.INT32 -> numbers.forEach { target.putInt(it.toInt()) }
-            DataType.INT16 -> numbers.forEach { target.putShort(it.toInt().toShort()) }
+            TensorDataType.FLOAT32 -> target.asFloatBuffer().put(numbers)
+            TensorDataType.INT64 -> numbers.forEach { target.putLong(it.toLong()) }
+            TensorDataType.INT32 -> numbers.forEach { target.putInt(it.toInt()) }
+            TensorDataType.INT16 -> numbers.forEach { target.putShort(it.toInt().toShort()) }
             else -> numbers.forEach { target.put(it.toInt().toByte()) }
         }
     }
@@ -125,11 +124,11 @@ class TensorData internal constructor(val spec: TensorSpec) {
     internal fun copy(): TensorData = TensorData(spec).also { it.putOutput(bytes(), shape) }
 
     private fun integerAt(at: Int): Long = when (spec.dataType) {
-        DataType.INT64 -> buffer.getLong(8 * at)
-        DataType.INT32 -> buffer.getInt(4 * at).toLong()
-        DataType.INT16 -> buffer.getShort(2 * at).toLong()
-        DataType.INT8 -> buffer.get(at).toLong()
-        DataType.UINT8, DataType.BOOL -> buffer.get(at).toLong() and 0xFF
+        TensorDataType.INT64 -> buffer.getLong(8 * at)
+        TensorDataType.INT32 -> buffer.getInt(4 * at).toLong()
+        TensorDataType.INT16 -> buffer.getShort(2 * at).toLong()
+        TensorDataType.INT8 -> buffer.get(at).toLong()
+        TensorDataType.UINT8, TensorDataType.BOOL -> buffer.get(at).toLong() and 0xFF
         else -> error("Tensor '${spec.name}' is ${spec.dataType}, not an integer type")
     }
 

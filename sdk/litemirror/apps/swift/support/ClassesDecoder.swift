@@ -4,9 +4,7 @@
 nonisolated struct ClassesDecoder {
   let output: Int
   let activation: Activation
-  var minScore: Double? {
-    didSet { for at in otherHeads.indices { otherHeads[at].minScore = minScore } }
-  }
+  var minScore: Double?
   var calibration: Calibration?
   var otherHeads: [ClassesDecoder] = []
   var labels: [String] = []

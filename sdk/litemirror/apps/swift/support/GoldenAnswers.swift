@@ -20,19 +20,6 @@ extension GoldenCase {
     }
   }
 
-  /// A detector's rows change places with the least rounding, so its own run is judged by what it
-  /// finds: each side must have the other's detections that score over `confidentScore`.
-  func checkDetections(found: [Detection], expected: [Detection], confidentScore: Double) {
-    func unmatched(_ these: [Detection], _ those: [Detection]) -> Detection? {
-      these.first { one in
-        one.score > confidentScore
-          && !those.contains { $0.index == one.index && $0.box.isNear(one.box) }
-      }
-    }
-    if let missed = unmatched(expected, found) { fail("the run misses \(missed)") }
-    if let extra = unmatched(found, expected) { fail("the run wrongly finds \(extra)") }
-  }
-
   /// Masks and pictures are stored as runs: a count and a value. Rounding may flip a few pixels.
   private func checkPixels(_ planes: [() -> [Int]]) throws {
     if planes.isEmpty { return }
@@ -123,14 +110,5 @@ private func planes(of answer: Any) -> [() -> [Int]] {
     return [{ rgba.map(\.bigEndian).map { Int(Int32(bitPattern: $0 >> 8 | $0 << 24)) } }]
   default:
     return []
-  }
-}
-
-extension Box {
-  /// Whether the two have at least a third of their union in common.
-  fileprivate func isNear(_ other: Box) -> Bool {
-    let across = min(x + width, other.x + other.width) - max(x, other.x)
-    let down = min(y + height, other.y + other.height) - max(y, other.y)
-    return 4 * max(across, 0) * max(down, 0) >= width * height + other.width * other.height
   }
 }

@@ -29,7 +29,12 @@ final class GoldenFolder {
 
   /// A file among the test's resources.
   func resource(_ path: String) throws -> URL {
-    try XCTUnwrap(Bundle(for: Self.self).resourceURL).appendingPathComponent(path)
+    #if LITEMIRROR_MODULE
+      let folder = Bundle.module.url(forResource: "Recorded", withExtension: nil)
+    #else
+      let folder = Bundle(for: Self.self).resourceURL
+    #endif
+    return try XCTUnwrap(folder).appendingPathComponent(path)
   }
 }
 
@@ -57,6 +62,15 @@ struct GoldenCase {
     try Data(contentsOf: folder.resource("\(folder.cases)/\(prefix)\(name)"))
   }
 
+  /// The golden folder's tolerances, by their names.
+  func tolerances() throws -> [String: Double] {
+    let lines = String(decoding: try recorded("tolerances.txt"), as: UTF8.self)
+    return lines.split(whereSeparator: \.isNewline).reduce(into: [:]) { tolerances, line in
+      let words = line.split(separator: " ")
+      tolerances[String(words[0])] = Double(words[1])
+    }
+  }
+
   /// Calls `run`, and then dumps the tensors, even if it threw.
   @discardableResult
   func dumping<Answer>(_ run: () throws -> Answer) throws -> Answer {
@@ -77,24 +91,36 @@ struct GoldenCase {
     }
   }
 
+  func checkCameraInput(position: Int) throws {
+    let isSame = try graph.inputs[position].data == recorded("camera_input.bin")
+    if !isSame { fail("input \(position) has other bytes for a rotated YUV frame") }
+  }
+
   /// Features in floats may differ by their rounding, since logarithms and sines do.
   func checkFeatures(position: Int) throws {
     let found = graph.inputs[position]
     let data = try golden("input", position)
     let expected = stored(TensorData(found.spec, shape: found.shape, data: data))
-    let difference = largestDifference(stored(found), expected)
+    let difference = differences(stored(found), expected).max() ?? 0
     let tolerance = 1e-6 * expected.reduce(0) { max($0, abs($1)) } + 1e-9
     if difference > tolerance { fail("input \(position) is off by \(difference)") }
   }
 
-  /// Kernels round differently on each device, so each output has its measured tolerance.
-  func checkOutputs(tolerances: [Double]) throws {
+  /// Kernels round differently on each device, so the tolerances were measured.
+  func checkOutputs() throws {
+    let tolerances = try tolerances()
     for (at, expected) in try goldenOutputs().enumerated() {
-      let difference = largestDifference(stored(graph.outputs[at]), stored(expected))
-      if difference > tolerances[at] {
-        fail("output \(at) is off by \(difference); its tolerance is \(tolerances[at])")
-      }
+      let errors = differences(stored(graph.outputs[at]), stored(expected))
+      checkGap("output \(at)", errors.max() ?? 0, tolerances["largest\(at)"])
+      let typical = rootMeanSquare(errors)
+      checkGap("a typical value of output \(at)", typical, tolerances["typical\(at)"])
     }
+  }
+
+  /// A measure that has no tolerance is not judged.
+  func checkGap(_ what: @autoclosure () -> String, _ size: Double, _ tolerance: Double?) {
+    guard let tolerance, !(size <= tolerance) else { return }
+    fail("\(what()) is off by \(size); its tolerance is \(tolerance)")
   }
 
   func goldenOutputs() throws -> [TensorData] {
@@ -123,17 +149,19 @@ struct GoldenCase {
   }
 
   /// In the tensor's own units. NaN equals only NaN.
-  private func largestDifference(_ found: [Double], _ expected: [Double]) -> Double {
-    guard found.count == expected.count else { return .infinity }
-    var largest = 0.0
-    for (a, b) in zip(found, expected) where a != b && !(a.isNaN && b.isNaN) {
-      largest = (a - b).isNaN ? .infinity : max(largest, abs(a - b))
+  private func differences(_ found: [Double], _ expected: [Double]) -> [Double] {
+    guard found.count == expected.count else { return [.infinity] }
+    return zip(found, expected).map { a, b in
+      if a == b || (a.isNaN && b.isNaN) { return 0 }
+      return (a - b).isNaN ? .infinity : abs(a - b)
     }
-    return largest
   }
 
   private func stored(_ tensor: TensorData) -> [Double] {
-    tensor.spec.dataType == .float32
-      ? tensor.floats().map { Double($0) } : tensor.integers().map { Double($0) }
+    tensor.spec.isFloat ? tensor.floats().map { Double($0) } : tensor.integers().map { Double($0) }
   }
+}
+
+func rootMeanSquare(_ values: [Double]) -> Double {
+  (values.reduce(0) { $0 + $1 * $1 } / Double(max(values.count, 1))).squareRoot()
 }

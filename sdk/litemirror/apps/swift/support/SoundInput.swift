@@ -30,7 +30,7 @@ nonisolated final class SoundInput: SoundWindows {
   }
 
   private func stored(_ sample: Float, _ spec: TensorSpec) -> Float {
-    let isPcm = spec.dataType == .int16 && spec.scale == 0
+    let isPcm = spec.isInt16 && spec.scale == 0
     guard isPcm else { return spec.quantize(sample) }
     return min(max((sample * 32768).rounded(.toNearestOrEven), -32768), 32767)
   }

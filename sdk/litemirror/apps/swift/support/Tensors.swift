@@ -1,5 +1,8 @@
 import Foundation
-import TensorFlowLite
+
+#if canImport(TensorFlowLite)
+  import TensorFlowLite
+#endif
 
 /// What the generated code throws, beside the errors of TensorFlow Lite itself.
 nonisolated public enum ModelError: LocalizedError, Equatable {
@@ -21,10 +24,13 @@ nonisolated public enum ModelError: LocalizedError, Equatable {
 /// An input or output of a model. A dynamic axis is -1, and a scale of 0 means not quantized.
 nonisolated public struct TensorSpec {
   public let name: String
-  public let dataType: Tensor.DataType
+  public let dataType: TensorDataType
   public let shape: [Int]
   public var scale: Float = 0
   public var zeroPoint = 0
+
+  var isFloat: Bool { dataType == .float32 }
+  var isInt16: Bool { dataType == .int16 }
 
   var elementBytes: Int {
     switch dataType {
@@ -106,7 +112,8 @@ nonisolated public struct TensorData {
     case .int64: fill(with: numbers, as: Int64.self)
     case .int32: fill(with: numbers, as: Int32.self)
     case .int16: fill(with: numbers, as: Int16.self)
-    default: fill(with: numbers, as: UInt8.self)
+    case .uInt8, .bool: fill(with: numbers, as: UInt8.self)
+    default: fill(with: numbers, as: Int8.self)
     }
   }
 
@@ -123,7 +130,8 @@ nonisolated public struct TensorData {
       case .int64: return bytes.bindMemory(to: Int64.self).map { transform(Int($0)) }
       case .int32: return bytes.bindMemory(to: Int32.self).map { transform(Int($0)) }
       case .int16: return bytes.bindMemory(to: Int16.self).map { transform(Int($0)) }
-      default: return bytes.map { transform(Int($0)) }
+      case .uInt8, .bool: return bytes.map { transform(Int($0)) }
+      default: return bytes.bindMemory(to: Int8.self).map { transform(Int($0)) }
       }
     }
   }

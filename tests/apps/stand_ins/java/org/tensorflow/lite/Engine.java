@@ -10,13 +10,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The pipe to engine.py, which takes the place of the binding's native library. */
-final class Engine {
+public final class Engine {
   private static Process process;
 
   private Engine() {}
 
   /** Sends a request and returns the reply's fields. A field may be bytes, a shape or any text. */
-  static synchronized List<byte[]> call(Object... request) {
+  public static synchronized List<byte[]> call(Object... request) {
     try {
       if (process == null) {
         process =
@@ -35,11 +35,11 @@ final class Engine {
     }
   }
 
-  static String text(byte[] field) {
+  public static String text(byte[] field) {
     return new String(field, UTF_8);
   }
 
-  static int number(byte[] field) {
+  public static int number(byte[] field) {
     return Integer.parseInt(text(field));
   }
 
