@@ -16,8 +16,9 @@ import pytest
 import litemirror as lm
 from apps.random_frames import write_frames
 from apps.random_outputs import write_outputs
-from apps.samples import CORPUS_SAMPLES, MANY_LABELS, STEREO_TASK, built_samples, stereo
+from apps.samples import CORPUS_SAMPLES, MANY_LABELS, STEREO_TASK, built_samples, giving, stereo
 from apps.toolchains import TOOLCHAINS, MissingToolError
+from apps.wrong_runs import WRONG_RUNS, run_sample
 from models import identity
 from support import ROOT, cli, photo, python, saved
 
@@ -105,6 +106,9 @@ def add_snippets(folder, language, suffix):
     pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("porting.md", "app-code.md")]
     snippets = re.findall(rf"^```{language}\n(.*?)^```", "".join(pages), re.DOTALL | re.MULTILINE)
     assert snippets
+    if language == "kotlin":  # Swift's analyzer needs AVFoundation.
+        readme = (folder / "README.md").read_text("utf-8")
+        snippets += re.findall(r"^```kotlin\n(import .*?)^```", readme, re.DOTALL | re.MULTILINE)
     header = "package com.example.`in`\n" if language == "kotlin" else ""
     for number, snippet in enumerate(snippets):
         (folder / f"Snippet{number}{suffix}").write_text(header + snippet, "utf-8")
@@ -125,11 +129,16 @@ def build(request, tmp_path_factory):
     toolchain = find_toolchain(language, work)
     samples = built_samples(work) | corpus_samples(language)
     samples |= {name: samples[wrong[0]] for name, wrong in WRONG_CONSTANTS.items()}
+    samples |= {name: run_sample(name) for name in WRONG_RUNS}
     for name, sample in samples.items():
         settings = {"task": sample.task, "inputs": sample.inputs}
         lm.generate(sample.model, language, folder, name=name, package=PACKAGE, **settings)
     for name, (_, pattern, replacement, _) in WRONG_CONSTANTS.items():
         make_wrong(folder / f"{name}{toolchain.suffix}", pattern, replacement)
+
+    # The same tensors with other values, as if the device ran the model wrongly.
+    for name, (_, outputs, _) in WRONG_RUNS.items():
+        saved(folder, giving(outputs), f"{name}.tflite")
 
     for harness in (HERE / "harness").glob(f"*{toolchain.suffix}"):
         shutil.copy(harness, folder)
@@ -140,14 +149,14 @@ def build(request, tmp_path_factory):
 
     toolchain.build(folder)
     printed = toolchain.test(folder, dumps, stdout=subprocess.PIPE).stdout
-    failures = read_failures(printed, len(samples) + 3)
+    failures = read_failures(printed, len(samples) + 4)
     return Build(language, folder, dumps, list(samples), failures, frames)
 
 
 def test_every_built_model_passes_its_test_and_verify(build):
-    assert build.failures.keys() - WRONG_CONSTANTS.keys() == set(), build.failures
+    assert build.failures.keys() - {*WRONG_CONSTANTS, *WRONG_RUNS} == set(), build.failures
     for name in build.classes:
-        if name not in WRONG_CONSTANTS and name not in CORPUS_SAMPLES:
+        if name not in (*WRONG_CONSTANTS, *WRONG_RUNS, *CORPUS_SAMPLES):
             build.assert_passed(name)
 
 
@@ -162,6 +171,12 @@ def test_a_real_model_passes_its_test_and_verify(build, corpus, name):
 def test_a_wrong_constant_fails_the_test_and_leaves_dumps(build, name):
     assert WRONG_CONSTANTS[name][3] in build.failures[name][0]
     assert (build.dumps / name / "case0_output0.bin").exists()
+
+
+@pytest.mark.parametrize("name", WRONG_RUNS)
+def test_a_wrong_run_fails_the_test_as_it_fails_verify(build, name):
+    assert WRONG_RUNS[name][2] in "".join(build.failures[name])
+    assert not lm.verify_golden(build.folder / f"golden-{name}", build.dumps / name).ok
 
 
 def test_verify_finds_a_wrong_input_in_the_dumps(build):
@@ -205,6 +220,46 @@ def test_twenty_thousand_labels_come_back_unchanged(build):
 )
 def test_a_mistake_in_the_app_gets_a_clear_error(build, name, words):
     assert re.match(f"error: .*{re.escape(words)}", build.usage(name), re.IGNORECASE)
+
+
+def numbers(build, name):
+    return np.loadtxt(build.dumps / "platform" / name, ndmin=2)
+
+
+def test_settings_change_the_answer_as_they_do_in_python(build, tmp_path):
+    samples = built_samples(tmp_path)
+    yolo, heads = samples["YoloV5"], samples["Heads"]
+    changes = {"min_score": 0.6, "max_overlap": 0.1, "max_results": 40}
+    task = yolo.task | {"decoder": yolo.task["decoder"] | changes}
+    found = lm.Task(yolo.model, task).run(np.zeros((50, 75, 3), np.uint8)).detections
+    assert 5 < len(found) < 40
+    np.testing.assert_allclose(numbers(build, "tuned"), [(d.index, d.score) for d in found], 1e-6)
+
+    classes = lm.Task(heads.model, heads.task).run(heads.inputs[0]).classes
+    best = [(item.index, item.score) for item in classes[:3]]
+    np.testing.assert_allclose(numbers(build, "best"), best, 1e-6)
+    assert numbers(build, "ties")[:, 0].tolist() == [7, 0, 1]
+
+
+def test_a_result_is_mapped_to_a_preview(build):
+    """A frame of 480x640 in a view of 300x300: fitted, filled, and filled in a mirror."""
+    assert numbers(build, "preview").tolist() == [
+        [75, 75, 75, 150, 75, 75],
+        [50, 50, 100, 200, 50, 50],
+        [150, 50, 100, 200, 250, 50],
+    ]
+
+
+def test_the_platforms_pictures_become_frames(build):
+    """(200, 30, 30) in each format. BT.601 would make (186, 12, 32) of the BT.709 one."""
+    colors = numbers(build, "colors")
+    assert len(colors) >= 4
+    np.testing.assert_allclose(colors, [[2, 4, 200, 30, 30]] * len(colors), atol=1)
+    assert re.search("error: .*format", (build.dumps / "platform" / "other_format").read_text())
+
+
+def test_closing_waits_for_a_run_or_a_run_is_off_the_main_thread(build):
+    assert (build.dumps / "platform" / "threads").read_text() == "fine"
 
 
 def test_a_stream_has_pythons_windows(build):

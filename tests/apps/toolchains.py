@@ -162,6 +162,11 @@ class Swift(Toolchain):
         strict = ["-Xswiftc", "-warnings-as-errors"]
         self._compile(swift, "build", "--package-path", "package", "--build-tests", *strict)
 
+    def compile(self, sources, _):
+        """A module of its own with Xcode's defaults, which sees what is public in the package."""
+        modules = ["-I", "package/.build/debug/Modules", "-swift-version", "6"]
+        self._compile(self.swiftc, "-typecheck", "-parse-as-library", *modules, *XCODE_26, *sources)
+
     def _test_command(self, folder):
         """On Linux, a program's bundle is the folder that it is in."""
         if (folder / "Package.swift").exists():

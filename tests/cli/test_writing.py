@@ -15,6 +15,10 @@ import litemirror as lm
 import models
 from support import DIGITS, SEVEN, cli, photo, saved, tree
 
+onnx = pytest.importorskip("onnx")
+
+from other_models import onnx_model  # noqa: E402
+
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, limits and signals")
 
@@ -48,7 +52,7 @@ def _files(tmp_path_factory):
     (folder / "labels.txt").write_text("\n".join("abcdefghij"))
     lm.infer_task(DIGITS).save(folder / "task.json")
     lm.record_golden(DIGITS, [SEVEN], folder / "golden")
-    row = TensorProto.FLOAT, [4]
+    row = onnx.TensorProto.FLOAT, [4]
     saved(folder, onnx_model([("Relu", ["x"], ["y"])], {"x": row}, {"y": row}), "relu.onnx")
     return folder
 

@@ -138,8 +138,9 @@ class Language:
         if len(line) <= _WIDTH and "\n" not in line and not has_comments:
             return line
         lines = [margin + start + opening]
+        is_long_list = not isinstance(value, Call) and len(items) > 1
         for place, (label, item, comments) in enumerate(items, 1):
-            comma = self.last_comma if place == len(items) else ","
+            comma = "," if is_long_list or place < len(items) else self.last_comma
             lines += self.comments(comments, depth + 1)
             lines.append(self.statement(label, item, depth + 1, comma))
         return "\n".join([*lines, margin + closing + end])

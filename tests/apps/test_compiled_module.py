@@ -1,0 +1,71 @@
+"""A module for CompiledModel with several classes, built as an app's tools would build it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pytest
+
+import litemirror as lm
+import models
+from apps.samples import Sample, built_samples
+from apps.test_compiled import LANGUAGES, PACKAGE, Build, find_toolchain, read_failures
+from support import DIGITS, SEVEN
+
+HARNESS = Path(__file__).parent / "module_harness"
+CLASSES = "Detector YoloV5 Paired Stereo Words Summing Echo Counter Alpha".split()
+RESIZED = "Signed", "Resized", "AnySize"
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings(
+        "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
+    ),
+]
+
+
+def module_samples(language, work):
+    samples = built_samples(work)
+    names = [*CLASSES, *(RESIZED if language == "swift" else ())]
+    return {name: samples[name] for name in names} | {
+        "Digits": Sample(DIGITS, [SEVEN]),  # Its input and output are int8.
+        "Flags": Sample(models.identity("bool", (1, 3)), [np.array([[True, False, True]])]),
+        "Longs": Sample(models.identity("int64", (-1, 2)), [np.array([[1 << 40, -3]])]),
+    }
+
+
+@attrs.frozen
+class Module(Build):
+    toolchain: object
+
+
+@pytest.fixture(scope="module", params=LANGUAGES)
+def module(request, tmp_path_factory):
+    language = request.param
+    work, folder, dumps = (tmp_path_factory.mktemp(language) for _ in range(3))
+    toolchain, samples = find_toolchain(language, work), module_samples(language, work)
+    form = {"package": PACKAGE, "module": True, "binding": "compiled-model"}
+    for name, sample in samples.items():
+        settings = {"task": sample.task, "inputs": sample.inputs}
+        code = lm.generate(sample.model, language, folder, name=name, **form, **settings)
+    (harness,) = HARNESS.glob(f"Gpu*{toolchain.suffix}")
+    shutil.copy(harness, (folder / code.tests[0]).parent)
+
+    toolchain.build(folder)
+    printed = toolchain.test(folder, dumps, stdout=subprocess.PIPE).stdout
+    failures = read_failures(printed, len(samples) + 1)
+    recorded = (folder / code.test_resources[0]).parent
+    return Module(language, recorded, dumps, list(samples), failures, [], toolchain)
+
+
+def test_every_class_passes_its_test_and_falls_back_to_the_cpu(module):
+    assert module.failures == {}
+    for name in module.classes:
+        module.assert_passed(name)
+
+
+def test_an_app_with_its_own_box_and_category_compiles_beside_it(module):
+    toolchain = module.toolchain
+    toolchain.compile([HARNESS / f"OwnNames{toolchain.suffix}"], "shop.jar")
