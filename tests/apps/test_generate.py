@@ -10,6 +10,7 @@ import pytest
 
 import litemirror as lm
 import models
+import text_models
 from apps.samples import WORDS, built_samples, giving, uniform
 from litemirror.apps import generation
 from litemirror.apps.languages import LANGUAGES
@@ -226,13 +227,8 @@ def text_task(**settings):
         (DIGITS, "swift", {}, "'image', which is int8; export .* uint8"),
         (models.identity("string", (1,)), "kotlin", {}, "which is string"),
         (models.identity("float32", (2, 8, 8, 3)), "kotlin", {}, "batch size of 1"),
-        (PICTURE, "swift", {"task": {"inputs": [{"filter": "lanczos"}]}}, "bilinear or nearest"),
-        (
-            TOKENS,
-            "kotlin",
-            text_task(vocabulary=["[CLS]", "[SEP]", "[UNK]"]),
-            "tokenize in the app",
-        ),
+        (PICTURE, "swift", {"task": {"inputs": [{"filter": "lanczos"}]}}, "bicubic or nearest"),
+        (TOKENS, "kotlin", text_task(role="mask"), "tokenize in the app"),
         (TOKENS, "kotlin", text_task(pattern="(?i)x"), "without them"),
         (PICTURE, "kotlin", {"inputs": [photo(), uniform(1, 8, 8, 3)]}, "several kinds"),
         (PICTURE, "kotlin", {"inputs": [photo()] * 101}, "at most 100"),
@@ -276,8 +272,16 @@ def test_arrays_as_inputs_make_the_class_take_arrays(tmp_path):
     assert "fun run(values: FloatArray)" in (tmp_path / "Plain.kt").read_text()
 
 
-def test_ids_as_inputs_are_the_way_out_for_another_tokenizer(tmp_path):
+def test_ids_as_inputs_make_the_class_take_ids(tmp_path):
     np.save(tmp_path / "ids.npy", np.ones((1, 8), np.int32))
     settings = text_task(vocabulary=["[CLS]", "[SEP]", "[UNK]"]) | {"name": "Bert"}
     lm.generate(TOKENS, "swift", tmp_path, inputs=[tmp_path / "ids.npy"], **settings)
     assert "func run(_ values: [Int32])" in (tmp_path / "Bert.swift").read_text()
+
+
+def test_one_text_serves_all_of_berts_inputs(tmp_path):
+    model = text_models.bare("attention_mask", "input_ids", "token_type_ids")
+    settings = text_task(vocabulary=["[CLS]", "[SEP]", "[UNK]"])
+    lm.generate(model, "kotlin", tmp_path, name="Bert", **settings)
+    assert "fun run(text: String)" in (tmp_path / "Bert.kt").read_text()
+    assert (tmp_path / "BertTables.kt").read_text().count("[CLS]") == 1

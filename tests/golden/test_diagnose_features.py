@@ -77,6 +77,16 @@ def test_several_mistakes_are_named(mistakes, causes):
     assert {finding.cause for finding in findings(mfcc(**mistakes))} == causes
 
 
+def test_a_power_of_two_for_whispers_400_points_is_named():
+    model = identity("float32", (1, 80, 100))
+    right = lm.prepare_input(SOUND, model, features={"style": "whisper"})
+    lengths = {"n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 80}
+    mels = librosa.feature.melspectrogram(y=SOUND, sr=RATE, pad_mode="reflect", **lengths)
+    sent = np.float32(decibels(mels[:, :-1]) / 40 + 1).tobytes()
+    (finding,) = lm.diagnose(right.array, sent, recipe=right.recipe, samples=right.samples)
+    assert finding.cause == "fft_size"
+
+
 def test_another_library_is_named():
     maker = pytest.importorskip("python_speech_features")
     values = maker.mfcc(np.float64(SOUND), RATE, winlen=0.032, nfilt=40)

@@ -68,7 +68,10 @@ class Placement:
 
     def open_photo(self) -> Picture:
         if self._open_photo is None:
-            raise InvalidOptionError("there is no photo, since the input was given as a tensor")
+            raise InvalidOptionError(
+                "there is no photo, since the input was given as a tensor, a text or a sound. "
+                "litemirror run --draw shows a sound's answers."
+            )
         return self._open_photo()
 
     def to_photo(self, points: ArrayLike) -> NDArray[np.float64]:

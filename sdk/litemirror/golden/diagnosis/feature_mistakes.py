@@ -128,6 +128,10 @@ def _spectra(right: Features) -> Iterator[Mistake]:
     for share in 0, 0.97:
         apps, own = f"a pre-emphasis of {share}", f"{right.preemphasis:g}"
         yield _mistake("preemphasis", apps, own, "preemphasis", preemphasis=share)
+    if right.kind != "spectrogram":  # Whose shape would change.
+        for size in 1 << (right.win_length - 1).bit_length(), right.win_length:
+            apps, own = f"a transform of {size} points", str(right.n_fft)
+            yield _mistake("fft_size", apps, own, "n_fft", n_fft=size)
 
 
 def _style(right: Features, other: Features) -> Mistake:
