@@ -94,9 +94,9 @@ def _powers(features: Features, frames: NDArray[Any]) -> tuple[NDArray[Any], Arr
         frames = frames - frames.mean(axis=1, keepdims=True)
         energies = np.square(frames).sum(axis=1)
         frames = frames - features.preemphasis * np.hstack([frames[:, :1], frames[:, :-1]])
-    spectra = np.fft.rfft(frames * filters.window(features), features.n_fft)
-    squares = spectra.view(np.float64)
-    squares *= squares
+    windowed = np.einsum("ij,j->ij", frames, filters.window(features), order="C")  # Beats *.
+    squares = np.fft.rfft(windowed, features.n_fft).view(np.float64)
+    np.square(squares, out=squares)
     powers = squares[:, ::2] + squares[:, 1::2]
     if features.power != 2:
         powers **= features.power / 2

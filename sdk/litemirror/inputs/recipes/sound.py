@@ -138,7 +138,8 @@ class SoundRecipe(Recipe):
             step = self._hop_frames(rate) or frames
             applied = attrs.evolve(self, sample_rate=rate, frames=frames)
             for start, window in cut_windows(sound, self.channels, rate, frames, step):
-                yield start / rate, applied._prepared(window, tensor)
+                kept = window.copy() if self.features else window  # Those keep their samples.
+                yield start / rate, applied._prepared(kept, tensor)
 
     def has_windows(self, hop: float | None) -> bool:
         """Whether its windows are known before the sound is, perhaps by another ``hop``."""
@@ -166,7 +167,7 @@ class SoundRecipe(Recipe):
         from litemirror.inputs.features.shapes import checked_shape
 
         assert self.sample_rate is not None
-        samples = window[:, 0].copy()
+        samples = window[:, 0]
         shape = checked_shape(self.features, len(samples), self.sample_rate, tensor)
         values = compute(self.features, samples, self.sample_rate).astype(np.float32, order="C")
         array = from_floats(values.reshape(shape), tensor.spec, tensor.label)
