@@ -38,7 +38,8 @@ def test_the_report_lists_all_that_is_written(tmp_path):
     report = cli_json("generate", DIGITS, SEVEN, "--language", "kotlin", "-o", tmp_path)
     listed = [*report["sources"], report["model"], *report["tests"], *report["test_resources"]]
     written = {path.name for path in tmp_path.iterdir()}
-    assert written == {*listed, report["readme"], ".litemirror-app.json"}
+    assert written == {*listed, "adapters", report["readme"], ".litemirror-app.json"}
+    assert sorted(contents(tmp_path / "adapters")) == [Path(a).name for a in report["adapters"]]
     assert (tmp_path / "Digits.tflite").read_bytes() == DIGITS.read_bytes()
     tensor = (tmp_path / "golden/case0_input0.bin").read_bytes()
     assert tensor == lm.load_input(SEVEN, DIGITS).tobytes()
@@ -47,7 +48,8 @@ def test_the_report_lists_all_that_is_written(tmp_path):
 @each_language
 def test_only_the_support_files_that_the_task_needs(language, tmp_path):
     report = lm.generate(models.add(), language, tmp_path, name="Adder")
-    assert [name.partition(".")[0] for name in report.sources] == ["Adder", "Graph", "Tensors"]
+    stems = [name.partition(".")[0] for name in report.sources]
+    assert stems == ["Adder", "InterpreterEngine", "Graph", "ModelEngine", "Tensors"]
     assert report.tests == report.test_resources == ()
 
 
@@ -60,17 +62,17 @@ def test_support_files_are_the_same_for_every_model_and_import_no_phone(language
     assert len(shared) > 10
     for name in shared:
         assert first[name] == second[name]
-        assert not re.search(rb"import (android|UIKit|Core)", first[name])
+        assert "adapters" in name or not re.search(rb"import (android|UIKit|Core)", first[name])
 
 
 @each_language
 def test_no_folder_uses_a_support_file_that_it_lacks(language, tmp_path):
     """The compiled tests build all samples in one folder, where nothing can be missing."""
     suffix = LANGUAGES[language].suffix
-    declaration = r"^(?!private)(?:\w+ )*(?:class|struct|enum|protocol|interface|func?) (\w+)[ (:]"
+    declaration = r"^(?:(?!private)\w+ )*(?:class|struct|enum|protocol|interface|func?) (\w+)[ (:]"
     homes = {
         name: path.name
-        for path in LANGUAGES[language].folder.glob(f"*{suffix}")
+        for path in LANGUAGES[language].folder.glob(f"support/*{suffix}")
         for name in re.findall(declaration, path.read_text("utf-8"), re.MULTILINE)
     }
     assert homes["sigmoidOf" if language == "swift" else "sigmoid"] == f"Scores{suffix}"
@@ -234,6 +236,8 @@ def text_task(**settings):
         (PICTURE, "kotlin", {"inputs": [photo()] * 101}, "at most 100"),
         (PICTURE, "kotlin", {"inputs": ["missing.jpg"]}, "missing.jpg"),
         (models.detector(), "swift", {"inputs": [np.zeros((1, 8, 8, 3), "u1")]}, "give a picture"),
+        (PICTURE, "kotlin", {"binding": "jni"}, "interpreter or compiled-model"),
+        (PICTURE, "swift", {"module": True, "name": "Net", "package": "Net"}, "cannot both be"),
         (PICTURE, "java", {}, "kotlin or swift"),
         (PICTURE, "kotlin", {"package": "com..app"}, "cannot be a package"),
         (PICTURE, "swift", {"package": "class"}, "module"),

@@ -38,7 +38,13 @@ internal class SoundFeatures(
     val isSymmetric: Boolean,
 ) {
     enum class Style {
-        LIBROSA, TORCHAUDIO, WHISPER, TF_SIGNAL, TF_AUDIO, KALDI, PYTHON_SPEECH_FEATURES
+        LIBROSA,
+        TORCHAUDIO,
+        WHISPER,
+        TF_SIGNAL,
+        TF_AUDIO,
+        KALDI,
+        PYTHON_SPEECH_FEATURES,
     }
 
     enum class Kind { SPECTROGRAM, MEL, MFCC }

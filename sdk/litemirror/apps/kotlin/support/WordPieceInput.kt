@@ -96,7 +96,8 @@ internal class WordPieceInput(
 
     private fun isControl(point: Int): Boolean = when (point) {
         '\t'.code, '\n'.code, '\r'.code -> false
-        else -> point == 0xFFFD || isIn("C", point) && categoryOf(point) != CharCategory.UNASSIGNED
+        0xFFFD -> true
+        else -> isIn("C", point) && categoryOf(point) != CharCategory.UNASSIGNED
     }
 
     private fun isPunctuation(point: Int): Boolean =

@@ -1,0 +1,132 @@
+"""Modules, and code for CompiledModel. Nothing here needs a compiler."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import litemirror as lm
+import models
+from apps.samples import built_samples
+from apps.test_generate import PICTURE, contents, each_language
+from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
+)
+COMPILED = {"binding": "compiled-model"}
+
+
+def by_file_name(folder):
+    return {Path(path).name: content for path, content in contents(folder).items()}
+
+
+@each_language
+@pytest.mark.parametrize("binding", ["interpreter", "compiled-model"])
+def test_a_module_has_the_same_files_as_the_loose_form(language, binding, tmp_path):
+    settings = {"name": "Net", "package": "Nets", "inputs": [photo()], "binding": binding}
+    lm.generate(models.detector(), language, tmp_path / "loose", **settings)
+    module = lm.generate(models.detector(), language, tmp_path / "module", module=True, **settings)
+    loose, packed = by_file_name(tmp_path / "loose"), by_file_name(tmp_path / "module")
+    different = {name for name in packed if packed[name] != loose.get(name)}
+    assert different == {*module.build_files, "README.md", ".litemirror-app.json"}
+    for path in (*module.sources, *module.adapters, *module.tests, *module.test_resources):
+        assert (tmp_path / "module" / path).exists()
+
+
+@pytest.mark.parametrize(
+    ("language", "model"),
+    [("kotlin", "src/main/assets"), ("swift", "Sources/AppModels/Resources")],
+)
+def test_the_command_writes_a_module_with_its_model(language, model, tmp_path):
+    form = "--language", language, "--module", "--binding", "compiled-model"
+    report = cli_json("generate", DIGITS, SEVEN, *form, "-o", tmp_path)
+    assert report["model"] == f"{model}/Digits.tflite"
+    assert (tmp_path / report["model"]).read_bytes() == DIGITS.read_bytes()
+    cli("verify", tmp_path / report["test_resources"][0], "--model", tmp_path / report["model"])
+
+
+@each_language
+def test_classes_share_a_module_and_each_is_updated_alone(language, tmp_path):
+    def generate(name, content, **settings):
+        return lm.generate(content, language, tmp_path, name=name, module=True, **settings)
+
+    first = generate("First", PICTURE, inputs=[photo()])
+    own = (tmp_path / first.sources[0]).with_stem("Mine")
+    own.write_text("mine")
+    before = contents(tmp_path)
+    generate("Second", models.detector(), inputs=[photo()])
+    generate("Second", models.add())
+    changed = {Path(name).name for name, _ in contents(tmp_path).items() ^ before.items()}
+    suffix = own.suffix
+    assert changed == {f"Second{suffix}", "Second.tflite", "README-Second.md", ".litemirror-app.json"}
+
+    (tmp_path / first.build_files[0]).write_text("mine")
+    with pytest.raises(lm.FileError, match="edited"):
+        generate("Second", models.add())
+
+
+@each_language
+@pytest.mark.parametrize("other", [{"module": True}, COMPILED])
+def test_one_folder_has_one_form(language, other, tmp_path):
+    lm.generate(PICTURE, language, tmp_path / "app", name="First", inputs=[photo()])
+    before = contents(tmp_path / "app")
+    with pytest.raises(lm.FileError, match="has the class First, with other settings"):
+        lm.generate(PICTURE, language, tmp_path / "app", name="Second", **other)
+    assert contents(tmp_path / "app") == before
+
+    for folder in "app", "fresh":  # Its only class may change its form.
+        lm.generate(PICTURE, language, tmp_path / folder, name="First", inputs=[photo()], **other)
+    assert contents(tmp_path / "app") == contents(tmp_path / "fresh")
+
+
+@pytest.mark.parametrize("name", ["../mine.txt", "{folder}/mine.txt", "."])
+def test_a_record_cannot_name_a_file_outside_its_folder(name, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "mine.txt").write_text("mine")
+    classes = {"Net": {"Net.kt": "", name.format(folder=tmp_path): ""}}
+    record = {"format": "litemirror-app", "version": 1, "classes": classes}
+    (tmp_path / "app/.litemirror-app.json").write_text(json.dumps(record))
+    with pytest.raises(lm.FileError, match="is not in the folder"):
+        lm.generate(PICTURE, "kotlin", tmp_path / "app", name="Net", overwrite=True)
+    assert (tmp_path / "mine.txt").exists()
+
+
+def test_swift_is_sent_to_the_binding_that_has_int8(tmp_path):
+    line = cli_error("generate", DIGITS, "--language", "swift", "-o", tmp_path)
+    assert "--binding to compiled-model" in line
+    assert not lm.check(DIGITS, "swift")
+    assert lm.check(DIGITS, "swift", **COMPILED)
+
+
+@pytest.mark.parametrize(
+    ("content", "languages", "words"),
+    [
+        (models.identity("int16", (1, 4)), ["kotlin"], "int16"),
+        (models.identity("string", (1,)), ["kotlin", "swift"], "string"),
+        (models.identity("float32", (1, -1)), ["kotlin"], "cannot resize"),
+        (models.where(), ["kotlin", "swift"], "gets its size while the model runs"),
+        ("Partial", ["kotlin", "swift"], "names only some"),
+        (models.identity("float32", (-1, 4)), [], ""),
+    ],
+    ids=["int16", "string", "resized", "sized by a run", "partial", "batch"],
+)
+@each_language
+def test_check_and_generate_know_the_same_limits(content, languages, words, language, tmp_path):
+    if content == "Partial":
+        content = built_samples(tmp_path)[content].model
+    report = lm.check(content, language, **COMPILED)
+    assert report.ok is (language not in languages)
+    if report.ok:
+        lm.generate(content, language, tmp_path / "app", **COMPILED)
+        return
+    assert words in report.problems[0].message
+    with pytest.raises(lm.LiteMirrorError, match=words):
+        lm.generate(content, language, tmp_path / "app", **COMPILED)
+
+
+def test_check_knows_which_releases_have_the_binding(tmp_path):
+    model = saved(tmp_path, PICTURE)
+    flags = "--platform", "kotlin", "--binding", "compiled-model", "--runtime-version"
+    assert "LiteRT 2" in cli("check", model, *flags, "litert-1.4.0", status=1).stdout
+    cli("check", model, *flags, "litert-2.1.0")
