@@ -231,11 +231,12 @@ def test_settings_change_the_answer_as_they_do_in_python(build, tmp_path):
     yolo, heads = samples["YoloV5"], samples["Heads"]
     changes = {"min_score": 0.6, "max_overlap": 0.1, "max_results": 40}
     task = yolo.task | {"decoder": yolo.task["decoder"] | changes}
-    found = lm.Task(yolo.model, task).run(np.zeros((50, 75, 3), np.uint8)).detections
+    black = np.zeros((50, 75, 3), np.uint8)
+    found = lm.Task(build.folder / "YoloV5.tflite", task).run(black).detections
     assert 5 < len(found) < 40
     np.testing.assert_allclose(numbers(build, "tuned"), [(d.index, d.score) for d in found], 1e-6)
 
-    classes = lm.Task(heads.model, heads.task).run(heads.inputs[0]).classes
+    classes = lm.Task(build.folder / "Heads.tflite", heads.task).run(black).classes
     best = [(item.index, item.score) for item in classes[:3]]
     np.testing.assert_allclose(numbers(build, "best"), best, 1e-6)
     assert numbers(build, "ties")[:, 0].tolist() == [7, 0, 1]

@@ -15,8 +15,8 @@ from apps.test_compiled import LANGUAGES, PACKAGE, Build, find_toolchain, read_f
 from support import DIGITS, SEVEN
 
 HARNESS = Path(__file__).parent / "module_harness"
-CLASSES = "Detector YoloV5 Paired Stereo Words Summing Echo Counter Alpha".split()
-RESIZED = "Signed", "Resized", "AnySize"
+CLASSES = "Detector YoloV5 Paired Words Summing Echo Counter Alpha".split()
+NOT_IN_KOTLIN = "Stereo", "Signed", "Resized", "AnySize"
 
 pytestmark = [
     pytest.mark.slow,
@@ -28,7 +28,7 @@ pytestmark = [
 
 def module_samples(language, work):
     samples = built_samples(work)
-    names = [*CLASSES, *(RESIZED if language == "swift" else ())]
+    names = [*CLASSES, *(NOT_IN_KOTLIN if language == "swift" else ())]
     return {name: samples[name] for name in names} | {
         "Digits": Sample(DIGITS, [SEVEN]),  # Its input and output are int8.
         "Flags": Sample(models.identity("bool", (1, 3)), [np.array([[True, False, True]])]),

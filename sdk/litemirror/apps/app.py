@@ -64,7 +64,6 @@ class Tunable:
     """A setting of the decoder that the app may change while it runs."""
 
     name: str
-    value: float | None
     is_optional: bool
 
     @property
@@ -127,12 +126,12 @@ class App:
         decoder = self.spec.decoder
         settings, unused = settings_of(type(decoder)), set(decoder.unused_settings())
         tunables = [
-            Tunable(camel_case(name), getattr(decoder, name), settings[name].is_optional)
+            Tunable(camel_case(name), settings[name].is_optional)
             for name in attrs.fields_dict(Thresholds)
             if name in settings and name not in unused
         ]
         if self.answer in (Classes, Detections) and "max_results" not in settings:
-            tunables.append(Tunable("maxResults", None, is_optional=True))
+            tunables.append(Tunable("maxResults", is_optional=True))
         return tunables
 
     @property

@@ -20,6 +20,7 @@ class Engine:
 
     def __init__(self):
         self.interpreters = []
+        self.runners = {}
 
     def open(self, content, platform, threads, xnnpack):
         options = lm.InterpreterOptions(
@@ -73,7 +74,10 @@ class Engine:
 
     def _graph(self, handle, signature):
         interpreter = self.interpreters[int(handle)]
-        return interpreter.signature_runner(signature.decode()) if signature else interpreter
+        key = int(handle), signature
+        if signature and key not in self.runners:  # Asking for a runner again would allocate.
+            self.runners[key] = interpreter.signature_runner(signature.decode())
+        return self.runners.get(key, interpreter)
 
     def _tensor(self, handle, signature, kind, key):
         graph = self._graph(handle, signature)
