@@ -71,6 +71,10 @@ class TFLiteDeclaration(Declaration):
     def _root(self) -> schema.Model:
         return schema.Model.root(self.content)
 
+    @property
+    def graph_count(self) -> int:
+        return len(self._root().subgraphs)
+
     def graph(self, index: int) -> GraphSpec:
         return _graph(self._root().subgraphs[index]) if index else self._primary
 

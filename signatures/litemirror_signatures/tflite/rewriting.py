@@ -31,11 +31,17 @@ def with_metadata(
     body = without_packed_files(model.content)
     root = schema.Model.root(body)
     _check_can_move(model, root)
-    head = serialize(_new_root(root, serialize_metadata(metadata)), schema.IDENTIFIER)
-    moved = bytearray(head + body)
-    for position, target in _absolute_offsets(root):
-        struct.pack_into("<Q", moved, len(head) + position, len(head) + target)
+    moved = with_new_root(body, _new_root(root, serialize_metadata(metadata)))
     return with_packed_files(moved, files)
+
+
+def with_new_root(body: bytes, root: Draft) -> bytearray:
+    """The file ``body``, behind a ``root`` that refers to its tables."""
+    head = serialize(root, schema.IDENTIFIER)
+    moved = bytearray(head + body)
+    for position, target in _absolute_offsets(schema.Model.root(body)):
+        struct.pack_into("<Q", moved, len(head) + position, len(head) + target)
+    return moved
 
 
 def _check_can_move(model: TFLiteDeclaration, root: schema.Model) -> None:
@@ -49,7 +55,7 @@ def _check_can_move(model: TFLiteDeclaration, root: schema.Model) -> None:
 
 
 def _new_root(root: schema.Model, metadata: bytes) -> Draft:
-    fields = _as_they_are(root)
+    fields = as_they_are(root)
     buffers: list[Following | Draft] = [Following(buffer.position) for buffer in root.buffers]
     if not buffers:
         buffers.append(Draft(schema.Buffer))  # Buffer 0 stands for no data.
@@ -59,7 +65,7 @@ def _new_root(root: schema.Model, metadata: bytes) -> Draft:
     return Draft(schema.Model, **fields)
 
 
-def _as_they_are(table: Table) -> dict[str, Any]:
+def as_they_are(table: Table) -> dict[str, Any]:
     """The table's fields for a draft: its numbers, and references to all else."""
     fields = {}
     for name, field in table.fields().items():
