@@ -7,6 +7,7 @@ from litemirror.accessor import TensorDataAccessor as TensorDataAccessor
 from litemirror.apps.generation import GeneratedCode as GeneratedCode
 from litemirror.apps.generation import generate as generate
 from litemirror.delegate import ExternalDelegate as ExternalDelegate
+from litemirror.engines.gpu_log import GpuReport as GpuReport
 from litemirror.engines.litert_packages import runtime_version as runtime_version
 from litemirror.golden.diagnosis import diagnose as diagnose
 from litemirror.golden.recording import record_golden as record_golden

@@ -11,12 +11,12 @@ from litemirror._core.formats import FORMATS
 from litemirror._core.graph import Graph, Shared
 from litemirror._core.graph_accessor import GraphAccessor, quoted
 from litemirror._core.platforms import PLATFORMS
-from litemirror._core.setup_checks import check_format, check_platform, checked_delegates
+from litemirror._core.setup_checks import check_setup, checked_delegates, checked_gpu
 from litemirror._core.threads import thread_count
 from litemirror.delegate import ExternalDelegate
-from litemirror.engines import Engine, Settings, open_engine
+from litemirror.engines import Engine, open_engine
 from litemirror.model import Model, ModelSource
-from litemirror.options import InterpreterOptions, checked_options
+from litemirror.options import InterpreterOptions, checked_options, engine_settings
 from litemirror.signature_runner import SignatureRunner
 from litemirror.tensor import Tensor, TensorKind
 from litemirror_signatures.errors import (
@@ -31,6 +31,7 @@ from litemirror_signatures.specs import TensorSpec
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from litemirror.engines.gpu_log import GpuReport
     from litemirror.engines.isolated import IsolatedEngine
 
 
@@ -54,10 +55,8 @@ class Interpreter(GraphAccessor):
         self._model = Model.load(model)
         self._delegates = checked_delegates(delegates)
         options = checked_options(options)
-        check_format(self._model, options, self._delegates)
-        check_platform(self._model, options)
-        declaration = self._model.declaration
-        self._threads = thread_count(options.num_threads, declaration)
+        check_setup(self._model, options, self._delegates)
+        self._threads = thread_count(options.num_threads, self._model.declaration)
         self._shared = Shared(options)
         self._isolated_engine: IsolatedEngine | None = None
         try:
@@ -67,7 +66,8 @@ class Interpreter(GraphAccessor):
                 error.path = os.fsdecode(model)
                 error.args = (f"{error.path!r}: {error}",)
             raise
-        self._graphs = {0: Graph(0, declaration.graph(0), self._engine, self._shared)}
+        self._gpu = checked_gpu(self._engine, options)
+        self._graphs = {0: Graph(0, self._model.declaration.graph(0), self._engine, self._shared)}
         super().__init__(self._graphs[0])
         self._keyed_inputs = tuple(self._input_slots.items())
         self._keyed_outputs = tuple(self._output_slots.items())
@@ -93,6 +93,11 @@ class Interpreter(GraphAccessor):
     def num_threads(self) -> int:
         """The threads that the engine was given, once the option is resolved."""
         return self._threads
+
+    @property
+    def gpu(self) -> GpuReport | None:
+        """The driver, and which operators it took as the model loaded; None on the CPU."""
+        return self._gpu
 
     @property
     def input_tensor_count(self) -> int:
@@ -267,17 +272,16 @@ class Interpreter(GraphAccessor):
     def _open_engine(self) -> Engine:
         options = self._shared.options
         adapter, declaration = FORMATS[self._model.format].adapter, self._model.declaration
-        settings = Settings(self._threads, options.kernels, options.runtime, self._delegates)
+        settings = engine_settings(options, self._threads, self._delegates)
         if not options.isolated:
             return open_engine(adapter, declaration, settings)
         from litemirror.engines.isolated import IsolatedEngine  # Slow to import.
 
-        file_name = self._model.file_name
         self._isolated_engine = IsolatedEngine(
             adapter,
             declaration,
             settings,
-            model_name=repr(file_name) if file_name else "the model",
+            model_name=repr(self._model.file_name) if self._model.file_name else "the model",
             timeout=options.timeout,
             is_cancelled=self._shared.turns.is_cancelled,
         )

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from litemirror._core.platforms import PLATFORMS
-from litemirror.engines import RUNTIMES
+from litemirror.engines import ACCELERATORS, PRECISIONS, RUNTIMES, Delegate, Settings
 from litemirror_signatures.errors import InvalidOptionError
 
 
@@ -24,7 +24,7 @@ def _is_switch(value: object) -> bool:
 
 
 def _is_among(value: object, names: Container[object]) -> bool:
-    return value is None or (isinstance(value, str) and value in names)
+    return isinstance(value, str | None) and value in names
 
 
 @attrs.frozen
@@ -40,6 +40,8 @@ class InterpreterOptions:
         use_reference_kernels: TFLite's slow, plain kernels in place of the optimized ones.
         isolated: Run the engine in a child process, which can be cancelled and may crash alone.
         timeout: The seconds that one call to the engine may take. It turns ``isolated`` on.
+        accelerator: "gpu" runs what LiteRT's GPU accelerator takes there, and the rest on the CPU.
+        precision: "float16" computes as a phone's GPU does by default, on either accelerator.
     """
 
     num_threads: int | None = attrs.field(default=None, converter=_plain)
@@ -50,9 +52,12 @@ class InterpreterOptions:
     use_reference_kernels: bool = attrs.field(default=False, converter=_plain, kw_only=True)
     isolated: bool = attrs.field(default=False, converter=_plain, kw_only=True)
     timeout: float | None = attrs.field(default=None, converter=_plain, kw_only=True)
+    accelerator: str = attrs.field(default="cpu", kw_only=True)
+    precision: str = attrs.field(default="float32", kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         threads, limit, timeout = self.num_threads, self.max_tensor_bytes, self.timeout
+        runtimes = (None, *RUNTIMES)
         rules = {
             "num_threads": (
                 threads is None or (type(threads) is int and threads >= -1),
@@ -60,7 +65,7 @@ class InterpreterOptions:
             ),
             "use_xnnpack": (_is_switch(self.use_xnnpack), "True, False or None"),
             "platform": (_is_among(self.platform, PLATFORMS), f"one of {tuple(PLATFORMS)}"),
-            "runtime": (_is_among(self.runtime, RUNTIMES), f"one of {(None, *RUNTIMES)}"),
+            "runtime": (_is_among(self.runtime, runtimes), f"one of {runtimes}"),
             "max_tensor_bytes": (type(limit) is int and limit > 0, "a positive integer"),
             "use_reference_kernels": (_is_switch(self.use_reference_kernels), "True or False"),
             "isolated": (_is_switch(self.isolated), "True or False"),
@@ -68,6 +73,8 @@ class InterpreterOptions:
                 timeout is None or (type(timeout) in (int, float) and 0 < timeout < math.inf),
                 "a positive number of seconds, or None",
             ),
+            "accelerator": (_is_among(self.accelerator, ACCELERATORS), f"one of {ACCELERATORS}"),
+            "precision": (_is_among(self.precision, PRECISIONS), f"one of {PRECISIONS}"),
         }
         for name, (valid, expected) in rules.items():
             if not valid:
@@ -80,18 +87,51 @@ class InterpreterOptions:
                 "use_reference_kernels must be False when use_xnnpack is on; got True",
                 arguments=("use_reference_kernels", "use_xnnpack"),
             )
+        if engine_settings(self).needs_compiled_model:
+            self._check_compiled_model()
         if timeout is not None:
             object.__setattr__(self, "isolated", True)
 
     @property
     def kernels(self) -> str:
-        """The TFLite kernel set that these options choose: "xnnpack", "builtin" or "reference"."""
+        """The TFLite kernel set that these options choose.
+
+        It is "xnnpack", "builtin", "reference", "float16", "gpu" or "gpu-float16".
+        """
+        if self.accelerator == "gpu":
+            return "gpu-float16" if self.precision == "float16" else "gpu"
+        if self.precision == "float16":
+            return "float16"
         if self.use_reference_kernels:
             return "reference"
         xnnpack = self.use_xnnpack
         if xnnpack is None:
             xnnpack = PLATFORMS[self.platform].xnnpack
         return "xnnpack" if xnnpack else "builtin"
+
+    def _check_compiled_model(self) -> None:
+        asked = "accelerator" if self.accelerator == "gpu" else "precision"
+        conflicts = {
+            "use_xnnpack": self.use_xnnpack is not None and not self.use_xnnpack,
+            "use_reference_kernels": self.use_reference_kernels,
+            "runtime": self.runtime == "tflite-runtime",
+        }
+        for name, is_set in conflicts.items():
+            if is_set:
+                raise InvalidOptionError(
+                    f"{asked}={getattr(self, asked)!r} needs ai-edge-litert with XNNPACK, so "
+                    f"{name} cannot be {getattr(self, name)!r}",
+                    arguments=(asked, name),
+                )
+
+
+def engine_settings(
+    options: InterpreterOptions, threads: int = 1, delegates: tuple[Delegate, ...] = ()
+) -> Settings:
+    """The options as an engine takes them."""
+    return Settings(
+        threads, options.kernels, options.runtime, delegates, options.accelerator, options.precision
+    )
 
 
 def checked_options(options: InterpreterOptions | None) -> InterpreterOptions:

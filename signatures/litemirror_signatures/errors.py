@@ -52,13 +52,13 @@ class UnsupportedDataTypeError(TensorError, ValueError):
 
 
 class EngineUnavailableError(LiteMirrorError, RuntimeError):
-    """A package that the model needs is missing or unusable. The message has the pip command."""
+    """A package or a GPU driver is missing or unusable. The message says what to install."""
 
     package: str | None = None
 
 
 class DelegateError(LiteMirrorError, RuntimeError):
-    """A delegate could not be loaded, or could not take the model."""
+    """A delegate could not be loaded, or it or the GPU could not take the model."""
 
     path: str | None = None
 

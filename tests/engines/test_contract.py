@@ -1,6 +1,7 @@
 """One contract for every engine, on ``c = a - b`` with inputs of shape ?x1x2x2."""
 
 import gc
+import json
 import pickle
 import sys
 import weakref
@@ -14,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 import litemirror as lm
 import models
+from gpu_support import needs_gpu, needs_litert
 from support import RUNTIMES, cli, cli_json, in_child, saved
 
 SHAPE = (1, 1, 2, 2)
@@ -44,15 +46,25 @@ def build(format, folder):
     return (folder / f"converted.{format}").read_bytes()
 
 
-@pytest.fixture(scope="module", params=[*RUNTIMES, "onnx", "ort", "paddlejs", "mnn", "graphdef"])
+TFLITE_ENGINES = {runtime: {"runtime": runtime} for runtime in RUNTIMES}
+TFLITE_ENGINES |= {"float16": {"precision": "float16"}, "gpu": {"accelerator": "gpu"}}
+ENGINES = [
+    *RUNTIMES,
+    pytest.param("float16", marks=needs_litert),
+    pytest.param("gpu", marks=needs_gpu),
+    *("onnx", "ort", "paddlejs", "mnn", "graphdef"),
+]
+
+
+@pytest.fixture(scope="module", params=ENGINES)
 def plain_case(request, tmp_path_factory):
     """A path whose extension tells nothing, the model, and the options that choose the engine."""
-    runtime = request.param if request.param in RUNTIMES else None
-    format, folder = "tflite" if runtime else request.param, tmp_path_factory.mktemp("contract")
+    options = TFLITE_ENGINES.get(request.param, {})
+    format, folder = "tflite" if options else request.param, tmp_path_factory.mktemp("contract")
     path = saved(folder, build(format, folder), "模型.bin")
     model = lm.Model.load(path)
     assert model.format == format
-    return path, model, lm.InterpreterOptions(runtime=runtime)
+    return path, model, lm.InterpreterOptions(**options)
 
 
 @pytest.fixture(params=["in process", "isolated"])
@@ -213,6 +225,8 @@ def test_the_engine_is_freed_at_once(process_case, close):
         {"platform": "java"},
         {"runtime": RUNTIMES[0]},
         {"use_reference_kernels": True},
+        pytest.param({"precision": "float16"}, marks=needs_litert, id="float16"),
+        pytest.param({"accelerator": "gpu"}, marks=needs_gpu, id="gpu"),
     ],
 )
 def test_tflites_options_are_refused_elsewhere(plain_case, option):
@@ -277,8 +291,8 @@ def test_no_telemetry_and_no_socket(plain_case):
 def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(process_case):
     status = in_child(
         """
-        import os, signal, sys, numpy as np, litemirror as lm
-        options = lm.InterpreterOptions(2, runtime=sys.argv[2] or None, isolated=bool(sys.argv[3]))
+        import json, os, signal, sys, numpy as np, litemirror as lm
+        options = lm.InterpreterOptions(**json.loads(sys.argv[2]))
         interpreter = lm.Interpreter(sys.argv[1], options)
         x = np.ones((100_000, 1, 2, 2), np.float32)  # Enough work for every thread.
         for index in 0, 1:
@@ -290,14 +304,17 @@ def test_a_forked_child_gets_an_answer_or_an_error_and_never_hangs(process_case)
                 interpreter.run(x, x)
             except lm.InvokeError as error:
                 assert "forked" in str(error)
-                interpreter.reset()
+                if "isolated=True" in str(error):  # The GPU's driver is lost to this process.
+                    options = lm.InterpreterOptions(accelerator="gpu", isolated=True)
+                    interpreter = lm.Interpreter(sys.argv[1], options)
+                else:
+                    interpreter.reset()
             right = interpreter.run(x, -x)[0].min() == 2
             interpreter.close()
             os._exit(not right)
         print("status", os.waitpid(pid, 0)[1], flush=True)
         """,
         process_case[0],
-        process_case[2].runtime or "",
-        "isolated" if process_case[2].isolated else "",
+        json.dumps(attrs.asdict(process_case[2]) | {"num_threads": 2}),
     )
     assert "status 0" in status

@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
 
-_TFLITE_SETTINGS = ("use_xnnpack", "use_reference_kernels", "platform", "runtime", "delegates")
+_TFLITE_SETTINGS = (
+    "use_xnnpack",
+    "use_reference_kernels",
+    "platform",
+    "runtime",
+    "accelerator",
+    "precision",
+    "delegates",
+)
 _NAMES_LISTED = 20
 
 

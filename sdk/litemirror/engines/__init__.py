@@ -17,8 +17,13 @@ from litemirror_signatures.specs import Shape
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from litemirror.engines.gpu_log import GpuReport
+
 RUNTIMES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 """The TFLite runtimes and their packages, in order of preference."""
+
+ACCELERATORS = ("cpu", "gpu")
+PRECISIONS = ("float32", "float16")
 
 
 class Delegate(Protocol):
@@ -33,6 +38,12 @@ class Settings(NamedTuple):
     kernels: str
     runtime: str | None
     delegates: tuple[Delegate, ...]
+    accelerator: str = "cpu"
+    precision: str = "float32"
+
+    @property
+    def needs_compiled_model(self) -> bool:
+        return self.accelerator == "gpu" or self.precision == "float16"
 
 
 class NativeCalls(Protocol):
@@ -73,6 +84,9 @@ class Engine(Protocol):
 
     def native_calls(self, graph: int) -> NativeCalls | None:
         """For a graph that has just run, if its steps need nothing of the adapter's."""
+
+    def gpu_report(self) -> GpuReport | None:
+        """Where the operators run, if the model was loaded on the GPU."""
 
 
 def open_engine(adapter: str, model: Declaration, settings: Settings) -> Engine:

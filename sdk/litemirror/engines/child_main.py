@@ -61,7 +61,10 @@ class _Host:
     def _load(self, scratch: str, adapter: str, model: Declaration, settings: Settings) -> None:
         tempfile.tempdir = scratch
         self._engine = None  # Two copies of a large model may not fit.
-        self._engine = open_engine(adapter, model, settings)
+        try:
+            self._engine = open_engine(adapter, model, settings)
+        finally:
+            tempfile.tempdir = None  # The parent removes the folder.
 
 
 def serve(requests_handle: int, replies_handle: int, lifeline: int) -> None:

@@ -56,3 +56,6 @@ class FunctionEngine(abc.ABC):
 
     def native_calls(self, graph: int) -> None:
         return None
+
+    def gpu_report(self) -> None:
+        return None

@@ -19,6 +19,8 @@ from litemirror_signatures.specs import Shape
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from litemirror.engines.gpu_log import GpuReport
+
 _SECONDS_TO_START = 10
 """What a load may take beyond the timeout, since it includes starting Python and the engine."""
 
@@ -118,6 +120,10 @@ class IsolatedEngine:
 
     def native_calls(self, graph: int) -> None:
         return None
+
+    def gpu_report(self) -> GpuReport | None:
+        report: GpuReport | None = self._call(_request("gpu_report"))[0]
+        return report
 
     def reload(self) -> None:
         """Load the model anew, in the same child if that still runs."""

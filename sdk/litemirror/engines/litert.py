@@ -1,4 +1,4 @@
-"""The adapter for ``.tflite`` models, which chooses between the two TFLite runtimes."""
+"""The adapter for ``.tflite`` models, which chooses among TFLite's engines."""
 
 from __future__ import annotations
 
@@ -9,6 +9,10 @@ from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 
 def load(model: TFLiteDeclaration, settings: Settings) -> Engine:
+    if settings.needs_compiled_model:
+        from litemirror.engines.compiled_model import CompiledModelEngine  # Slow to import.
+
+        return CompiledModelEngine(model, settings)
     if choose_runtime(settings.runtime) == "litert":
         return LiteRTEngine(model, settings)
     from litemirror.engines.tflite_runtime import TFLiteRuntimeEngine  # Slow to import.

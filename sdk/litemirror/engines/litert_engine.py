@@ -168,6 +168,9 @@ class LiteRTEngine:
         needs_adapter = self._converted or self._threads.started
         return None if needs_adapter else self
 
+    def gpu_report(self) -> None:
+        return None
+
     def invoke_failure(self, error: Exception) -> LiteMirrorError:
         return self._failed().invoke(error)
 

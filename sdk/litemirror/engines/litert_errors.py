@@ -38,6 +38,12 @@ _ALWAYS_COPIED = {
 """The types that every runtime can copy, so that a failure to do so has another cause."""
 
 
+def last_words(error: RuntimeError) -> str:
+    """Of a ``CompiledModel``'s error, the line that is nearest to the cause."""
+    reraise_from_handler(error)
+    return str(error).rpartition("\n")[2].lstrip("└ ")
+
+
 class Failures:
     """Makes the error for each kind of failure of one native interpreter."""
 

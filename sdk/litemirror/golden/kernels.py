@@ -1,21 +1,19 @@
 """The ways in which a model can be run here, each of which takes the cases one after another."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror.engines.float16 import Float16Runner
 from litemirror.engines.litert_packages import choose_runtime, installed_runtimes
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.session import Arrays, Feed, Run, Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import LiteMirrorError
-from litemirror_signatures.specs import Shape
 
 FLOAT16 = "litert/float16"
 DITHERED = "dithered inputs"
@@ -29,7 +27,7 @@ def kernel_sets(model: Model, options: InterpreterOptions) -> dict[str, Interpre
     """The options for each kernel set of each installed engine by name, with ``options`` first."""
     if model.format != "tflite":
         return {model.format: options}
-    sets = {f"{choose_runtime(options.runtime)}/{options.kernels}": options}
+    sets = {_name(options): options}
     for runtime in installed_runtimes():
         for kernels in "xnnpack", "builtin", "reference":
             other = attrs.evolve(
@@ -38,9 +36,28 @@ def kernel_sets(model: Model, options: InterpreterOptions) -> dict[str, Interpre
                 use_reference_kernels=kernels == "reference",
                 platform=None,
                 runtime=runtime,
+                accelerator="cpu",
+                precision="float32",
             )
-            sets.setdefault(f"{runtime}/{kernels}", other)
+            sets.setdefault(_name(other), other)
     return sets
+
+
+def _float16_sets(options: InterpreterOptions) -> dict[str, InterpreterOptions]:
+    """Float16 arithmetic on the CPU, and on the GPU too if ``options`` run there."""
+    on_cpu = InterpreterOptions(
+        num_threads=1,
+        max_tensor_bytes=options.max_tensor_bytes,
+        isolated=options.isolated,
+        timeout=options.timeout,
+        precision="float16",
+    )
+    on_own = attrs.evolve(on_cpu, accelerator=options.accelerator)
+    return {FLOAT16: on_cpu, _name(on_own): on_own}
+
+
+def _name(options: InterpreterOptions) -> str:
+    return f"{choose_runtime(options.runtime)}/{options.kernels}"
 
 
 def outputs_for(session: Session, inputs: Arrays) -> Arrays:
@@ -58,23 +75,6 @@ class _DitheredSession(Session):
         return super()._compute(list(map(_dither, inputs)))
 
 
-class _Float16Session(Session):
-    """Float16 arithmetic, as a phone's GPU has it. Its engine must be told the ``shapes`` out."""
-
-    shapes: Sequence[Shape] = ()
-
-    def close(self) -> None:
-        pass
-
-    def _open(self) -> None:
-        self._engine = Float16Runner(self.graph.model.declaration, self.graph.graph_index)
-
-    _reload = _open
-
-    def _compute(self, inputs: Arrays) -> Arrays:
-        return self._engine.run(inputs, self.shapes)
-
-
 class KernelSets:
     """Runs each case with every kernel set, each in a session with a state of its own.
 
@@ -90,11 +90,13 @@ class KernelSets:
         self.skipped: dict[str, str] = {}
         self._sessions = {first: self.first}
         self._has_run = False
+        self._asked = _float16_sets(options) if precision == "float16" else {}
         for name, other in others:
             with self._skipping(name):
                 self._sessions[name] = Session(model, spec, other)
-        if precision == "float16":
-            self._sessions[FLOAT16] = _Float16Session(model, spec)
+        for name, half in self._asked.items():
+            if name != first:
+                self._sessions[name] = Session(model, spec, half)
 
     @property
     def names(self) -> list[str]:
@@ -104,8 +106,6 @@ class KernelSets:
         """The first set's run, and the others' outputs by name."""
         run, samples = self.first.invoke(feed), {}
         for name, session in list(self._sessions.items())[1:]:
-            if isinstance(session, _Float16Session):
-                session.shapes = [array.shape for array in run.outputs]
             with self._skipping(name):
                 samples[name] = session.invoke(feed).outputs
         if samples.keys() <= {FLOAT16} and DITHERED not in self.skipped:
@@ -137,7 +137,7 @@ class KernelSets:
         try:
             yield
         except LiteMirrorError as error:
-            if name == FLOAT16:  # It was asked for.
+            if name in self._asked:
                 raise
             self.skipped[name] = str(error)
             self._sessions.pop(name, None)

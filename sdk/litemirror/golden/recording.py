@@ -12,6 +12,7 @@ from litemirror._core.bundles import load_task_model
 from litemirror._core.drafts import is_draft
 from litemirror._core.files import writing
 from litemirror._core.read_files import guarding_inputs
+from litemirror.engines import PRECISIONS
 from litemirror.golden.kernels import KernelSets
 from litemirror.golden.manifest import (
     TWO_STAGE_VERSION,
@@ -34,8 +35,6 @@ from litemirror_signatures.errors import (
     InvalidOptionError,
     SuspectOutputWarning,
 )
-
-PRECISIONS = ("float32", "float16")
 
 
 @guarding_inputs()
@@ -66,6 +65,8 @@ def record_golden(
     if precision not in PRECISIONS:
         raise InvalidOptionError(f"precision must be one of {PRECISIONS}; got {precision!r:.100}")
     loaded, options = load_task_model(model), options or InterpreterOptions()
+    if options.precision == "float16":
+        precision = "float16"
     spec = infer_task(loaded, task, signature=signature, options=options, **settings)
     with writing() as files:
         draft = files.folder(folder, lambda: recorded_files(Path(folder)) if overwrite else ())

@@ -9,13 +9,12 @@ import attrs
 
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.reports import Report, table
-from litemirror.engines import Settings
 from litemirror.engines.operator_timing import Step, StepTimer
 from litemirror.measuring import dataflow
 from litemirror.measuring.plots import BLUE, MOST_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.timing import input_arrays, time_graph
 from litemirror.model import Model, ModelSource
-from litemirror.options import InterpreterOptions
+from litemirror.options import InterpreterOptions, engine_settings
 from litemirror.tasks.loading import InputSource
 from litemirror_signatures.specs import format_tensor
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
@@ -134,7 +133,7 @@ def profile(
     options = options or InterpreterOptions()
     arrays = input_arrays(graph, inputs, options, preparation)
     plain = time_graph(graph, options, arrays, runs, _SECONDS_A_PASS)
-    settings = Settings(plain.threads, options.kernels, options.runtime, ())
+    settings = engine_settings(options, plain.threads)
 
     def time_steps(fused: bool) -> list[Step]:
         timer = StepTimer(declaration, graph.graph_index, settings, fused=fused)

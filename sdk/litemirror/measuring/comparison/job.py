@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror.engines import Settings
 from litemirror.measuring.comparison.feeding import input_notes, run_both
 from litemirror.measuring.comparison.layers import LayerMeter, Pairing
 from litemirror.measuring.comparison.outputs import in_layout_of, saturation_notes
 from litemirror.measuring.comparison.report import Difference
 from litemirror.measuring.running import Failure, Subject
+from litemirror.options import engine_settings
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import Result, agreement
 from litemirror.tasks.session import Run, Session
@@ -58,8 +58,7 @@ class _Worker:
     def __init__(self, job: Comparing) -> None:
         self._sessions = [subject.session() for subject in job.subjects]
         self._scorings = job.scorings
-        options = job.subjects[0].options
-        settings = Settings(1, options.kernels, options.runtime, ())
+        settings = [engine_settings(subject.options) for subject in job.subjects]
         self._meter = job.pairing and LayerMeter(job.pairing, settings)
 
     def compare(self, item: tuple[str, Any]) -> Outcome | Failure:

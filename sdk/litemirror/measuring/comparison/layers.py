@@ -109,7 +109,7 @@ class Pairing:
 class LayerMeter:
     """Runs both models of a pairing with every tensor kept."""
 
-    def __init__(self, pairing: Pairing, settings: Settings) -> None:
+    def __init__(self, pairing: Pairing, settings: Sequence[Settings]) -> None:
         self._pairing = pairing
         self._settings = settings
         self._probes: list[TensorProbe] = []
@@ -119,8 +119,8 @@ class LayerMeter:
         """A row of signal power and noise power for each pair, on each model's own arrays."""
         if self._stateful or not self._probes:
             self._probes = [
-                TensorProbe(_declaration(graph), graph.graph_index, self._settings)
-                for graph in self._pairing.graphs
+                TensorProbe(_declaration(graph), graph.graph_index, settings)
+                for graph, settings in zip(self._pairing.graphs, self._settings, strict=True)
             ]
         for probe, arrays in zip(self._probes, inputs, strict=True):
             probe.run(arrays)

@@ -1,0 +1,111 @@
+"""Loading a model on LiteRT's GPU accelerator, and naming the cause where that fails."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from litemirror.engines.forking import Threads
+from litemirror.engines.gpu_log import GpuLog, GpuReport
+from litemirror.engines.instruments import Rehearsal
+from litemirror.engines.litert_errors import last_words
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import (
+    DelegateError,
+    EngineUnavailableError,
+    InvokeError,
+    LiteMirrorError,
+    UnsupportedOperatorError,
+)
+from litemirror_signatures.specs import Shape
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
+
+_DRIVERS = {
+    "linux": (
+        "Install the Vulkan loader and your card's Vulkan driver: on Debian or Ubuntu, libvulkan1 "
+        "with mesa-vulkan-drivers or NVIDIA's driver. With no card, conda-forge's mesa-lavapipe "
+        "and libvulkan-loader give a software driver; put their lib folder on LD_LIBRARY_PATH."
+    ),
+    "win32": "Install your card's current driver from its maker, with Direct3D 12 and Vulkan.",
+    "darwin": "Metal comes with macOS, so update that. A virtual machine may have no GPU.",
+}
+
+driver_threads = Threads(started=False)
+"""The driver's threads belong to the process, and outlast every model."""
+
+
+def load_on_gpu(
+    model: TFLiteDeclaration, compile_model: Callable[[], Any]
+) -> tuple[Any, GpuReport]:
+    """What ``compile_model`` gives, and where it has put the operators."""
+    check_not_forked()
+    for graph in range(model.graph_count):
+        check_not_empty(model, graph, {})
+    driver_threads.started = True
+    log = GpuLog()
+    try:
+        with log.capturing():
+            compiled = compile_model()
+    except RuntimeError as error:
+        raise _load_failure(model, log, last_words(error)) from None
+    if not log.has_accelerator:  # LiteRT would go on with the CPU alone.
+        raise EngineUnavailableError(
+            "this build of ai-edge-litert has no GPU accelerator, or cannot load it. Update it "
+            "with: pip install -U ai-edge-litert",
+            package="ai-edge-litert",
+        )
+    return compiled, log.report(model)
+
+
+def check_not_forked() -> None:
+    if driver_threads.lost:
+        raise InvokeError(
+            "this process was forked after the GPU was used, and the driver would hang in it. Make "
+            "a new interpreter with isolated=True, or start the process with the spawn method.",
+            arguments=("isolated",),
+        )
+
+
+def check_not_empty(model: TFLiteDeclaration, graph: int, resized: Mapping[int, Shape]) -> None:
+    """The accelerator divides by the size of an input, and so crashes on an empty one."""
+    spec = model.graph(graph)
+    for tensor, declared in zip(spec.input_ids, spec.inputs, strict=True):
+        if 0 in resized.get(tensor, declared.shape or ()):
+            raise gpu_refusal(f"its input {declared.name!r} is empty. Leave such a run to the CPU.")
+
+
+def gpu_refusal(cause: str) -> DelegateError:
+    return DelegateError(f"the GPU accelerator cannot take this model: {cause}")
+
+
+def _load_failure(model: TFLiteDeclaration, log: GpuLog, words: str) -> LiteMirrorError:
+    if log.driver_failure:
+        advice = _DRIVERS.get(sys.platform, _DRIVERS["linux"])
+        return EngineUnavailableError(f"no GPU driver works here ({log.driver_failure}). {advice}")
+    for graph in range(model.graph_count):
+        if tensor := _dynamic_tensor(model, graph):
+            return gpu_refusal(
+                f"{tensor} is sized at run time, and the GPU needs every size beforehand. Export "
+                "the model with fixed shapes, and leave loops, strings and filtering by value to "
+                "the app."
+            )
+    for graph in range(model.graph_count):
+        Rehearsal(model, graph, "xnnpack").plan()  # It names what stops the CPU too.
+    return gpu_refusal(log.warnings_and_errors or words)
+
+
+def _dynamic_tensor(model: TFLiteDeclaration, graph: int) -> str | None:
+    """The first one in words. LiteRT logs at most its number, and only once in a process."""
+    rehearsal = Rehearsal(model, graph)
+    try:
+        rehearsal.plan()
+    except UnsupportedOperatorError:  # Without a plan no tensor has memory.
+        return None
+    if found := rehearsal.first_dynamic_tensor():
+        node, tensor = found
+        name = model.tensor_spec(tensor, graph).name
+        place = f"operator {node.index}" + (f" of graph {graph}" if graph else "")
+        return f"tensor {name!r}, from {node.operator.name} ({place}),"
+    strings = [spec for spec in model.graph(graph).inputs if spec.data_type is DataType.STRING]
+    return f"tensor {strings[0].name!r}, a string input," if strings else None
