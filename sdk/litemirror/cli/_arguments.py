@@ -12,10 +12,12 @@ from litemirror._core.bindings import BINDINGS, INTERPRETER
 from litemirror._core.bundles import load_task_model
 from litemirror._core.formats import FORMATS
 from litemirror._core.platforms import PLATFORMS
-from litemirror.engines import RUNTIMES
+from litemirror.engines import ACCELERATORS, PRECISIONS, RUNTIMES
 
 Command = Callable[..., int]
 Decorator = Callable[[Command], Command]
+
+_OPTIONS = {"platform", "runtime", "isolated", "timeout", "accelerator", "precision"}
 
 
 def resolve(argument: str) -> str:
@@ -62,7 +64,7 @@ def engine(*flags: Decorator) -> Decorator:
         @together(*flags, _isolation)
         @functools.wraps(command)
         def with_options(threads: int | None = None, **arguments: Any) -> int:
-            names = arguments.keys() & {"platform", "runtime", "isolated", "timeout"}
+            names = arguments.keys() & _OPTIONS
             options = lm.InterpreterOptions(threads, **{n: arguments.pop(n) for n in names})
             return command(options=options, **arguments)
 
@@ -94,6 +96,19 @@ runtime = click.option("--runtime", type=click.Choice(list(RUNTIMES)), help="The
 threads = click.option(
     "--threads", type=click.IntRange(0), metavar="N", help="Threads to use.  [default: automatic]"
 )
+accelerator = click.option(
+    "--accelerator",
+    type=click.Choice(ACCELERATORS),
+    default=ACCELERATORS[0],
+    help="gpu is LiteRT's GPU accelerator.  [default: cpu]",
+)
+precision = click.option(
+    "--precision",
+    type=click.Choice(PRECISIONS),
+    default=PRECISIONS[0],
+    help="float16 computes as a phone's GPU does by default.  [default: float32]",
+)
+hardware = together(accelerator, precision)
 _isolation = together(
     click.option(
         "--isolated", is_flag=True, help="Run the engine in a child process, which may crash alone."

@@ -10,6 +10,7 @@ from litemirror.cli import _arguments, _measuring, _terminal
 
 @_terminal.command
 @_arguments.model
+@_arguments.hardware
 @_measuring.timed_inputs
 @click.option("--sweep", is_flag=True, help="Compare thread counts and kernels, and name the best.")
 def command(model: lm.Model, inputs: tuple[str, ...], as_json: bool, **settings: Any) -> int:

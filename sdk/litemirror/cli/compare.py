@@ -4,17 +4,18 @@ import os
 from pathlib import Path
 from typing import Any
 
+import attrs
 import click
 
 import litemirror as lm
+from litemirror._core.bundles import load_task_model
 from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 from litemirror.inputs.folders import list_files
 
 
 @_terminal.command
 @_arguments.path_argument("reference")
-@_arguments.path_argument("candidate")
-@click.argument("data", nargs=-1, required=True)
+@click.argument("paths", nargs=-1, required=True, metavar="[CANDIDATE] DATA...")
 @click.option("--layers", is_flag=True, help="Find the layer that adds most noise (TFLite only).")
 @click.option(
     "--min-agreement",
@@ -27,9 +28,11 @@ from litemirror.inputs.folders import list_files
 @_measuring.images
 @_measuring.plot
 @_measuring.dask
-@_arguments.engine(_arguments.platform, _arguments.runtime)
+@_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.hardware)
 def command(
-    data: tuple[str, ...],
+    reference: str,
+    paths: tuple[str, ...],
+    options: lm.InterpreterOptions,
     layers: bool,
     plot: str | None,
     dask: str | None,
@@ -42,15 +45,39 @@ def command(
     DATA is a COCO JSON file, or folders and files, and needs no labels. --plot draws the
     layers, and so implies --layers.
 
+    --accelerator and --precision apply to the candidate alone. With either, CANDIDATE may be left
+    out, and the one model is set against itself on the CPU in float32.
+
     \b
-    Example:
+    Examples:
       litemirror compare example:digits_float.tflite example:digits.tflite example:digits --layers
+      litemirror compare model.tflite photos/ --accelerator gpu --precision float16
     """
-    sources = _data([_arguments.resolve(argument) for argument in data])
+    plain = attrs.evolve(options, accelerator="cpu", precision="float32")
+    candidate, *data = map(_arguments.resolve, paths)
+    if options != plain and not _is_model(candidate):
+        candidate, data = reference, [candidate, *data]
+    if not data:
+        raise click.UsageError(
+            "Give two models and DATA, or one model and DATA with --accelerator gpu or "
+            "--precision float16."
+        )
+    settings |= {"options": plain, "candidate_options": options}
     layers = layers or plot is not None
     with _measuring.dask_executor(dask) as executor:
-        report = lm.compare(data=sources, layers=layers, executor=executor, **settings)
+        report = lm.compare(
+            reference, candidate, _data(data), layers=layers, executor=executor, **settings
+        )
     return _measuring.show(report, as_json, plot)
+
+
+def _is_model(path: str) -> bool:
+    """A model that is missing or damaged must not pass for a bad input."""
+    try:
+        load_task_model(path)
+    except lm.ModelLoadError:
+        return path.lower().endswith((".tflite", ".task"))
+    return True
 
 
 def _data(paths: list[str]) -> str | list[Path]:

@@ -13,7 +13,7 @@ from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 @_measuring.images
 @_measuring.plot
 @_measuring.dask
-@_arguments.engine(_arguments.platform, _arguments.runtime)
+@_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.hardware)
 def command(plot: str | None, dask: str | None, as_json: bool, **settings: Any) -> int:
     """Score MODEL on labelled DATA.
 

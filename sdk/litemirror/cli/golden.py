@@ -7,8 +7,8 @@ import click
 
 import litemirror as lm
 from litemirror.cli import _arguments, _tasks, _terminal
+from litemirror.engines import PRECISIONS
 from litemirror.golden.manifest import Manifest
-from litemirror.golden.recording import PRECISIONS
 
 
 @_terminal.command
@@ -20,11 +20,12 @@ from litemirror.golden.recording import PRECISIONS
 @click.option("--sequence", is_flag=True, help="Carry the state on from one case to the next.")
 @click.option(
     "--precision",
+    "tolerated",  # It is not the engine's option: the expected outputs stay those of float32.
     type=click.Choice(PRECISIONS),
     default=PRECISIONS[0],
     help="float16 makes room for a phone's GPU.  [default: float32]",
 )
-@_arguments.engine(_arguments.platform, _arguments.runtime)
+@_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.accelerator)
 @_tasks.spec
 def command(
     model: lm.Model,
@@ -32,6 +33,7 @@ def command(
     inputs: tuple[str, ...],
     texts: tuple[str, ...],
     output: str,
+    tolerated: str,
     as_json: bool,
     **arguments: Any,
 ) -> int:
@@ -46,5 +48,5 @@ def command(
       litemirror golden streaming.tflite speech.wav --sequence -o golden
     """
     cases = _tasks.cases(model, spec, inputs, texts)
-    lm.record_golden(model, cases, output, task=spec, **arguments)
+    lm.record_golden(model, cases, output, task=spec, precision=tolerated, **arguments)
     return _terminal.show(Manifest.read(Path(output)), as_json)

@@ -28,7 +28,7 @@ from litemirror.tasks.runs import run_cases
 )
 @click.option("--output", "-o", metavar="DIR", help="Save outputs (.npy, .bin) and recipes here.")
 @click.option("--draw", metavar="FILE", help="Save the photo or spectrogram with the answer on it.")
-@_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.threads)
+@_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.threads, _arguments.hardware)
 @_tasks.spec
 def command(
     model: lm.Model,

@@ -15,7 +15,7 @@ from litemirror._core.threads import usable_cores
 from litemirror.interpreter import Interpreter
 from litemirror.measuring.timing import Timing, input_arrays, time_graph
 from litemirror.model import Model, ModelSource
-from litemirror.options import InterpreterOptions
+from litemirror.options import InterpreterOptions, engine_settings
 from litemirror.tasks.loading import InputSource
 from litemirror_signatures.errors import LiteMirrorError
 
@@ -55,11 +55,14 @@ class Benchmark(Timing, Report):
             data["best"] = _swept(self.best)
         if not self.sweep:
             del data["sweep"]
+        if self.gpu:
+            data["notes"] = list(self.gpu.timing_notes())
         return data
 
     def lines(self) -> Iterator[str]:
         kernels = f", {self.kernels} kernels" if self.kernels else ""
-        yield f"{self.runs} runs on {self.threads} thread(s){kernels}"
+        driver = f", {self.gpu.driver}" if self.gpu and self.gpu.driver else ""
+        yield f"{self.runs} runs on {self.threads} thread(s){kernels}{driver}"
         times = {
             "load": self.load_ms,
             "first inference": self.first_inference_ms,
@@ -76,6 +79,8 @@ class Benchmark(Timing, Report):
             yield from table([_sweep_row(trial) for trial in self.sweep])
         if self.best:
             yield f"best: InterpreterOptions({_keywords(self.best)})"
+        if self.gpu:
+            yield from (f"note: {note}" for note in self.gpu.timing_notes())
 
 
 def benchmark(
@@ -105,7 +110,9 @@ def benchmark(
     timing = time_graph(graph, options, arrays, runs)
     peak_memory = None if options.isolated else _peak_memory()
     trials = tuple(_sweep(graph, options, arrays, runs)) if sweep else ()
-    return Benchmark(**attrs.asdict(timing), peak_memory_bytes=peak_memory, sweep=trials)
+    return Benchmark(
+        **attrs.asdict(timing, recurse=False), peak_memory_bytes=peak_memory, sweep=trials
+    )
 
 
 def _sweep(
@@ -114,7 +121,10 @@ def _sweep(
     """A trial for each optimized kernel set, on all cores and on each power of two below."""
     cores = usable_cores()
     counts = sorted({cores, *(1 << power for power in range(cores.bit_length()))})
-    for xnnpack in (True, False) if graph.model.format == "tflite" else (None,):
+    has_choice = (
+        graph.model.format == "tflite" and not engine_settings(options).needs_compiled_model
+    )
+    for xnnpack in (True, False) if has_choice else (None,):
         for threads in counts:
             tried = attrs.evolve(
                 options, num_threads=threads, use_xnnpack=xnnpack, use_reference_kernels=False
@@ -135,15 +145,21 @@ def _peak_memory() -> int | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def _swept(options: InterpreterOptions) -> dict[str, int | None]:
-    """The options that a sweep varies."""
+def _swept(options: InterpreterOptions) -> dict[str, int | str | None]:
+    """The options that a sweep varies, and those that take the choice of kernels from it."""
+    if engine_settings(options).needs_compiled_model:
+        return {
+            "num_threads": options.num_threads,
+            "accelerator": options.accelerator,
+            "precision": options.precision,
+        }
     if options.use_xnnpack is None:
         return {"num_threads": options.num_threads}
     return {"num_threads": options.num_threads, "use_xnnpack": options.use_xnnpack}
 
 
 def _keywords(options: InterpreterOptions) -> str:
-    return ", ".join(f"{name}={value}" for name, value in _swept(options).items())
+    return ", ".join(f"{name}={value!r}" for name, value in _swept(options).items())
 
 
 def _sweep_row(trial: Trial) -> tuple[str, str | None]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import check_keys
+from litemirror.engines.gpu_log import GpuReport
 from litemirror.inputs.recipes import INPUT_SETTINGS
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
@@ -23,7 +24,8 @@ _LEAST_RUNS, _MOST_RUNS = 5, 100_000
 class Timing:
     """Times in milliseconds. An inference is a whole ``run``: copying in, invoke and copying out.
 
-    ``kernels`` is None for a model that is not TFLite. The first inference is not among ``runs``.
+    ``kernels`` is None for a model that is not TFLite, and ``gpu`` on the CPU. The first inference
+    is not among ``runs``.
     """
 
     threads: int
@@ -34,6 +36,7 @@ class Timing:
     median_ms: float
     p90_ms: float
     p99_ms: float
+    gpu: GpuReport | None = attrs.field(default=None, kw_only=True)
 
 
 def time_graph(
@@ -55,13 +58,15 @@ def time_graph(
             interpreter.allocate_tensors()
         load = time.perf_counter() - start
         values = graph.arguments(arrays)
+        # A software driver may take minutes over a run, whose time tells nothing.
+        least_runs = 1 if interpreter.gpu and interpreter.gpu.is_software else _LEAST_RUNS
         times: list[float] = []
         deadline = time.perf_counter() + seconds
         while len(times) <= (runs or _MOST_RUNS):
             start = time.perf_counter()
             _ = runner.run(values) if runner else interpreter.run(*values)
             times.append(time.perf_counter() - start)
-            if runs is None and len(times) > _LEAST_RUNS and start > deadline:
+            if runs is None and len(times) > least_runs and start > deadline:
                 break
     median, p90, p99 = (1000 * np.percentile(times[1:], [50, 90, 99])).tolist()
     return Timing(
@@ -73,6 +78,7 @@ def time_graph(
         median_ms=median,
         p90_ms=p90,
         p99_ms=p99,
+        gpu=interpreter.gpu,
     )
 
 

@@ -7,7 +7,7 @@ import collections
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from numbers import Real
 from typing import Any
@@ -28,7 +28,7 @@ from litemirror.measuring.running import Failure, Subject, check_some_ran, data_
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
 from litemirror.model import ModelSource
-from litemirror.options import InterpreterOptions
+from litemirror.options import InterpreterOptions, checked_options
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.answers.text import Text
@@ -53,6 +53,7 @@ def compare(
     min_agreement: float | None = None,
     candidate_task: TaskSource = None,
     options: InterpreterOptions | None = None,
+    candidate_options: InterpreterOptions | None = None,
     images: PathLike | None = None,
     signature: str | None = None,
     labels: Labels = None,
@@ -61,9 +62,10 @@ def compare(
     """Run two exports of a model, in any formats, on the same inputs.
 
     ``data`` is a folder, a COCO file or a list of sources. Each model prepares them in its own
-    way, but a guess gives way to what the other knows better. ``task`` serves both unless there is
-    a ``candidate_task``. ``layers`` also compares the tensors inside two TFLite models. The other
-    arguments are those of ``evaluate``.
+    way, but a guess gives way to what the other knows better. ``task`` and ``options`` serve both,
+    unless the candidate has its own. So one model, given twice, can be set against itself on the
+    GPU. ``layers`` also compares the tensors inside two TFLite models. The other arguments are
+    those of ``evaluate``.
 
     >>> import litemirror as lm
     >>> models = lm.example_path("digits_float.tflite"), lm.example_path("digits.tflite")
@@ -74,12 +76,15 @@ def compare(
     if not (min_agreement is None or is_share):
         raise InvalidOptionError(f"min_agreement must be from 0 to 1; got {min_agreement!r}")
     tasks = task, task if candidate_task is None else candidate_task
+    options = checked_options(options)
+    each_options = options, checked_options(candidate_options or options)
+    models = load_task_model(reference), load_task_model(candidate)
     infer: Callable[..., TaskSpec] = functools.partial(
         infer_task, signature=signature, labels=labels, options=options, **settings
     )
     subjects = [
-        Subject(model, infer(model, own_task), options or InterpreterOptions())
-        for model, own_task in zip(map(load_task_model, (reference, candidate)), tasks, strict=True)
+        Subject(model, infer(model, own_task), own_options)
+        for model, own_task, own_options in zip(models, tasks, each_options, strict=True)
     ]
     for side, other in (0, 1), (1, 0):  # Often only one of the exports packs the labels.
         if subjects[other].labels and not subjects[side].labels:
@@ -102,6 +107,7 @@ def compare(
     evaluations = [scorer.evaluation() for scorer in inputs.scorers]
     runs = list(run_both(subjects[0].session(), subjects[1].session(), tally.sample))
     exports = list(map(_export, _ROLES, subjects, runs, evaluations or (None, None)))
+    data_notes = evaluations[0].notes if evaluations else inputs.notes
     agreement = tally.same / tally.count
     candidate_failed = any(isinstance(failure, CandidateFailure) for failure in tally.failed)
     return Comparison(
@@ -114,7 +120,7 @@ def compare(
         differences=tuple(tally.differences),
         layers=pairing.layers(tally.powers) if pairing else (),
         failed=tuple(tally.failed),
-        notes=(*tally.notes(), *(evaluations[0].notes if evaluations else inputs.notes)),
+        notes=(*tally.notes(), *data_notes, *_gpu_notes(exports)),
     )
 
 
@@ -235,6 +241,13 @@ def _warn_of_guesses(reference: Subject, candidate: Subject) -> None:
         Assumption(f"in the {roles}, {message}", guess.arguments).warn()
 
 
+def _gpu_notes(exports: Sequence[Export]) -> Iterator[str]:
+    for role, export in zip(_ROLES, exports, strict=True):
+        if export.gpu:
+            notes = *export.gpu.warnings(), *export.gpu.timing_notes()
+            yield from (f"for the {role}, {note}" for note in notes)
+
+
 def _export(role: str, subject: Subject, run: Run, evaluation: Evaluation | None) -> Export:
     timing = time_graph(subject.graph, subject.options, run.inputs, None, _SECONDS_OF_TIMING)
     return Export(
@@ -245,4 +258,6 @@ def _export(role: str, subject: Subject, run: Run, evaluation: Evaluation | None
         top5_accuracy=evaluation.top5_accuracy if evaluation else None,
         mean_average_precision=evaluation.mean_average_precision if evaluation else None,
         assumed=subject.spec.assumed,
+        kernels=timing.kernels,
+        gpu=timing.gpu,
     )

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from litemirror._core.reports import Report, json_fields, table
+from litemirror.engines.gpu_log import GpuReport
 from litemirror.measuring.comparison.layers import Layer
 from litemirror.measuring.plots import BLUE, GREY, RED, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
@@ -27,6 +28,8 @@ class Export:
     top5_accuracy: float | None = None
     mean_average_precision: float | None = None
     assumed: tuple[str, ...] = ()
+    kernels: str | None = None
+    gpu: GpuReport | None = None
 
 
 @attrs.frozen
@@ -121,14 +124,22 @@ def _side_by_side(exports: Sequence[Export]) -> Iterator[str]:
         ["", "reference", "candidate"],
         ["file", *(export.name for export in exports)],
         ["size", *(f"{export.size_bytes / 1000:,.1f} kB" for export in exports)],
-        ["median time", *(f"{export.median_ms:.3g} ms" for export in exports)],
+        ["median time", *map(_median_time, exports)],
     ]
+    kernels = [export.kernels for export in exports if export.kernels]
+    if len(set(kernels)) > 1:
+        rows.insert(2, ["kernels", *kernels])
     if exports[0].accuracy is not None:
         rows.append(["accuracy", *(f"{export.accuracy:.1%}" for export in exports)])
         rows.append(["top five", *(f"{export.top5_accuracy:.1%}" for export in exports)])
     if exports[0].mean_average_precision is not None:
         rows.append(["mAP", *(f"{export.mean_average_precision:.4f}" for export in exports)])
     return table(rows)
+
+
+def _median_time(export: Export) -> str:
+    mark = " (meaningless)" if export.gpu and export.gpu.is_software else ""
+    return f"{export.median_ms:.3g} ms{mark}"
 
 
 def _plot_layer_noise(
