@@ -14,11 +14,13 @@ from litemirror.cli import _arguments, _terminal
     metavar="VERSION",
     help="The app's release of TensorFlow Lite, as 2.16.1, or of LiteRT, as litert-1.4.0.",
 )
+@click.option("--gpu", is_flag=True, help="Also load it on LiteRT's GPU accelerator.")
 @_arguments.task
 def command(
     model: lm.Model,
     platform: str | None,
     runtime_version: str | None,
+    gpu: bool,
     task: str | None,
     as_json: bool,
 ) -> int:
@@ -26,15 +28,17 @@ def command(
 
     Reports operators and features that are newer than the runtime, Flex and custom operators,
     tensor types that the binding lacks, and faults in the file. Both models of a bundle or of a
-    task with two stages are checked. Exit status 1 means that there is a problem.
+    task with two stages are checked. --gpu adds the operators that the GPU refuses. Exit status 1
+    means that there is a problem.
 
     \b
     Examples:
       litemirror check model.tflite --platform swift --runtime-version 2.14
       litemirror check model.tflite --platform kotlin --runtime-version litert-1.4.0
+      litemirror check model.tflite --gpu
     """
     if task:
         from litemirror.tasks.inference import load_stages  # It is slow to import.
 
         model = load_stages(model, task)
-    return _terminal.show(lm.check(model, platform, runtime_version), as_json)
+    return _terminal.show(lm.check(model, platform, runtime_version, gpu=gpu), as_json)

@@ -2,13 +2,16 @@
 
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 import attrs
 
 from litemirror._core.bundles import load_task_model
 from litemirror._core.findings import Finding
 from litemirror._core.platforms import PLATFORMS, Platform
-from litemirror._core.reports import Report
+from litemirror._core.reports import Report, json_fields
+from litemirror.engines.gpu_log import GpuReport
+from litemirror.inspection import gpu_check
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
@@ -35,7 +38,8 @@ _ALLOCATION_SECONDS = 60
 class CheckReport(Report):
     """The lowest versions are None when the model needs something with no recorded release.
 
-    ``notes`` say what sets those versions, and what works here but not in every app.
+    ``notes`` say what sets those versions, and what works here but not in every app. ``gpu`` is
+    None unless it was asked for.
     """
 
     ok: bool
@@ -43,6 +47,13 @@ class CheckReport(Report):
     min_runtime_version: str | None
     notes: tuple[str, ...]
     min_litert_version: str | None = None
+    gpu: GpuReport | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        data = json_fields(self)
+        if self.gpu is None:
+            del data["gpu"]
+        return data
 
     def lines(self) -> Iterator[str]:
         if self.ok:
@@ -53,26 +64,33 @@ class CheckReport(Report):
         yield f"lowest runtime: {self.min_runtime_version or 'unknown'}"
         if self.min_litert_version:
             yield f"lowest LiteRT: {self.min_litert_version}"
+        if self.gpu:
+            yield from gpu_check.summary(self.gpu)
         yield from (f"note: {note}" for note in self.notes)
 
 
 def check(
-    model: ModelSource, platform: str | None = None, runtime_version: str | None = None
+    model: ModelSource,
+    platform: str | None = None,
+    runtime_version: str | None = None,
+    *,
+    gpu: bool = False,
 ) -> CheckReport:
     """What would keep a TFLite model, or either of a bundle's two stages, from loading in an app.
 
     ``platform`` is "objc", "swift", "java" or "kotlin". ``runtime_version`` is the app's release
     of TensorFlow Lite, such as "2.14", or of LiteRT, such as "litert-1.4.0". Without one, any
-    recorded release is taken to be at hand.
+    recorded release is taken to be at hand. ``gpu`` also loads the model on LiteRT's GPU
+    accelerator, which needs a driver.
 
     >>> import litemirror as lm
     >>> [p.cause for p in lm.check(lm.example_path("digits.tflite"), "swift").problems]
     ['data_type', 'data_type']
     """
     loaded = load_task_model(model)
-    report = _check(loaded, platform, runtime_version)
+    report = _check(loaded, platform, runtime_version, gpu)
     if loaded.second_stage:
-        return _of_both(report, _check(loaded.second_stage, platform, runtime_version))
+        return _of_both(report, _check(loaded.second_stage, platform, runtime_version, gpu))
     return report
 
 
@@ -84,14 +102,17 @@ def _of_both(first: CheckReport, second: CheckReport) -> CheckReport:
         notes += [stage + note for note in report.notes]
     tflite = _later(first.min_runtime_version, second.min_runtime_version)
     litert = _later(first.min_litert_version, second.min_litert_version)
-    return CheckReport(not problems, tuple(problems), tflite, tuple(notes), litert)
+    gpu = first.gpu and second.gpu and gpu_check.of_both_stages(first.gpu, second.gpu)
+    return CheckReport(not problems, tuple(problems), tflite, tuple(notes), litert, gpu)
 
 
 def _later(first: str | None, second: str | None) -> str | None:
     return max(first, second, key=version) if first and second else None
 
 
-def _check(loaded: Model, platform: str | None, runtime_version: str | None) -> CheckReport:
+def _check(
+    loaded: Model, platform: str | None, runtime_version: str | None, gpu: bool
+) -> CheckReport:
     binding = PLATFORMS[InterpreterOptions(platform=platform).platform]
     runtime = None if runtime_version is None else Runtime.parse(runtime_version)
     declaration = _tflite_declaration(loaded)
@@ -103,6 +124,8 @@ def _check(loaded: Model, platform: str | None, runtime_version: str | None) -> 
     failure = None if problems else _allocation_failure(loaded, platform)
     if failure and not any(-1 in (spec.shape_signature or ()) for spec in loaded.inputs):
         problems, failure = (Finding("allocation", failure),), None
+    on_gpu, gpu_problems = gpu_check.try_gpu(declaration) if gpu else (None, [])
+    problems += tuple(gpu_problems)
     lowest = _lowest_releases(declaration)
     notes = (
         *_lowest_release_notes(declaration, lowest),
@@ -112,9 +135,10 @@ def _check(loaded: Model, platform: str | None, runtime_version: str | None) -> 
         *([f"The app must resize the inputs before it allocates: {failure}"] if failure else ()),
         *declaration.stale_signatures.values(),
         *_task_library_notes(declaration),
+        *(gpu_check.notes(on_gpu) if on_gpu else ()),
     )
     tflite, litert = lowest or (None, None)
-    return CheckReport(not problems, problems, tflite, notes, litert)
+    return CheckReport(not problems, problems, tflite, notes, litert, on_gpu)
 
 
 def _allocation_failure(model: Model, platform: str | None) -> str | None:
