@@ -120,7 +120,6 @@ class Session:
         self.spec = spec
         self.graph = GraphInfo(model, spec.signature)
         self.cases = CaseReader(self.graph, spec)
-        self._options = options
         self._unsaid = spec.assumptions if says_guesses else ()
         self._suspected: set[str] = set()
         self._has_own_activation = spec.origin("activation") is Origin.USER
@@ -128,7 +127,7 @@ class Session:
         self._state = self._first_state()
         self._has_run = False
         self._lock = threading.RLock()
-        self._open()
+        self.interpreter = Interpreter(model, options)
         self._second = spec.then and Session(spec.then.model, spec.then.spec, options)
         if says_guesses:
             warn_of(spec.guesses[len(spec.assumptions) :])
@@ -192,7 +191,7 @@ class Session:
         with self._lock:
             self._state = self._first_state()
             if self._has_run and self.graph.model.is_stateful:
-                self._reload()
+                self.interpreter.reset()
             self._has_run = False
 
     def cancel(self) -> None:
@@ -215,14 +214,8 @@ class Session:
         assert self._second
         return self._second.run(self._second.prepare({0: crop}))
 
-    def _open(self) -> None:
-        self.interpreter = Interpreter(self.graph.model, self._options)
-
     def _compute(self, inputs: Arrays) -> Arrays:
         return self.graph.run(self.interpreter, inputs)
-
-    def _reload(self) -> None:
-        self.interpreter.reset()
 
     def _prepare(self, source: Any, position: int) -> PreparedInput:
         tensor = self.graph.inputs[position]
