@@ -29,7 +29,7 @@ class Trial:
     error: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        outcome = json_fields(self.timing) if self.timing else {"error": self.error}
+        outcome = _json(self.timing) if self.timing else {"error": self.error}
         return {"options": _swept(self.options), **outcome}
 
 
@@ -50,13 +50,11 @@ class Benchmark(Timing, Report):
         return min(medians, key=medians.__getitem__, default=None)
 
     def to_dict(self) -> dict[str, Any]:
-        data = json_fields(self)
+        data = _json(self)
         if self.best:
             data["best"] = _swept(self.best)
         if not self.sweep:
             del data["sweep"]
-        if self.gpu:
-            data["notes"] = list(self.gpu.timing_notes())
         return data
 
     def lines(self) -> Iterator[str]:
@@ -133,6 +131,16 @@ def _sweep(
                 yield Trial(tried, time_graph(graph, tried, arrays, runs))
             except LiteMirrorError as error:
                 yield Trial(tried, error=str(error))
+
+
+def _json(timing: Timing) -> dict[str, Any]:
+    """The keys about the GPU are there only for a run on it."""
+    data = json_fields(timing)
+    if timing.gpu:
+        data["notes"] = list(timing.gpu.timing_notes())
+    else:
+        del data["gpu"]
+    return data
 
 
 def _peak_memory() -> int | None:
