@@ -203,7 +203,7 @@ def test_a_second_class_leaves_the_first_whole(tmp_path):
 
 
 def test_a_failure_while_writing_leaves_nothing(tmp_path, monkeypatch):
-    def full_disk(*arguments):
+    def full_disk(*arguments, **keywords):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(generation, "readme", full_disk)

@@ -59,7 +59,12 @@ def test_classes_share_a_module_and_each_is_updated_alone(language, tmp_path):
     generate("Second", models.add())
     changed = {Path(name).name for name, _ in contents(tmp_path).items() ^ before.items()}
     suffix = own.suffix
-    assert changed == {f"Second{suffix}", "Second.tflite", "README-Second.md", ".litemirror-app.json"}
+    assert changed == {
+        f"Second{suffix}",
+        "Second.tflite",
+        "README-Second.md",
+        ".litemirror-app.json",
+    }
 
     (tmp_path / first.build_files[0]).write_text("mine")
     with pytest.raises(lm.FileError, match="edited"):

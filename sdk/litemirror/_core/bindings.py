@@ -1,16 +1,16 @@
 """The limits of LiteRT's ``CompiledModel`` bindings, which ``check`` and ``generate`` share."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from litemirror._core.platforms import PLATFORMS, Platform
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import InvalidOptionError
-from litemirror_signatures.specs import TensorSpec
+from litemirror_signatures.specs import GraphSpec, TensorSpec
 
 INTERPRETER, COMPILED_MODEL = BINDINGS = ("interpreter", "compiled-model")
 
-_WAY_OUT = "export the model with fixed shapes, or use the interpreter binding"
+_OR_INTERPRETER = ", or use the interpreter binding"
 _TYPES = {
     DataType.FLOAT32,
     DataType.INT64,
@@ -45,10 +45,6 @@ def platform_facts(platform: str | None, binding: str) -> Platform:
     )
 
 
-def can_resize(platform: str | None, binding: str) -> bool:
-    return binding == INTERPRETER or platform == "swift"
-
-
 def signature_problems(model: Declaration) -> Iterator[str]:
     for key, signature in model.signatures.items():
         graph = model.graph(signature.graph_index)
@@ -56,27 +52,33 @@ def signature_problems(model: Declaration) -> Iterator[str]:
         if any(len(named) != len(every) for named, every in sides):
             yield (
                 f"the signature {key!r} names only some of its graph's tensors, and CompiledModel "
-                "cannot load such a model; export it again, or use the interpreter binding"
+                f"cannot load such a model; export it again{_OR_INTERPRETER}"
             )
 
 
-def shape_problems(
-    inputs: Collection[TensorSpec], outputs: Collection[TensorSpec], platform: str | None
-) -> Iterator[str]:
-    """Those of one graph. A dynamic batch is none, since it runs with the file's size."""
-    resized = [spec for spec in inputs if _is_dynamic(spec)]
-    for spec in () if can_resize(platform, COMPILED_MODEL) else resized:
+def graph_problems(graph: GraphSpec) -> Iterator[str]:
+    """A dynamic batch is none, since it runs with the file's size."""
+    way_out = f"export the model with fixed shapes{_OR_INTERPRETER}"
+    has_batch = any(-1 in (spec.shape_signature or ())[:1] for spec in graph.inputs)
+    resized = [spec for spec in graph.inputs if _is_dynamic(spec, has_batch)]
+    for spec in resized:
         yield (
-            f"input {spec.name!r} has the shape {spec.shape_signature}, and Kotlin's CompiledModel "
-            f"cannot resize a tensor; {_WAY_OUT}"
+            f"input {spec.name!r} has the shape {spec.shape_signature}, and CompiledModel's "
+            f"buffers keep the file's size; {way_out}"
         )
-    for spec in () if resized else filter(_is_dynamic, outputs):
-        yield (
-            f"output {spec.name!r} gets its size while the model runs, and CompiledModel makes its "
-            f"buffers before that; {_WAY_OUT}"
-        )
+    for tensor, spec in zip(graph.output_ids, graph.outputs, strict=True):
+        if tensor in graph.input_ids:
+            yield (
+                f"output {spec.name!r} is also an input, and CompiledModel never writes such an "
+                f"output; leave it out of the export{_OR_INTERPRETER}"
+            )
+        elif _is_dynamic(spec, has_batch) and not resized:
+            yield (
+                f"output {spec.name!r} gets its size while the model runs, and CompiledModel makes "
+                f"its buffers before that; {way_out}"
+            )
 
 
-def _is_dynamic(spec: TensorSpec) -> bool:
+def _is_dynamic(spec: TensorSpec, has_batch: bool) -> bool:
     shape = spec.shape_signature or ()
-    return -1 in (shape[1:] or shape)
+    return -1 in (shape[1:] if has_batch and len(shape) > 1 else shape)

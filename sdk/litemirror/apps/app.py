@@ -238,13 +238,11 @@ def check_tensors(graph: GraphInfo, language: Language, binding: str) -> None:
             )
 
 
-def check_compiled_model(graph: GraphInfo, language: Language) -> None:
-    inputs, outputs = ([tensor.spec for tensor in side] for side in (graph.inputs, graph.outputs))
-    for problem in (
-        *bindings.signature_problems(graph.model.declaration),
-        *bindings.shape_problems(inputs, outputs, language.platform),
-    ):
-        raise InvalidOptionError(problem, arguments=("binding",))
+def check_compiled_model(graph: GraphInfo) -> None:
+    model = graph.model.declaration
+    own = bindings.graph_problems(model.graph(graph.graph_index))
+    if problems := [*bindings.signature_problems(model), *own]:
+        raise InvalidOptionError(problems[0], arguments=("binding",))
 
 
 def plan_parameters(
@@ -283,7 +281,7 @@ def _with_one_text(parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
     return tuple(attrs.evolve(p, name="text") if p.role else p for p in parameters)
 
 
-def output_shapes(graph: GraphInfo, interpreter: Interpreter, resizes: bool) -> tuple[Shape, ...]:
+def output_shapes(graph: GraphInfo, interpreter: Interpreter, binding: str) -> tuple[Shape, ...]:
     """The shapes after allocation, as some files declare none, with -1 on the dynamic axes."""
     interpreter.allocate_tensors()
     if graph.signature is None:
@@ -291,7 +289,7 @@ def output_shapes(graph: GraphInfo, interpreter: Interpreter, resizes: bool) -> 
     else:
         runner = interpreter.signature_runner(graph.signature)
         allocated = [runner.output_tensor(tensor.name).shape for tensor in graph.outputs]
-    if not resizes:
+    if binding == bindings.COMPILED_MODEL:  # It resizes nothing.
         return tuple(map(tuple, allocated))
     follows_inputs = any(-1 in tensor.shape for tensor in graph.inputs)
     return tuple(

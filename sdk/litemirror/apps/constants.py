@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from litemirror._core.assumptions import Assumption
-from litemirror._core.bindings import can_resize
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import Values, settings_of
 from litemirror.apps.app import App, Parameter
@@ -56,8 +55,7 @@ class Constants:
             keys = (name for name, own in signatures if own.graph_index == graph.graph_index)
             key = graph.signature or next(keys, None)
         tensors = GraphInfo(graph.model, key) if key else graph
-        resizes = can_resize(app.language.platform, app.binding)
-        shapes = [t.shape if resizes else t.spec.shape or () for t in graph.inputs]
+        shapes = [t.spec.shape or () if app.is_compiled else t.shape for t in graph.inputs]
         named: dict[str, Expression] = {
             "make_engine": Code(engine),
             "inputs": list(map(self._tensor, tensors.inputs, shapes)),

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from litemirror._core.assumptions import warn_of
-from litemirror._core.bindings import COMPILED_MODEL, INTERPRETER, can_resize, check_binding
+from litemirror._core.bindings import COMPILED_MODEL, INTERPRETER, check_binding
 from litemirror._core.bundles import load_task_model
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.read_files import guarding_inputs
@@ -127,11 +127,11 @@ def generate(
         graph = GraphInfo(model, spec.signature)
         check_tensors(graph, target, binding)
         if binding == COMPILED_MODEL:
-            check_compiled_model(graph, target)
+            check_compiled_model(graph)
         with Session(model, attrs.evolve(spec, then=None), options) as session:
             cases = read_sources(session, inputs)
             parameters = plan_parameters(session, recipes_for(session, cases), target)
-            shapes = output_shapes(graph, session.interpreter, can_resize(target.platform, binding))
+            shapes = output_shapes(graph, session.interpreter, binding)
         app = App(target, name, package, binding, layout, graph, spec, parameters, shapes, is_first)
         return app, cases
 

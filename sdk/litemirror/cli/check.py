@@ -9,6 +9,7 @@ from litemirror.cli import _arguments, _terminal
 @_terminal.command
 @_arguments.task_model
 @_arguments.platform
+@_arguments.binding
 @click.option(
     "--runtime-version",
     metavar="VERSION",
@@ -19,6 +20,7 @@ from litemirror.cli import _arguments, _terminal
 def command(
     model: lm.Model,
     platform: str | None,
+    binding: str,
     runtime_version: str | None,
     gpu: bool,
     task: str | None,
@@ -41,4 +43,5 @@ def command(
         from litemirror.tasks.inference import load_stages  # It is slow to import.
 
         model = load_stages(model, task)
-    return _terminal.show(lm.check(model, platform, runtime_version, gpu=gpu), as_json)
+    report = lm.check(model, platform, runtime_version, gpu=gpu, binding=binding)
+    return _terminal.show(report, as_json)

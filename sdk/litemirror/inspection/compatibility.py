@@ -6,9 +6,10 @@ from typing import Any
 
 import attrs
 
+from litemirror._core import bindings
 from litemirror._core.bundles import load_task_model
 from litemirror._core.findings import Finding
-from litemirror._core.platforms import PLATFORMS, Platform
+from litemirror._core.platforms import Platform
 from litemirror._core.reports import Report, json_fields
 from litemirror.engines.gpu_log import GpuReport
 from litemirror.inspection import gpu_check
@@ -30,6 +31,7 @@ from litemirror_signatures.tflite import releases
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 from litemirror_signatures.tflite.runtimes import LITERT_PREFIX, FirstReleases, Runtime, version
 
+_FIRST_COMPILED_MODEL = "2.0.3"
 _ALLOCATION_SECONDS = 60
 """A timeout also keeps the engine in a child process, where a crash is only a finding."""
 
@@ -75,22 +77,24 @@ def check(
     runtime_version: str | None = None,
     *,
     gpu: bool = False,
+    binding: str = bindings.INTERPRETER,
 ) -> CheckReport:
     """What would keep a TFLite model, or either of a bundle's two stages, from loading in an app.
 
     ``platform`` is "objc", "swift", "java" or "kotlin". ``runtime_version`` is the app's release
     of TensorFlow Lite, such as "2.14", or of LiteRT, such as "litert-1.4.0". Without one, any
     recorded release is taken to be at hand. ``gpu`` also loads the model on LiteRT's GPU
-    accelerator, which needs a driver.
+    accelerator, which needs a driver. ``binding`` is "interpreter" or "compiled-model".
 
     >>> import litemirror as lm
     >>> [p.cause for p in lm.check(lm.example_path("digits.tflite"), "swift").problems]
     ['data_type', 'data_type']
     """
     loaded = load_task_model(model)
-    report = _check(loaded, platform, runtime_version, gpu)
+    report = _check(loaded, platform, runtime_version, gpu, binding)
     if loaded.second_stage:
-        return _of_both(report, _check(loaded.second_stage, platform, runtime_version, gpu))
+        second = _check(loaded.second_stage, platform, runtime_version, gpu, binding)
+        return _of_both(report, second)
     return report
 
 
@@ -111,17 +115,19 @@ def _later(first: str | None, second: str | None) -> str | None:
 
 
 def _check(
-    loaded: Model, platform: str | None, runtime_version: str | None, gpu: bool
+    loaded: Model, platform: str | None, runtime_version: str | None, gpu: bool, api: str
 ) -> CheckReport:
-    binding = PLATFORMS[InterpreterOptions(platform=platform).platform]
+    binding = bindings.platform_facts(InterpreterOptions(platform=platform).platform, api)
+    is_compiled = api == bindings.COMPILED_MODEL
     runtime = None if runtime_version is None else Runtime.parse(runtime_version)
     declaration = _tflite_declaration(loaded)
     problems = (
         *_runtime_problems(declaration, binding, runtime_version),
         *_binding_problems(declaration, binding),
+        *(_compiled_model_problems(declaration, runtime) if is_compiled else ()),
         *_file_problems(declaration),
     )
-    failure = None if problems else _allocation_failure(loaded, platform)
+    failure = None if problems else _allocation_failure(loaded, None if is_compiled else platform)
     if failure and not any(-1 in (spec.shape_signature or ()) for spec in loaded.inputs):
         problems, failure = (Finding("allocation", failure),), None
     on_gpu, gpu_problems = gpu_check.try_gpu(declaration) if gpu else (None, [])
@@ -138,6 +144,8 @@ def _check(
         *(gpu_check.notes(on_gpu) if on_gpu else ()),
     )
     tflite, litert = lowest or (None, None)
+    if is_compiled:
+        litert = _later(litert, _FIRST_COMPILED_MODEL)
     return CheckReport(not problems, problems, tflite, notes, litert, on_gpu)
 
 
@@ -203,6 +211,17 @@ def _binding_problems(model: TFLiteDeclaration, binding: Platform) -> Iterator[F
         yield Finding("data_type", f"{problem}.")
     for problem in binding.load_problems(model):
         yield Finding("platform", f"{problem}.")
+
+
+def _compiled_model_problems(
+    model: TFLiteDeclaration, runtime: Runtime | None
+) -> Iterator[Finding]:
+    problems = list(bindings.signature_problems(model))
+    for index in sorted({0, *(signature.graph_index for signature in model.signatures.values())}):
+        problems += bindings.graph_problems(model.graph(index))
+    if runtime and not ((runtime.is_litert or runtime.could_be_either) and runtime.version >= (2,)):
+        problems.append(f"{runtime} has no CompiledModel; update the app to LiteRT 2")
+    return (Finding("platform", f"{problem}.") for problem in problems)
 
 
 def _file_problems(model: TFLiteDeclaration) -> Iterator[Finding]:

@@ -18,19 +18,18 @@ nonisolated extension Graph {
   var usesGpu: Bool { (engine as? CompiledModelEngine)?.usesGpu ?? false }
 }
 
-/// Runs a graph on LiteRT's `CompiledModel`, which does not tell a tensor's quantization.
+/// Runs a graph on LiteRT's `CompiledModel`, which does not tell a tensor's quantization, and whose
+/// buffers keep the file's sizes.
 nonisolated final class CompiledModelEngine: ModelEngine {
   let usesGpu: Bool
-  private(set) var firstShapes: [[Int]] = []
   private let graph: GraphSpec
   private let model: CompiledModel
   private let signature: Int
   /// Where each of the graph's tensors is among the buffers, which are in the signature's order.
   private var inputPlaces: [Int] = []
   private var outputPlaces: [Int] = []
-  private var inputBuffers: [TensorBuffer] = []
-  private var outputBuffers: [TensorBuffer] = []
-  private var allocatedShapes: [[Int]] = []
+  private let inputBuffers: [TensorBuffer]
+  private let outputBuffers: [TensorBuffer]
 
   init(_ graph: GraphSpec, _ path: String, _ preferGpu: Bool) throws {
     self.graph = graph
@@ -39,27 +38,27 @@ nonisolated final class CompiledModelEngine: ModelEngine {
     usesGpu = onGpu?.environment.hasGpuEnvironment() ?? false
     model = try onGpu ?? Self.compile(path, for: [.cpu])
     signature = try Self.places(of: [graph.signature], among: model.signatureKeys(), graph)[0]
+    inputBuffers = try model.createInputBuffers(signatureIndex: signature)
+    outputBuffers = try model.createOutputBuffers(signatureIndex: signature)
 
-    try createBuffers()
     try graph.checkCounts(inputs: inputBuffers.count, outputs: outputBuffers.count)
     inputPlaces = try places(of: graph.inputs, name: model.inputName)
     outputPlaces = try places(of: graph.outputs, name: model.outputName)
-    firstShapes = try checkedShapes("input", graph.inputs, inputPlaces.map { inputBuffers[$0] })
-    _ = try checkedShapes("output", graph.outputs, outputPlaces.map { outputBuffers[$0] })
-    allocatedShapes = firstShapes
+    try check("input", inputPlaces.map { inputBuffers[$0] }, against: graph.inputs)
+    try check("output", outputPlaces.map { outputBuffers[$0] }, against: graph.outputs)
   }
 
+  var firstShapes: [[Int]] { graph.inputs.map(\.shape) }
+
   func run(_ inputs: [TensorData]) throws -> [TensorData] {
-    try resize(to: inputs.map(\.shape))
     for (input, place) in zip(inputs, inputPlaces) {
       try inputBuffers[place].write([UInt8](input.data))
     }
     try model.run(inputs: inputBuffers, outputs: outputBuffers, signatureIndex: signature)
     return try zip(graph.outputs, outputPlaces).map { spec, place in
-      let shape = outputBuffers[place].tensorType?.layout.dimensions ?? spec.shape
       let bytes: [UInt8] = try outputBuffers[place].read()
-      let count = shape.reduce(1, *) * spec.elementBytes
-      return TensorData(spec, shape: shape, data: Data(bytes.prefix(count)))
+      let count = spec.shape.reduce(1, *) * spec.elementBytes
+      return TensorData(spec, shape: spec.shape, data: Data(bytes.prefix(count)))
     }
   }
 
@@ -69,22 +68,6 @@ nonisolated final class CompiledModelEngine: ModelEngine {
     let options = try LiteRT.Options()
     try options.setHardwareAccelerators(accelerators)
     return try CompiledModel(filePath: path, environment: LiteRT.Environment(), options: options)
-  }
-
-  private func resize(to shapes: [[Int]]) throws {
-    if shapes == allocatedShapes { return }
-    allocatedShapes = []  // If it fails, the next run must resize again.
-    for at in shapes.indices where graph.inputs[at].shape.contains(-1) {
-      try model.resizeInputTensor(
-        inputIndex: inputPlaces[at], dimensions: shapes[at], signatureIndex: signature)
-    }
-    try createBuffers()
-    allocatedShapes = shapes
-  }
-
-  private func createBuffers() throws {
-    inputBuffers = try model.createInputBuffers(signatureIndex: signature)
-    outputBuffers = try model.createOutputBuffers(signatureIndex: signature)
   }
 
   private func places(of specs: [TensorSpec], name: (Int, Int) throws -> String) throws -> [Int] {
@@ -105,14 +88,12 @@ nonisolated final class CompiledModelEngine: ModelEngine {
     }
   }
 
-  private func checkedShapes(_ kind: String, _ specs: [TensorSpec], _ buffers: [TensorBuffer])
-    throws -> [[Int]]
+  private func check(_ kind: String, _ buffers: [TensorBuffer], against specs: [TensorSpec]) throws
   {
-    try specs.indices.map { at in
+    for at in specs.indices {
       guard let found = buffers[at].tensorType, let type = TensorDataType(found.elementType)
       else { throw graph.wrongModel("\(kind) \(at) is not \(specs[at].dataType)") }
       try graph.check("\(kind) \(at)", type, found.layout.dimensions, against: specs[at])
-      return found.layout.dimensions
     }
   }
 }

@@ -105,12 +105,6 @@ public final class CompiledModel {
     try buffers("output", signatureIndex)
   }
 
-  public func resizeInputTensor(inputIndex: Int, dimensions: [Int], signatureIndex: Int = 0) throws
-  {
-    let key = try inputName(inputIndex: inputIndex, signatureIndex: signatureIndex)
-    try call("resize", signatureIndex, [key] + dimensions)
-  }
-
   public func run(inputs: [TensorBuffer], outputs: [TensorBuffer], signatureIndex: Int = 0) throws {
     for (key, buffer) in try zip(keys("input", signatureIndex), inputs) {
       try call("write", signatureIndex, [key, buffer.data])
