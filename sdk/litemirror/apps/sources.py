@@ -10,7 +10,17 @@ from litemirror.tasks.answers.landmarks import Landmarks
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
-_IMAGE_FILES = ("Frame", "Crop", "Pixels", "Placement", "Resizing", "ImageInput")
+_IMAGE_FILES = (
+    "Frame",
+    "FrameStorage",
+    "YuvStorage",
+    "Crop",
+    "Pixels",
+    "Placement",
+    "Resizing",
+    "TapWindowResizer",
+    "ImageInput",
+)
 _FEATURE_FILES = ("SoundFeatures", "FeatureFilters", "FourierTransform", "FeatureExtractor")
 _EVERY_DECODERS_FILES = ("Decoding", "Placement", "Results")
 

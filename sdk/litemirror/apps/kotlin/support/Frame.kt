@@ -18,6 +18,23 @@ abstract class Frame internal constructor() {
 
     /** Reads the pixel at each of [xs] and [ys] as 0xRRGGBB. Beyond the photo lies [padColor]. */
     internal abstract fun read(xs: IntArray, ys: IntArray, padColor: Int, pixels: IntArray)
+
+    /** A line is a row, or a column if those are what lies together in memory. */
+    internal open val linesAreColumns: Boolean
+        get() = false
+
+    /** A quicker way to read the pixels at the same [places] of one line after another. */
+    internal open fun lineReader(places: IntArray, padColor: Int): FrameLineReader {
+        val ys = IntArray(places.size)
+        return FrameLineReader { line, pixels ->
+            ys.fill(line)
+            read(places, ys, padColor, pixels)
+        }
+    }
+}
+
+internal fun interface FrameLineReader {
+    fun read(line: Int, pixels: IntArray)
 }
 
 /**
@@ -29,7 +46,7 @@ abstract class Frame internal constructor() {
  * its sizes gives an [IllegalArgumentException].
  */
 class CameraFrame private constructor(
-    private val storage: Storage,
+    private val storage: FrameStorage,
     storedWidth: Int,
     storedHeight: Int,
     rotation: Int,
@@ -56,7 +73,15 @@ class CameraFrame private constructor(
         for (at in pixels.indices) {
             pixels[at] = storage.pixel(columns.stored(across[at]), rows.stored(down[at]))
         }
-        if (storage is Yuv) storage.range.convert(pixels)
+        storage.convert(pixels)
+    }
+
+    override val linesAreColumns: Boolean
+        get() = swapsAxes
+
+    override fun lineReader(places: IntArray, padColor: Int): FrameLineReader {
+        val stored = storage.rowReader(IntArray(places.size) { columns.stored(places[it]) })
+        return FrameLineReader { line, pixels -> stored.read(rows.stored(line), pixels) }
     }
 
     companion object {
@@ -70,7 +95,7 @@ class CameraFrame private constructor(
             mirrored: Boolean = false,
         ): CameraFrame {
             checkPlane("pixels", pixels.size, width, height, rowStride, 1, 1)
-            val storage = Storage { x, y -> pixels[y * rowStride + x] and 0xFFFFFF }
+            val storage = FrameStorage.Packed(pixels, rowStride)
             return CameraFrame(storage, width, height, rotation, mirrored)
         }
 
@@ -84,7 +109,7 @@ class CameraFrame private constructor(
             mirrored: Boolean = false,
         ): CameraFrame {
             checkPlane("data", data.remaining(), width, height, rowStride, 4, 4)
-            val storage = Interleaved(data.slice(), rowStride, redAt = 0)
+            val storage = FrameStorage.Interleaved(data.slice(), rowStride, redAt = 0)
             return CameraFrame(storage, width, height, rotation, mirrored)
         }
 
@@ -98,7 +123,7 @@ class CameraFrame private constructor(
             mirrored: Boolean = false,
         ): CameraFrame {
             checkPlane("data", data.remaining(), width, height, rowStride, 4, 4)
-            val storage = Interleaved(data.slice(), rowStride, redAt = 2)
+            val storage = FrameStorage.Interleaved(data.slice(), rowStride, redAt = 2)
             return CameraFrame(storage, width, height, rotation, mirrored)
         }
 
@@ -123,8 +148,9 @@ class CameraFrame private constructor(
             checkPlane("u", u.remaining(), columns, rows, uvRowStride, uvPixelStride, 1)
             checkPlane("v", v.remaining(), columns, rows, uvRowStride, uvPixelStride, 1)
             val range = if (videoRange) matrix.video else matrix.full
-            val storage =
-                Yuv(y.slice(), u.slice(), v.slice(), yRowStride, uvRowStride, uvPixelStride, range)
+            val storage = YuvStorage(
+                y.slice(), u.slice(), v.slice(), yRowStride, uvRowStride, uvPixelStride, range,
+            )
             return CameraFrame(storage, width, height, rotation, mirrored)
         }
 
@@ -160,32 +186,3 @@ private class Axis(size: Int, flipped: Boolean) {
 
     fun stored(index: Int): Int = first + step * index
 }
-
-private fun interface Storage {
-    /** The stored pixel as 0xRRGGBB, or as 0xYYUUVV. */
-    fun pixel(x: Int, y: Int): Int
-}
-
-private class Interleaved(val data: ByteBuffer, val rowStride: Int, val redAt: Int) : Storage {
-    override fun pixel(x: Int, y: Int): Int {
-        val at = y * rowStride + 4 * x
-        return rgb(data.level(at + redAt), data.level(at + 1), data.level(at + 2 - redAt))
-    }
-}
-
-private class Yuv(
-    val yPlane: ByteBuffer,
-    val uPlane: ByteBuffer,
-    val vPlane: ByteBuffer,
-    val yRowStride: Int,
-    val uvRowStride: Int,
-    val uvPixelStride: Int,
-    val range: YuvRange,
-) : Storage {
-    override fun pixel(x: Int, y: Int): Int {
-        val at = (y shr 1) * uvRowStride + (x shr 1) * uvPixelStride
-        return rgb(yPlane.level(y * yRowStride + x), uPlane.level(at), vPlane.level(at))
-    }
-}
-
-private fun ByteBuffer.level(at: Int): Int = get(at).toInt() and 0xFF

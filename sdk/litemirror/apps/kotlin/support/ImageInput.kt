@@ -85,9 +85,15 @@ internal class ImageInput(private val recipe: ImageRecipe) {
         private val scales = scales(frame.width, frame.height)
         private val horizontal = scales.first
         private val vertical = scales.second
-        private val resizer = resizerFor(horizontal, vertical, recipe)
         private val left = offset(columns, horizontal)
         private val top = offset(rows, vertical)
+
+        private val linesAreColumns = frame.linesAreColumns
+        private val xAxis = CanvasAxis(horizontal, left, columns, columnStride)
+        private val yAxis = CanvasAxis(vertical, top, rows, rowStride)
+        private val along = if (linesAreColumns) yAxis else xAxis
+        private val between = if (linesAreColumns) xAxis else yAxis
+        private val resizer = resizerFor(along.scale, between.scale, linesAreColumns, recipe)
 
         val toFrame = Transform(
             xx = horizontal.step,
@@ -105,19 +111,24 @@ internal class ImageInput(private val recipe: ImageRecipe) {
             }
         }
 
-        fun isFor(frame: Frame): Boolean =
-            frame.width == horizontal.from && frame.height == vertical.from
+        fun isFor(frame: Frame): Boolean = frame.width == horizontal.from &&
+            frame.height == vertical.from &&
+            frame.linesAreColumns == linesAreColumns
 
-        fun draw(frame: Frame) = resizer.resize(frame) { y, pixels ->
-            if (top + y !in 0..<rows) return@resize
+        fun draw(frame: Frame) = resizer.resize(frame) { line, pixels ->
+            if (line !in between.kept) return@resize
             for (index in channels.indices) {
-                val channel = channels[index]
-                val table = tables[index]
-                val start = index * channelStride + (top + y) * rowStride + left * columnStride
-                for (x in maxOf(0, -left)..<minOf(pixels.size, columns - left)) {
-                    val level = if (channel == ALPHA) 255 else channelOf(pixels[x], channel)
-                    values[start + x * columnStride] = table[level]
-                }
+                val start = index * channelStride + between.indexOf(line)
+                drawChannel(pixels, channels[index], tables[index], start)
+            }
+        }
+
+        private fun drawChannel(pixels: IntArray, channel: Int, table: FloatArray, start: Int) {
+            var target = start + along.indexOf(along.kept.first)
+            for (at in along.kept.first..<along.kept.last + 1) {
+                val level = if (channel == ALPHA) 255 else channelOf(pixels[at], channel)
+                values[target] = table[level]
+                target += along.stride
             }
         }
 
@@ -164,4 +175,12 @@ internal class ImageInput(private val recipe: ImageRecipe) {
         const val ALPHA = 3
         val TRANSPOSE = Transform(xx = 0.0, xy = 1.0, yx = 1.0, yy = 0.0)
     }
+}
+
+/** An axis of the resized frame, which begins at [offset] in a tensor with [room] for pixels. */
+private class CanvasAxis(val scale: AxisScale, val offset: Int, room: Int, val stride: Int) {
+    /** The resized pixels that lie within the tensor. */
+    val kept = maxOf(0, -offset)..<minOf(scale.to, room - offset)
+
+    fun indexOf(pixel: Int): Int = (offset + pixel) * stride
 }

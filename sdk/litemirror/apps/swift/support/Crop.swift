@@ -96,7 +96,7 @@ nonisolated public struct Crop: Frame {
     return pixels
   }
 
-  private func fixedPoint(_ position: Double) -> Int { nearest(position * 2048) }
+  private func fixedPoint(_ position: Double) -> Int { Int((position * 2048 + 0.5).rounded(.down)) }
 }
 
 nonisolated extension Frame {

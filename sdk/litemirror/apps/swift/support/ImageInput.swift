@@ -78,18 +78,14 @@ nonisolated private final class Canvas {
   private(set) var values: [Float]
 
   private let channels: [Int]
-  /// The tensor's size along the frame's own axes.
-  private let columns: Int
-  private let rows: Int
   private let pixelStride: Int
-  private let columnStride: Int
-  private let rowStride: Int
   private let channelStride: Int
   private let tables: [[Float]]
-  private let left: Int
-  private let top: Int
   private let horizontal: AxisScale
   private let vertical: AxisScale
+  private let linesAreColumns: Bool
+  /// The axis that runs along the frame's lines, and the one that leads from line to line.
+  private let along, between: CanvasAxis
   private var resizer: any Resizer
 
   init(_ recipe: ImageRecipe, _ frame: any Frame, _ spec: TensorSpec) {
@@ -97,7 +93,8 @@ nonisolated private final class Canvas {
       recipe.transposed ? (frame.height, frame.width) : (frame.width, frame.height)
     width = recipe.width ?? scaled(across, recipe.height ?? down, down)
     height = recipe.height ?? scaled(down, width, across)
-    (columns, rows) = recipe.transposed ? (height, width) : (width, height)
+    // The tensor's size along the frame's own axes.
+    let (columns, rows) = recipe.transposed ? (height, width) : (width, height)
     channels = recipe.color.channels
     let sizes: [Character: Int] = ["H": height, "W": width, "C": channels.count]
     shape = recipe.layout.map { sizes[$0] ?? 1 }
@@ -105,14 +102,19 @@ nonisolated private final class Canvas {
 
     let isPlanar = recipe.layout.hasSuffix("CHW")
     pixelStride = isPlanar ? 1 : channels.count
-    columnStride = pixelStride * (recipe.transposed ? width : 1)
-    rowStride = pixelStride * (recipe.transposed ? 1 : width)
+    let columnStride = pixelStride * (recipe.transposed ? width : 1)
+    let rowStride = pixelStride * (recipe.transposed ? 1 : width)
     channelStride = isPlanar ? width * height : 1
     tables = channels.indices.map { Self.table($0, recipe, spec) }
     (horizontal, vertical) = Self.scales(recipe, frame.width, frame.height, columns, rows)
-    resizer = resizerFor(horizontal, vertical, recipe)
-    left = Self.offset(recipe, room: columns, horizontal)
-    top = Self.offset(recipe, room: rows, vertical)
+    let left = Self.offset(recipe, room: columns, horizontal)
+    let top = Self.offset(recipe, room: rows, vertical)
+    let xAxis = CanvasAxis(horizontal, offset: left, room: columns, stride: columnStride)
+    let yAxis = CanvasAxis(vertical, offset: top, room: rows, stride: rowStride)
+    linesAreColumns = frame.linesAreColumns
+    (along, between) = linesAreColumns ? (yAxis, xAxis) : (xAxis, yAxis)
+    resizer = resizerFor(
+      along: along.scale, across: between.scale, linesAreColumns: linesAreColumns, recipe)
     let upright = Transform(
       xx: horizontal.step, dx: horizontal.start - Double(left) * horizontal.step,
       yy: vertical.step, dy: vertical.start - Double(top) * vertical.step)
@@ -122,22 +124,30 @@ nonisolated private final class Canvas {
 
   func isFor(_ frame: any Frame) -> Bool {
     frame.width == horizontal.from && frame.height == vertical.from
+      && frame.linesAreColumns == linesAreColumns
   }
 
   func draw(_ frame: any Frame) {
-    resizer.resize(frame) { y, pixels in
-      guard (0..<rows).contains(top + y) else { return }
-      let kept = pixels[max(0, -left)..<min(pixels.count, columns - left)]
+    resizer.resize(frame) { line, pixels in
+      guard between.kept.contains(line) else { return }
       for (index, channel) in channels.enumerated() {
-        let (table, columnStride) = (tables[index], columnStride)
-        var at = index * channelStride + (top + y) * rowStride + max(0, left) * columnStride
-        values.withUnsafeMutableBufferPointer { values in
-          table.withUnsafeBufferPointer { table in
-            for pixel in kept {
-              values[at] = table[channel == Self.alpha ? 255 : Int(channelOf(pixel, channel))]
-              at &+= columnStride
-            }
-          }
+        let start = index * channelStride + between.index(of: line)
+        draw(channel, of: pixels, through: tables[index], from: start)
+      }
+    }
+  }
+
+  private func draw(_ channel: Int, of pixels: [Pixel], through table: [Float], from start: Int) {
+    // A debug build could not inline `channelOf`, which is in another file.
+    let shift = Int32(16 - 8 * channel)
+    let opaque: Int32 = channel == Self.alpha ? 255 : 0
+    let (kept, stride) = (along.kept, along.stride)
+    var target = start + along.index(of: kept.lowerBound)
+    values.withUnsafeMutableBufferPointer { values in
+      table.withUnsafeBufferPointer { table in
+        for pixel in pixels[kept] {
+          values[target] = table[Int((pixel &>> shift) & 0xFF | opaque)]
+          target &+= stride
         }
       }
     }
@@ -190,6 +200,22 @@ nonisolated private final class Canvas {
       return (whole(w, scaled(w, height, h)), whole(h, height))
     }
   }
+}
+
+/// An axis of the resized frame, which begins at `offset` in a tensor with `room` for pixels.
+nonisolated private struct CanvasAxis {
+  let scale: AxisScale
+  let offset: Int
+  let stride: Int
+  /// The resized pixels that lie within the tensor.
+  let kept: Range<Int>
+
+  init(_ scale: AxisScale, offset: Int, room: Int, stride: Int) {
+    (self.scale, self.offset, self.stride) = (scale, offset, stride)
+    kept = max(0, -offset)..<min(scale.to, room - offset)
+  }
+
+  func index(of pixel: Int) -> Int { (offset + pixel) * stride }
 }
 
 /// A side times `p / q`. A half goes to the even number.

@@ -4,10 +4,14 @@
 /// 0xRRGGBB.
 public typealias Pixel = Int32
 
-nonisolated func rgb(_ red: Int32, _ green: Int32, _ blue: Int32) -> Pixel { red << 16 | green << 8 | blue }
+nonisolated func rgb(_ red: Int32, _ green: Int32, _ blue: Int32) -> Pixel {
+  red << 16 | green << 8 | blue
+}
 
 /// Channel 0, 1 or 2 of a pixel: its red, green or blue.
-nonisolated func channelOf(_ pixel: Pixel, _ channel: Int) -> Int32 { (pixel &>> (16 &- 8 &* channel)) & 0xFF }
+nonisolated func channelOf(_ pixel: Pixel, _ channel: Int) -> Int32 {
+  (pixel &>> (16 &- 8 &* channel)) & 0xFF
+}
 
 /// The pixel with its luma in all three channels.
 nonisolated func grey(_ pixel: Pixel) -> Pixel {
@@ -16,40 +20,11 @@ nonisolated func grey(_ pixel: Pixel) -> Pixel {
   return ((sum &+ 32768) >> 16) &* 0x010101
 }
 
-nonisolated func nearest(_ value: Double) -> Int { Int((value + 0.5).rounded(.down)) }
-
-/// How YUV becomes RGB. Android's cameras use BT.601, and an iPhone's HD frames BT.709.
-nonisolated public enum YuvMatrix: Sendable { case bt601, bt709 }
-
-/// A matrix's factors for one range of levels, in 65536ths.
-nonisolated struct YuvRange {
-  let black, luma, redV, greenU, greenV, blueU: Int32
-
-  init(_ matrix: YuvMatrix, isVideo: Bool) {
-    (black, luma) = isVideo ? (16, 76309) : (0, 65536)
-    switch (matrix, isVideo) {
-    case (.bt601, false): (redV, greenU, greenV, blueU) = (91881, 22554, 46802, 116130)
-    case (.bt601, true): (redV, greenU, greenV, blueU) = (104597, 25675, 53279, 132201)
-    case (.bt709, false): (redV, greenU, greenV, blueU) = (103206, 12276, 30679, 121609)
-    case (.bt709, true): (redV, greenU, greenV, blueU) = (117489, 13975, 34925, 138438)
-    }
-  }
-
-  /// Turns each 0xYYUUVV into 0xRRGGBB.
-  func convert(_ pixels: inout [Pixel]) {
-    for at in pixels.indices {
-      let base = luma &* (channelOf(pixels[at], 0) &- black) &+ 32768
-      let u = channelOf(pixels[at], 1) &- 128
-      let v = channelOf(pixels[at], 2) &- 128
-      pixels[at] = rgb(
-        clamped(base &+ redV &* v),
-        clamped(base &- greenU &* u &- greenV &* v),
-        clamped(base &+ blueU &* u))
-    }
-  }
-
-  private func clamped(_ fixedPoint: Int32) -> Int32 { min(max(fixedPoint >> 16, 0), 255) }
+nonisolated func turnPixelsGrey(_ pixels: inout [Pixel]) {
+  for at in pixels.indices { pixels[at] = grey(pixels[at]) }
 }
+
+nonisolated func nearest(_ value: Double) -> Int { Int((value + 0.5).rounded(.down)) }
 
 /// The four pixels around each of some points, and the points' places among them in 2048ths.
 nonisolated struct Neighbours {
