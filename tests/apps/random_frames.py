@@ -25,7 +25,8 @@ def write_frames(folder, language):
         model, keywords, tensor_fields = _tensor(random, language)
         size = _size(random)
         for turn in range(FRAMES_A_RECIPE):
-            size = size if turn == 1 else _size(random)
+            # The upright size often stays as it is, while rows and columns change places in memory.
+            size = _pick(random, size, size[::-1]) if turn == 1 else _size(random)
             data, frame, frame_fields = _frame(random, *size)
             source, crops = _cropped(random, frame)
             (folder / f"{len(lines)}.bin").write_bytes(data)
@@ -64,6 +65,8 @@ def _tensor(random, language):
         "color": _pick(random, "rgb", "bgr") if channels == 3 else None,
     }
     keywords["warp"] = bool(min(width, height) > 0 and random.random() < 0.3)
+    if min(width, height) > 0 and not keywords["warp"]:
+        keywords |= _arrangement(random, keywords["resize"])
     if keywords["antialias"] and random.random() < 0.5:
         keywords["filter"] = "bicubic"
     if dtype == "float32" or quantization:
@@ -78,8 +81,17 @@ def _tensor(random, language):
     return lm.Model.load(identity(dtype, shape, *quantization)), keywords, fields
 
 
+def _arrangement(random, resize):
+    """Where the resized frame lies in the tensor, and which way round."""
+    keywords = {"transposed": _pick(random, False, False, True)}
+    if resize == "pad":
+        return keywords | {"align": _pick(random, "center", "top_left")}
+    return keywords | {"crop_fraction": _pick(random, None, None, 0.875, 0.6)}
+
+
 def _recipe_fields(recipe):
     names = "layout", "color", "resize", "filter", "antialias", "warp"
+    names += "crop_fraction", "align", "transposed"
     return {name: getattr(recipe, name) for name in names} | {
         "pad_color": int.from_bytes(bytes(recipe.pad_color), "big"),
         "mean": _joined(recipe.mean),

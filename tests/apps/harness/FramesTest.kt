@@ -44,6 +44,9 @@ class FramesTest {
             int("pad_color"),
             numbers("mean").map { it.toFloat() },
             numbers("std").map { it.toFloat() },
+            cropFraction = text("crop_fraction").toDoubleOrNull(),
+            align = enumValueOf(text("align").uppercase()),
+            transposed = flag("transposed"),
             warp = flag("warp"),
         )
 

@@ -55,6 +55,8 @@ private struct Entry {
       filter: choice("filter", [.bilinear, .nearest, .bicubic]),
       antialias: flag("antialias"), padColor: Pixel(int("pad_color")),
       mean: numbers("mean").map { Float($0) }, std: numbers("std").map { Float($0) },
+      cropFraction: Double(text("crop_fraction")),
+      align: text("align") == "top_left" ? .topLeft : .center, transposed: flag("transposed"),
       warp: flag("warp"))
   }
 
