@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from collections import defaultdict
 from pathlib import Path
 
 import litemirror as lm
@@ -20,39 +21,54 @@ sys.path.append(str(HERE.parent / "tests" / "apps"))
 
 from toolchains import TOOLCHAINS  # noqa: E402
 
-TARGET = 2.0
+TARGETS = {(False, 90): 1, (True, 90): 8}
+"""The highest ratio, by whether a frame is antialiased and by its rotation."""
 
 
 def model_seconds(path):
     interpreter = lm.Interpreter(path, ONE_THREAD)
     interpreter.run(noise(interpreter.input_tensor(0).spec))
-    return min(timeit.repeat(interpreter.invoke, repeat=500, number=1))
+    return min(timeit.repeat(interpreter.invoke, repeat=3000, number=1))
+
+
+def generate_with_harness(path, language, app, suffix):
+    if language == "swift":
+        lm.generate(path, language, app, module=True, package="App")
+        tests = app / "Tests" / "AppTests"
+    else:
+        lm.generate(path, language, app)
+        tests = app
+    tests.mkdir(parents=True, exist_ok=True)
+    for harness in (HERE / "frames").glob(f"*{suffix}"):
+        shutil.copy(harness, tests)
 
 
 def preparation_seconds(path, language):
-    """For each setting of the harness: whether it antialiases, its rotation, and its time."""
+    """The least time of the harness's rounds, by whether it antialiases and by its rotation."""
     with tempfile.TemporaryDirectory() as app, tempfile.TemporaryDirectory() as work:
         toolchain = TOOLCHAINS[language](work)
-        lm.generate(path, language, app)
-        for harness in (HERE / "frames").glob(f"*{toolchain.suffix}"):
-            shutil.copy(harness, app)
-        toolchain.build(app, optimize=True)
+        generate_with_harness(path, language, Path(app), toolchain.suffix)
+        toolchain.build(app)
         printed = toolchain.test(app, work, stdout=subprocess.PIPE, check=True).stdout
     rows = re.findall(r"^speed (\w+) (\d+) (\S+)$", printed, re.MULTILINE)
-    return [(antialias == "true", rotation, float(time)) for antialias, rotation, time in rows]
+    times = defaultdict(list)
+    for antialias, rotation, time in rows:
+        times[antialias == "true", int(rotation)].append(float(time))
+    return {setting: min(rounds) for setting, rounds in times.items()}
 
 
 def main(corpus):
     path = corpus / "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
-    print("| 640x480 YUV to 224x224 floats | Time | MobileNet v1 0.25 | Ratio | Target |")
+    print("| 1920x1080 NV12 to 224x224 floats | Time | MobileNet v1 0.25 | Ratio | Target |")
     print("|---|---|---|---|---|")
     for language in TOOLCHAINS:
         rows = preparation_seconds(path, language)
         model = model_seconds(path)
-        for antialias, rotation, seconds in rows:
+        for (antialias, rotation), seconds in rows.items():
             work = f"{language.title()}, turned by {rotation}{', antialiased' * antialias}"
             ratio = seconds / model
-            verdict = "" if antialias else f"{TARGET}{', missed' * (ratio > TARGET)}"
+            target = TARGETS.get((antialias, rotation))
+            verdict = f"{target}{', missed' * (ratio > target)}" if target else ""
             times = f"{duration(seconds)} | {duration(model)}"
             print(f"| {work} | {times} | **{ratio:.2f}** | {verdict} |", flush=True)
 
