@@ -62,8 +62,9 @@ def main(corpus):
     print("| 1920x1080 NV12 to 224x224 floats | Time | MobileNet v1 0.25 | Ratio | Target |")
     print("|---|---|---|---|---|")
     for language in TOOLCHAINS:
+        before = model_seconds(path)
         rows = preparation_seconds(path, language)
-        model = model_seconds(path)
+        model = min(before, model_seconds(path))
         for (antialias, rotation), seconds in rows.items():
             work = f"{language.title()}, turned by {rotation}{', antialiased' * antialias}"
             ratio = seconds / model
