@@ -15,8 +15,7 @@ from apps.test_compiled import LANGUAGES, PACKAGE, Build, find_toolchain, read_f
 from support import DIGITS, SEVEN
 
 HARNESS = Path(__file__).parent / "module_harness"
-CLASSES = "Detector YoloV5 Paired Words Summing Echo Counter Alpha".split()
-NOT_IN_KOTLIN = "Stereo", "Signed", "Resized", "AnySize"
+CLASSES = "Detector YoloV5 Summing Echo Counter".split()
 
 pytestmark = [
     pytest.mark.slow,
@@ -26,13 +25,22 @@ pytestmark = [
 ]
 
 
-def module_samples(language, work):
+def passing_on(dtype, shape):
+    """A model that gives its input back as a row."""
+    row = "y", dtype, (int(np.abs(shape).prod()),)
+    return models.one_operator(models.RESHAPE, [("x", dtype, shape)], row, [np.int32([-1])])
+
+
+def module_samples(work):
     samples = built_samples(work)
-    names = [*CLASSES, *(NOT_IN_KOTLIN if language == "swift" else ())]
-    return {name: samples[name] for name in names} | {
+    paired = samples["Paired"]
+    second = paired.task["then"] | {"model": passing_on("float32", (1, 8, 8, 3))}
+    return {name: samples[name] for name in CLASSES} | {
+        "Paired": attrs.evolve(paired, task=paired.task | {"then": second}),
         "Digits": Sample(DIGITS, [SEVEN]),  # Its input and output are int8.
-        "Flags": Sample(models.identity("bool", (1, 3)), [np.array([[True, False, True]])]),
-        "Longs": Sample(models.identity("int64", (-1, 2)), [np.array([[1 << 40, -3]])]),
+        "Flags": Sample(passing_on("bool", (1, 3)), [np.array([[True, False, True]])]),
+        "Integers": Sample(passing_on("int32", (1, 2)), [np.int32([[1 << 30, -3]])]),
+        "Longs": Sample(passing_on("int64", (-1, 2)), [np.int64([[1 << 40, -3]])]),
     }
 
 
@@ -45,7 +53,7 @@ class Module(Build):
 def module(request, tmp_path_factory):
     language = request.param
     work, folder, dumps = (tmp_path_factory.mktemp(language) for _ in range(3))
-    toolchain, samples = find_toolchain(language, work), module_samples(language, work)
+    toolchain, samples = find_toolchain(language, work), module_samples(work)
     form = {"package": PACKAGE, "module": True, "binding": "compiled-model"}
     for name, sample in samples.items():
         settings = {"task": sample.task, "inputs": sample.inputs}

@@ -7,13 +7,14 @@ import pytest
 
 import litemirror as lm
 import models
-from apps.samples import built_samples
-from apps.test_generate import PICTURE, contents, each_language
+from apps.samples import built_samples, giving, uniform
+from apps.test_generate import contents, each_language
 from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
 )
+PICTURE = giving(uniform(1, 3))
 COMPILED = {"binding": "compiled-model"}
 
 
@@ -58,13 +59,8 @@ def test_classes_share_a_module_and_each_is_updated_alone(language, tmp_path):
     generate("Second", models.detector(), inputs=[photo()])
     generate("Second", models.add())
     changed = {Path(name).name for name, _ in contents(tmp_path).items() ^ before.items()}
-    suffix = own.suffix
-    assert changed == {
-        f"Second{suffix}",
-        "Second.tflite",
-        "README-Second.md",
-        ".litemirror-app.json",
-    }
+    seconds = f"Second{own.suffix}", "Second.tflite", "README-Second.md"
+    assert changed == {*seconds, ".litemirror-app.json"}
 
     (tmp_path / first.build_files[0]).write_text("mine")
     with pytest.raises(lm.FileError, match="edited"):
@@ -99,7 +95,7 @@ def test_a_record_cannot_name_a_file_outside_its_folder(name, tmp_path):
 
 def test_swift_is_sent_to_the_binding_that_has_int8(tmp_path):
     line = cli_error("generate", DIGITS, "--language", "swift", "-o", tmp_path)
-    assert "--binding to compiled-model" in line
+    assert "set binding to compiled-model (--binding)" in line
     assert not lm.check(DIGITS, "swift")
     assert lm.check(DIGITS, "swift", **COMPILED)
 
@@ -107,14 +103,15 @@ def test_swift_is_sent_to_the_binding_that_has_int8(tmp_path):
 @pytest.mark.parametrize(
     ("content", "languages", "words"),
     [
-        (models.identity("int16", (1, 4)), ["kotlin"], "int16"),
-        (models.identity("string", (1,)), ["kotlin", "swift"], "string"),
-        (models.identity("float32", (1, -1)), ["kotlin"], "cannot resize"),
+        (models.add((1, 4), "int16"), ["kotlin"], "int16"),
+        (models.gather("string"), ["kotlin", "swift"], "string"),
+        (models.add((1, -1)), ["kotlin", "swift"], "keep the file's size"),
+        (models.identity("float32", (1, 4)), ["kotlin", "swift"], "also an input"),
         (models.where(), ["kotlin", "swift"], "gets its size while the model runs"),
         ("Partial", ["kotlin", "swift"], "names only some"),
-        (models.identity("float32", (-1, 4)), [], ""),
+        (models.add((-1, 4)), [], ""),
     ],
-    ids=["int16", "string", "resized", "sized by a run", "partial", "batch"],
+    ids=["int16", "string", "resized", "passed on", "sized by a run", "partial", "batch"],
 )
 @each_language
 def test_check_and_generate_know_the_same_limits(content, languages, words, language, tmp_path):

@@ -136,6 +136,12 @@ def test_where_float16_fails_it_is_warned_of(golden, weights, words):
     assert words in str(caught[0].message)
 
 
+def test_float16_needs_an_engine_that_has_it(corpus, golden):
+    pytest.importorskip("onnxruntime")
+    with pytest.raises(lm.EngineUnavailableError, match="only a TFLite model"):
+        lm.record_golden(corpus / "other/onnx/mnist.onnx", SEVEN, golden, precision="float16")
+
+
 def test_an_unknown_precision_is_refused(golden):
     with pytest.raises(lm.InvalidOptionError, match="float16"):
         lm.record_golden(DIGITS, SEVEN, golden, precision="half")

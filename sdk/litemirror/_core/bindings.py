@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from litemirror._core.platforms import PLATFORMS, Platform
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.declaration import Declaration
+from litemirror_signatures.declaration import Declaration, GraphSpec
 from litemirror_signatures.errors import InvalidOptionError
-from litemirror_signatures.specs import GraphSpec, TensorSpec
+from litemirror_signatures.specs import TensorSpec
 
 INTERPRETER, COMPILED_MODEL = BINDINGS = ("interpreter", "compiled-model")
 

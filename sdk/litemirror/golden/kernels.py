@@ -13,7 +13,7 @@ from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.session import Arrays, Feed, Run, Session
 from litemirror.tasks.spec import TaskSpec
-from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.errors import EngineUnavailableError, LiteMirrorError
 
 FLOAT16 = "litert/float16"
 DITHERED = "dithered inputs"
@@ -84,6 +84,8 @@ class KernelSets:
     def __init__(
         self, model: Model, spec: TaskSpec, options: InterpreterOptions, precision: str
     ) -> None:
+        if precision == "float16" and model.format != "tflite":
+            raise EngineUnavailableError("LiteRT can run only a TFLite model in float16 arithmetic")
         self._arguments = model, spec, options
         (first, _), *others = kernel_sets(model, options).items()
         self.first = Session(model, spec, options, says_guesses=True)

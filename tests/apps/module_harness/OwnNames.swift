@@ -23,7 +23,7 @@ actor Finder {
 
   func read() throws -> [Any] {
     let found = try Paired().run(CameraFrame.rgba(Data(count: 4), width: 1, height: 1))
-    let windows = try Stereo().listen([Int16(0)])
+    let windows = try Echo().listen([Int16(0)])
     return [found.map(\.detection.mask), windows.map { ($0.start, $0.answer[0].floats()) }]
   }
 }
