@@ -21,8 +21,8 @@ CODE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 
 @pytest.mark.parametrize("page", CODE_PAGES, ids=lambda page: page.name)
 def test_the_code_of_a_page(page, tmp_path, monkeypatch):
-    if page.name == "measuring.md" and "litert" not in RUNTIMES:
-        pytest.skip("profile needs ai-edge-litert")
+    if page.name in ("measuring.md", "gpu.md") and "litert" not in RUNTIMES:
+        pytest.skip("profile and float16 need ai-edge-litert")
     monkeypatch.chdir(tmp_path)
     names = {}  # A reader keeps one Python session open through a page.
     for language, text in BLOCK.findall(page.read_text("utf-8")):
