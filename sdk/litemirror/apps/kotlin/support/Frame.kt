@@ -148,9 +148,8 @@ class CameraFrame private constructor(
             checkPlane("u", u.remaining(), columns, rows, uvRowStride, uvPixelStride, 1)
             checkPlane("v", v.remaining(), columns, rows, uvRowStride, uvPixelStride, 1)
             val range = if (videoRange) matrix.video else matrix.full
-            val storage = YuvStorage(
-                y.slice(), u.slice(), v.slice(), yRowStride, uvRowStride, uvPixelStride, range,
-            )
+            val (luma, blue, red) = listOf(y, u, v).map { it.slice() }
+            val storage = YuvStorage(luma, blue, red, yRowStride, uvRowStride, uvPixelStride, range)
             return CameraFrame(storage, width, height, rotation, mirrored)
         }
 
