@@ -1,4 +1,4 @@
-"""What is to be generated, and the refusal of what cannot be."""
+"""What is to be generated."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,17 +12,16 @@ from litemirror.apps.cases import has_state
 from litemirror.apps.expressions import Member, camel_case
 from litemirror.apps.languages import Language, Layout
 from litemirror.apps.names import engine_class, parameter_names
+from litemirror.apps.refusals import check_recipe
 from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
 from litemirror.interpreter import Interpreter
-from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import Answer, Thresholds
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
-from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
+from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.specs import Shape
 
 _LONE_PARAMETERS = {"image": "frame", "sound": "samples", "text": "text"}
@@ -206,45 +205,6 @@ def engine_options(
     return attrs.evolve(options or InterpreterOptions(), platform=platform, use_xnnpack=True)
 
 
-def check_format(model: Model) -> None:
-    if model.format != "tflite":
-        raise InvalidOptionError(
-            f"cannot generate code for a model in {model.format} format, since it calls "
-            "TensorFlow Lite; export the model as .tflite"
-        )
-
-
-def check_tensors(graph: GraphInfo, language: Language, binding: str) -> None:
-    types = language.arrays.keys() & (
-        bindings.platform_facts(language.platform, binding).data_types or ()
-    )
-    if not graph.inputs or not graph.outputs:
-        raise InvalidOptionError("cannot generate code for a graph without inputs or outputs")
-    for tensor in (*graph.inputs, *graph.outputs):
-        parameters = tensor.spec.quantization_parameters
-        if tensor.data_type not in types:
-            has_int8 = tensor.data_type is DataType.INT8
-            raise UnsupportedDataTypeError(
-                f"cannot generate {language.name.title()} for {tensor.label}, which is "
-                f"{tensor.data_type}; export the model with inputs and outputs of "
-                + ", ".join(sorted(map(str, types)))
-                + ", or set binding to compiled-model" * has_int8,
-                arguments=("binding",) * has_int8,
-            )
-        if parameters and parameters.axis is not None:
-            raise UnsupportedDataTypeError(
-                f"cannot generate code for {tensor.label}, whose {parameters} the binding does "
-                "not report; export the model with one scale for each input and output"
-            )
-
-
-def check_compiled_model(graph: GraphInfo) -> None:
-    model = graph.model.declaration
-    own = bindings.graph_problems(model.graph(graph.graph_index))
-    if problems := [*bindings.signature_problems(model), *own]:
-        raise InvalidOptionError(problems[0], arguments=("binding",))
-
-
 def plan_parameters(
     session: Session, recipes: Mapping[int, Recipe | None], language: Language
 ) -> tuple[Parameter, ...]:
@@ -255,7 +215,7 @@ def plan_parameters(
         (recipe,) = recipes.values()
         names = [_LONE_PARAMETERS[recipe.kind] if recipe else "values"]
     for position, tensor in tensors.items():
-        _check_recipe(recipes[position], tensor)
+        check_recipe(recipes[position], tensor)
     has_photo = any(isinstance(recipe, ImageRecipe) for recipe in recipes.values())
     if decoder.answer.needs_photo and not has_photo:
         raise InvalidOptionError(
@@ -305,22 +265,3 @@ def _with_dynamic_axes(allocated: Sequence[int], declared: Shape, follows_inputs
         )
     # Some files mark the dynamic axes of their inputs, and forget those of their outputs.
     return (-1,) * len(allocated) if follows_inputs else tuple(allocated)
-
-
-def _check_recipe(recipe: Recipe | None, tensor: TensorInfo) -> None:
-    def refusal(what: str, way_out: str, *arguments: str) -> InvalidOptionError:
-        message = f"cannot generate {what} for {tensor.label}; {way_out}"
-        return InvalidOptionError(message, arguments=arguments)
-
-    match recipe:
-        case ImageRecipe(filter=name) if name not in ("bilinear", "bicubic", "nearest"):
-            way_out = "set filter to bilinear, bicubic or nearest"
-            raise refusal(f"the {name} filter", way_out, "filter")
-        case ImageRecipe(layout=layout) if layout.startswith("N") and tensor.shape[0] > 1:
-            raise refusal("a batch of frames", "export the model with a batch size of 1")
-        case TextRecipe(tokenizer="regex") if recipe.role != "ids":
-            raise refusal(
-                f"the regex tokenizer's {recipe.role}",
-                "tokenize in the app, and give .npy files of ids as the inputs here, so that the "
-                "class takes arrays",
-            )

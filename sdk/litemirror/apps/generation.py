@@ -13,19 +13,12 @@ from litemirror._core.bundles import load_task_model
 from litemirror._core.graph_info import GraphInfo
 from litemirror._core.read_files import guarding_inputs
 from litemirror._core.reports import Report, table
-from litemirror.apps.app import (
-    App,
-    check_compiled_model,
-    check_format,
-    check_tensors,
-    engine_options,
-    output_shapes,
-    plan_parameters,
-)
+from litemirror.apps.app import App, engine_options, output_shapes, plan_parameters
 from litemirror.apps.cases import Sources, read_sources, recipes_for
 from litemirror.apps.folders import AppFolder
 from litemirror.apps.languages import LANGUAGES, Layout
 from litemirror.apps.names import class_name
+from litemirror.apps.refusals import check_compiled_model, check_format, check_tensors
 from litemirror.apps.sources import adapters, app_sources, build_files, readme
 from litemirror.apps.testing import write_test
 from litemirror.model import Model, ModelSource

@@ -1,0 +1,67 @@
+"""The refusal of models and recipes for which no code can be generated, each with its way out."""
+
+from litemirror._core import bindings
+from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror.apps.languages import Language
+from litemirror.inputs.recipes import ImageRecipe, Recipe, TextRecipe
+from litemirror.model import Model
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
+
+
+def check_format(model: Model) -> None:
+    if model.format != "tflite":
+        raise InvalidOptionError(
+            f"cannot generate code for a model in {model.format} format, since it calls "
+            "TensorFlow Lite; export the model as .tflite"
+        )
+
+
+def check_tensors(graph: GraphInfo, language: Language, binding: str) -> None:
+    types = language.arrays.keys() & (
+        bindings.platform_facts(language.platform, binding).data_types or ()
+    )
+    if not graph.inputs or not graph.outputs:
+        raise InvalidOptionError("cannot generate code for a graph without inputs or outputs")
+    for tensor in (*graph.inputs, *graph.outputs):
+        parameters = tensor.spec.quantization_parameters
+        if tensor.data_type not in types:
+            has_int8 = tensor.data_type is DataType.INT8
+            raise UnsupportedDataTypeError(
+                f"cannot generate {language.name.title()} for {tensor.label}, which is "
+                f"{tensor.data_type}; export the model with inputs and outputs of "
+                + ", ".join(sorted(map(str, types)))
+                + ", or set binding to compiled-model" * has_int8,
+                arguments=("binding",) * has_int8,
+            )
+        if parameters and parameters.axis is not None:
+            raise UnsupportedDataTypeError(
+                f"cannot generate code for {tensor.label}, whose {parameters} the binding does "
+                "not report; export the model with one scale for each input and output"
+            )
+
+
+def check_compiled_model(graph: GraphInfo) -> None:
+    model = graph.model.declaration
+    own = bindings.graph_problems(model.graph(graph.graph_index))
+    if problems := [*bindings.signature_problems(model), *own]:
+        raise InvalidOptionError(problems[0], arguments=("binding",))
+
+
+def check_recipe(recipe: Recipe | None, tensor: TensorInfo) -> None:
+    def refusal(what: str, way_out: str, *arguments: str) -> InvalidOptionError:
+        message = f"cannot generate {what} for {tensor.label}; {way_out}"
+        return InvalidOptionError(message, arguments=arguments)
+
+    match recipe:
+        case ImageRecipe(filter=name) if name not in ("bilinear", "bicubic", "nearest"):
+            way_out = "set filter to bilinear, bicubic or nearest"
+            raise refusal(f"the {name} filter", way_out, "filter")
+        case ImageRecipe(layout=layout) if layout.startswith("N") and tensor.shape[0] > 1:
+            raise refusal("a batch of frames", "export the model with a batch size of 1")
+        case TextRecipe(tokenizer="regex") if recipe.role != "ids":
+            raise refusal(
+                f"the regex tokenizer's {recipe.role}",
+                "tokenize in the app, and give .npy files of ids as the inputs here, so that the "
+                "class takes arrays",
+            )
