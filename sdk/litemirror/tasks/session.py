@@ -84,7 +84,8 @@ class Run:
     def _items(self, decoder: Decoder) -> Iterator[Item]:
         if not decoder.outputs_read:
             return
-        reals = list(map(TensorInfo.real_values, self.tensors, self.outputs))
+        shortlisted = decoder.shortlisted(self.tensors, self.outputs)
+        reals = list(map(TensorInfo.real_values, self.tensors, shortlisted))
         size = decoder.batch_size(reals)
         if size is None:
             yield Item(reals, self.inputs, self.placements[0])

@@ -56,6 +56,20 @@ def test_quantized_candidates():
     assert found(task(giving(steps, scale=(1 / 64, -100))).run(WIDE)) == EXPECTED
 
 
+@pytest.mark.parametrize("min_score", [0, 0.75, 0.984375, 1])
+@pytest.mark.parametrize("candidates_last", [False, True])
+@pytest.mark.parametrize("settings", [{"keypoints": 1}, {"variant": "v5"}, {"variant": "obb"}])
+def test_stored_scores_are_thresholded_as_their_real_values(settings, candidates_last, min_score):
+    shape = (1, 9, CELLS) if candidates_last else (1, CELLS, 9)
+    steps = np.random.default_rng(0).integers(-100, -35, shape, np.int8)
+    layout = {"candidates_last": candidates_last, "units": "shares", "variant": "v8"}
+    decoder = {"kind": "yolo", "min_score": min_score, **layout, **settings}
+    models = giving(steps, scale=(1 / 64, -100)), giving((float32(steps) + 100) / 64)
+    stored, real = (task(model, **decoder).run(WIDE) for model in models)
+    assert stored.to_dict()["detections"] == real.to_dict()["detections"]
+    assert real.detections or min_score > 0.75
+
+
 def test_v5_multiplies_by_objectness():
     rows = np.insert(CANDIDATES, 4, [0.5, 0.5, 0.25, 1], axis=1)
     assert found(task(giving(table(rows, 3 * CELLS))).run(WIDE)) == [(0, 0.4375, EXPECTED[0][2])]

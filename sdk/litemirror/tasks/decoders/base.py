@@ -139,6 +139,12 @@ class Decoder:
         """The length at which an item's list is cut."""
         return self.thresholds.max_results
 
+    def shortlisted(
+        self, tensors: Sequence[TensorInfo], outputs: Sequence[NDArray[Any]]
+    ) -> Sequence[NDArray[Any]]:
+        """The stored outputs without what cannot be in the answer, and need not be dequantized."""
+        return outputs
+
     def batch_size(self, outputs: Sequence[NDArray[Any]]) -> int | None:
         """How many items the outputs hold along their first axis; None if that is no batch."""
         main = outputs[self.output]

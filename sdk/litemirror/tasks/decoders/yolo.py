@@ -1,14 +1,14 @@
 """YOLO v5, v8 and later, end-to-end exports and YOLOX, with masks, keypoints or angles."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo
+from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection
@@ -110,6 +110,23 @@ class YoloDecoder(Decoder):
                 )
             detections.append(attrs.evolve(detection, keypoints=keypoints, make_mask=make_mask))
         return tuple(detections)
+
+    def shortlisted(
+        self, tensors: Sequence[TensorInfo], outputs: Sequence[NDArray[Any]]
+    ) -> Sequence[NDArray[Any]]:
+        """With ``strides``, a row's place is its cell, so all rows must stay."""
+        stored, parameters = outputs[self.output], tensors[self.output].spec.quantization_parameters
+        is_plain = len(stored) == 1 and not (self.is_sorted or self.strides)
+        if not (is_plain and parameters and parameters.axis is None):
+            return outputs
+        others = self.keypoints * self.keypoint_size
+        if self.prototypes_output is not None:
+            others += outputs[self.prototypes_output].shape[1 if self.prototypes_first else 3]
+        table = stored[0].T if self.candidates_last else stored[0]
+        best = parameters.dequantize(table[:, 4 : table.shape[1] - others].max(axis=1))
+        rows = np.flatnonzero(best.astype(float) > self.min_score)
+        kept = stored.take(rows, axis=2 if self.candidates_last else 1)
+        return [kept if at == self.output else array for at, array in enumerate(outputs)]
 
     @property
     def sorted_outputs(self) -> set[int]:
