@@ -88,8 +88,8 @@ def speed(name, path, folder):
         f"`evaluate` over a plain loop, {PHOTOS} photos, {name}",
         figures,
         f"{ratio:.2f}",
-        0.6,
-        ratio <= 0.6,
+        0.5,
+        ratio <= 0.5,
     )
 
 

@@ -22,7 +22,10 @@ from speed import ONE_THREAD, compare, compare_clocks
 
 PEER = Path(__file__).with_name("mediapipe_peer.py")
 CLASSIFIER = "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
-YOLO = "tasks/yolov8n_detect_320.tflite"
+YOLOS = {
+    "Float YOLOv8n at 320": "tasks/yolov8n_detect_320.tflite",
+    "8-bit YOLOv8n-pose at 256": "tasks/yolov8n_pose_256_uint8_bare.tflite",
+}
 BESIDE_MEDIAPIPE = [
     ("MobileNet v1 0.25", "classifier", CLASSIFIER),
     (
@@ -90,7 +93,7 @@ def beside_mediapipe(corpus, frame, python, folder):
         with mediapipe(python, kind, path, folder / "frame.npy") as theirs:
             for filter, antialias in FILTERS:
                 ours = timeit.Timer(answering(path, frame, antialias)).timeit
-                target = None if antialias else 0.8
+                target = 1.0 if antialias else 0.6
                 compare_clocks(f"{title}, {filter}", "MediaPipe Tasks", target, ours, theirs)
 
 
@@ -108,13 +111,25 @@ def face_landmarks(corpus, frame, python, folder):
 
 
 def beside_the_bare_run(corpus, frame):
-    interpreter = lm.Interpreter(corpus / YOLO, ONE_THREAD)
-    tensor = lm.load_input(frame, interpreter.model, resize="pad", pad_color=114, mean=0, std=255)
-    for filter, antialias in FILTERS:
-        ours = answering(corpus / YOLO, frame, antialias, ONE_THREAD)
-        bare = functools.partial(interpreter.run, tensor)
-        target = None if antialias else 1.15
-        compare(f"YOLOv8n, one thread, {filter}", "`Interpreter.run`", target, ours, bare)
+    for title, name in YOLOS.items():
+        interpreter = lm.Interpreter(corpus / name, ONE_THREAD)
+        bare = functools.partial(interpreter.run, lm.load_input(frame, interpreter.model))
+        for filter, antialias in FILTERS:
+            ours = answering(corpus / name, frame, antialias, ONE_THREAD)
+            target = None if antialias else 1.15
+            compare(f"{title}, one thread, {filter}", "`Interpreter.run`", target, ours, bare)
+
+
+def beside_pillow(corpus, frame):
+    """The whole task on a camera's frame, over only the resizing of an RGB one."""
+    photo = Image.fromarray(frame)
+    levels = np.asarray(photo.rotate(90, expand=True).resize(photo.size).convert("YCbCr"))
+    luma, chroma = levels[..., 0].tobytes(), levels[::2, ::2, 1:].tobytes()
+    planes = luma, chroma, chroma[1:]
+    turned = lm.CameraFrame.yuv420(*planes, *photo.size, uv_pixel_stride=2, rotation=90)
+    ours = answering(corpus / CLASSIFIER, turned, antialias=True)
+    theirs = functools.partial(photo.resize, (224, 224), Image.Resampling.BILINEAR)
+    compare("MobileNet v1 0.25, turned NV12, antialiased", "Pillow's resize", 1.0, ours, theirs)
 
 
 def large_photos(corpus, frame, folder):
@@ -160,4 +175,5 @@ def main(corpus):
             beside_mediapipe(corpus, frame, python, Path(folder))
             face_landmarks(corpus, frame, python, Path(folder))
         beside_the_bare_run(corpus, frame)
+        beside_pillow(corpus, frame)
         large_photos(corpus, frame, Path(folder))

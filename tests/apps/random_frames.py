@@ -39,6 +39,13 @@ def write_frames(folder, language):
     return list(zip(lines, expected, strict=True))
 
 
+def random_case(random):
+    """A frame or a crop, a model, and the keywords of a recipe for it."""
+    model, keywords, _ = _tensor(random, "kotlin")
+    _, frame, _ = _frame(random, *_size(random))
+    return _cropped(random, frame)[0], model, keywords
+
+
 def _pick(random, *choices):
     return choices[random.integers(len(choices))]
 

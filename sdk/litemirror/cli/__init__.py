@@ -42,11 +42,26 @@ def _command(name: str) -> click.Command:
     return command
 
 
+def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        from litemirror.inputs import native  # It is slow to import.
+
+        click.echo(f"litemirror, version {__version__}\nPictures: {native.description()}")
+        context.exit()
+
+
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, prog_name="litemirror")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def _litemirror() -> None:
     """Try a model with the calls, bytes and errors that a phone app will meet.
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._core.settings import wrong_option
+from litemirror.inputs import native
 from litemirror.inputs.files import File
 from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.pictures import (
@@ -25,7 +26,8 @@ from litemirror.inputs.pictures import (
     Size,
     check_size,
 )
-from litemirror.inputs.resizing import WEIGHT_BITS, WEIGHT_ONE, blend, corner_weights
+from litemirror.inputs.resizing import blend, corner_weights
+from litemirror.inputs.weights import WEIGHT_BITS, WEIGHT_ONE
 
 PictureSource: TypeAlias = "File | Image.Image | NDArray[Any] | CameraFrame | Crop"
 
@@ -134,6 +136,8 @@ class CroppedPicture(Picture):
 
     def sample(self, columns: Indices, rows: Indices) -> Planes:
         """Halves a large area until both it and the part of the source under it are small."""
+        if stored := native.readable(self.source):
+            return native.sample(stored, *self._position_terms(columns, rows), self.outside)
         window = self.window
         width = np.ptp(columns) * window.width / window.size[0]
         height = np.ptp(rows) * window.height / window.size[1]
@@ -152,15 +156,21 @@ class CroppedPicture(Picture):
 
     def _positions(self, columns: Indices, rows: Indices) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each pixel's x and y in the source, in fixed point. Unrotated, a row and a column."""
+        (x_of_column, x_of_row), (y_of_column, y_of_row) = self._position_terms(columns, rows)
+        if not _direction(self.window.angle)[1]:
+            return x_of_column + x_of_row[:1, None], y_of_row[:, None]
+        return x_of_column + x_of_row[:, None], y_of_column + y_of_row[:, None]
+
+    def _position_terms(
+        self, columns: Indices, rows: Indices
+    ) -> tuple[native.Positions, native.Positions]:
         window, centre = self.window, self.pixel_centre
         cos, sin = _direction(window.angle)
         across = (columns + centre) * (window.width / window.size[0]) - window.width / 2
-        down = (rows[:, None] + centre) * (window.height / window.size[1]) - window.height / 2
-        x_of_row = _fixed_point(window.center_x - centre - down * sin)
-        y_of_row = _fixed_point(window.center_y - centre + down * cos)
-        if not sin:
-            return _fixed_point(across * cos) + x_of_row[:1], y_of_row
-        return _fixed_point(across * cos) + x_of_row, _fixed_point(across * sin) + y_of_row
+        down = (rows + centre) * (window.height / window.size[1]) - window.height / 2
+        x = _fixed_point(across * cos), _fixed_point(window.center_x - centre - down * sin)
+        y = _fixed_point(across * sin), _fixed_point(window.center_y - centre + down * cos)
+        return x, y
 
     def _blend_at(self, x: NDArray[Any], y: NDArray[Any]) -> Planes:
         if self.outside is None:  # Beyond the edge is the edge.

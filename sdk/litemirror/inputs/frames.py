@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -17,6 +17,7 @@ from litemirror.inputs.pictures import (
     Picture,
     Planes,
     Size,
+    Stored,
     check_size,
     upright,
 )
@@ -120,8 +121,7 @@ class CameraFrame:
         return self.picture.to_image()
 
 
-@attrs.frozen
-class _ColorRange:
+class _ColorRange(NamedTuple):
     """The level of black, and the factors of a matrix in 65536ths."""
 
     black: int
@@ -151,6 +151,9 @@ class _YuvPicture(Picture):
     @property
     def size(self) -> Size:
         return self.y.shape[1], self.y.shape[0]
+
+    def stored(self) -> Stored:
+        return Stored((self.y[..., 0], self.u[..., 0], self.v[..., 0]), self.color_range)
 
     def sample(self, columns: Indices, rows: Indices) -> Planes:
         factors = self.color_range

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror._core.values import from_floats
+from litemirror.inputs import native
 from litemirror.inputs.layouts import as_picture
 from litemirror.inputs.pictures import Planes
 from litemirror_signatures.data_type import DataType
@@ -35,7 +36,14 @@ def normalized(
     pictures: Sequence[Planes], layout: str, mean: Numbers, std: Numbers, spec: TensorSpec
 ) -> NDArray[Any]:
     """``(pixel - mean) / std`` in the type and on the scale of ``spec``, which errors name."""
-    if spec.data_type is DataType.FLOAT32:  # Computing these is faster than looking them up.
+    if native.kernel:
+        tables = _value_tables(len(pictures[0]), layout, mean, std, spec)
+        array, targets = _empty(pictures, layout, tables.dtype)
+        bits = f"u{tables.itemsize}"  # Not every type can be lent as a buffer.
+        for planes, target in zip(pictures, targets, strict=True):
+            native.kernel.look_up(planes, tables.view(bits), target.view(bits))
+        return array
+    if spec.data_type is DataType.FLOAT32:  # NumPy computes these faster than it looks them up.
         return _reals(pictures, layout, mean, std)
     tables = _value_tables(len(pictures[0]), layout, mean, std, spec)
     values = [
@@ -47,17 +55,23 @@ def normalized(
 
 def arranged(pictures: Sequence[NDArray[Any]], layout: str) -> NDArray[Any]:
     """The planes of each picture as one new array in the tensor's layout."""
-    channels, height, width = pictures[0].shape
-    sizes = {"N": len(pictures), "C": channels, "H": height, "W": width}
-    array = np.empty([sizes[axis] for axis in layout], pictures[0].dtype)
-    if layout.endswith("C"):
-        targets = array.reshape(-1, height, width, channels).transpose(0, 3, 1, 2)
-    else:
-        targets = array.reshape(-1, channels, height, width)
+    array, targets = _empty(pictures, layout, pictures[0].dtype)
     for target, planes in zip(targets, pictures, strict=True):
         for channel, plane in enumerate(planes):  # NumPy is slow when the channel is innermost.
             target[channel] = plane
     return array
+
+
+def _empty(
+    pictures: Sequence[NDArray[Any]], layout: str, dtype: np.dtype[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A tensor for the pictures, and a view of it by picture, channel, row and column."""
+    channels, height, width = pictures[0].shape
+    sizes = {"N": len(pictures), "C": channels, "H": height, "W": width}
+    array = np.empty([sizes[axis] for axis in layout], dtype)
+    if layout.endswith("C"):
+        return array, array.reshape(-1, height, width, channels).transpose(0, 3, 1, 2)
+    return array, array.reshape(-1, channels, height, width)
 
 
 def _reals(

@@ -50,6 +50,22 @@ class PixelMemory(NamedTuple):
         return corners
 
 
+class Stored(NamedTuple):
+    """A picture's three planes as they lie in memory, and the turn that makes them upright."""
+
+    planes: tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]
+    yuv_factors: tuple[int, ...] | None = None
+    is_blue_first: bool = False
+    swaps_axes: bool = False
+    flips_x: bool = False
+    flips_y: bool = False
+
+    @property
+    def size(self) -> Size:
+        height, width = self.planes[0].shape
+        return (height, width) if self.swaps_axes else (width, height)
+
+
 class Picture(abc.ABC):
     """An upright picture with 8 bits a channel."""
 
@@ -65,6 +81,10 @@ class Picture(abc.ABC):
 
     def memory(self) -> PixelMemory | None:
         """Its pixels, if they lie in one block that needs no converting."""
+        return None
+
+    def stored(self) -> Stored | None:
+        """For the native kernel, if it has its pixels in memory and no alpha."""
         return None
 
     def image(self, region: Region) -> Image.Image:
@@ -117,6 +137,12 @@ class ArrayPicture(Picture):
         channels = [self.pixels.ravel()[self.order.index(channel) :] for channel in self._mode]
         return PixelMemory(channels, len(self.order), self.pixels.strides[0])
 
+    def stored(self) -> Stored | None:
+        if "A" in self.order:
+            return None
+        planes = self.pixels[..., 0], self.pixels[..., 1], self.pixels[..., 2]
+        return Stored(planes, is_blue_first=self.order.startswith("B"))
+
     def image(self, region: Region) -> Image.Image:
         left, top, right, bottom = region
         part = np.ascontiguousarray(self.pixels[top:bottom, left:right])
@@ -131,14 +157,14 @@ class ArrayPicture(Picture):
 class TurnedPicture(Picture):
     """A stored picture made upright: its axes are swapped first, and then it is flipped."""
 
-    stored: Picture
+    source: Picture
     swaps_axes: bool
     flips_x: bool
     flips_y: bool
 
     @property
     def size(self) -> Size:
-        width, height = self.stored.size
+        width, height = self.source.size
         return (height, width) if self.swaps_axes else (width, height)
 
     def sample(self, columns: Indices, rows: Indices) -> Planes:
@@ -148,8 +174,13 @@ class TurnedPicture(Picture):
         if self.flips_y:
             rows = height - 1 - rows
         if self.swaps_axes:
-            return self.stored.sample(rows, columns).swapaxes(1, 2)
-        return self.stored.sample(columns, rows)
+            return self.source.sample(rows, columns).swapaxes(1, 2)
+        return self.source.sample(columns, rows)
+
+    def stored(self) -> Stored | None:
+        found = self.source.stored()
+        turn = self.swaps_axes, self.flips_x, self.flips_y
+        return found and Stored(found.planes, found.yuv_factors, found.is_blue_first, *turn)
 
     def image(self, region: Region) -> Image.Image:
         width, height = self.size
@@ -160,7 +191,7 @@ class TurnedPicture(Picture):
             top, bottom = height - bottom, height - top
         if self.swaps_axes:
             left, top, right, bottom = top, left, bottom, right
-        part = self.stored.image((left, top, right, bottom))
+        part = self.source.image((left, top, right, bottom))
         turn = _TURNS.get((self.swaps_axes, self.flips_x, self.flips_y))
         return part if turn is None else part.transpose(turn)
 

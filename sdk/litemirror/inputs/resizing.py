@@ -7,26 +7,36 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from litemirror.inputs import native
 from litemirror.inputs.geometry import Axis
 from litemirror.inputs.pictures import (
     COMPUTED_AT_ONCE,
+    READ_AT_ONCE,
     Indices,
     Picture,
     Planes,
+    Stored,
     check_size,
     planes_of,
     strips,
 )
-
-WEIGHT_BITS = 11
-WEIGHT_ONE = 1 << WEIGHT_BITS
+from litemirror.inputs.weights import GREY, WEIGHT_BITS, WEIGHT_ONE, neighbours, pillow_span
 
 
 def resize(
     picture: Picture, x: Axis, y: Axis, filter: str, antialias: bool, is_grey: bool
 ) -> Planes:
     """The picture at its new size, in one plane if it is to be grey."""
-    if all(axis.old == axis.new and axis.step == 1 for axis in (x, y)):
+    is_same_size = all(axis.old == axis.new and axis.step == 1 for axis in (x, y))
+    if is_same_size or filter == "nearest" or not antialias:
+        if stored := native.readable(picture):
+            xs, ys = _positions(x, y, is_nearest=filter == "nearest")
+            return native.sample(stored, xs, ys, is_grey=is_grey)
+    elif filter in ("bilinear", "bicubic") and (stored := _readable_whole(picture)):
+        check_size(x.new, y.old, f"a picture of {x.old}x{y.old}, with its width resized,")
+        return native.resize(stored, x, y, filter == "bicubic", is_grey)
+
+    if is_same_size:
         planes = picture.planes()
     elif filter == "nearest":
         planes = picture.sample(_nearest(x), _nearest(y))
@@ -40,7 +50,7 @@ def resize(
 def to_grey(planes: Planes) -> Planes:
     """The one plane of brightness, exactly as Pillow's mode L has it."""
     red, green, blue = planes[:3].astype(np.int32)
-    grey = (red * 19595 + green * 38470 + blue * 7471 + (1 << 15)) >> 16
+    grey = (red * GREY[0] + green * GREY[1] + blue * GREY[2] + (1 << 15)) >> 16
     return np.asarray(grey[None], np.uint8)
 
 
@@ -57,8 +67,8 @@ def blend(corners: NDArray[np.uint8], weights: NDArray[np.int32]) -> Planes:
     The axes of ``corners`` are channel, upper or lower, left or right, row and column.
     """
     planes = np.empty((len(corners), *corners.shape[3:]), np.uint8)
-    for plane, neighbours in zip(planes, corners, strict=True):
-        products = neighbours.astype(np.int32, order="C")
+    for plane, around in zip(planes, corners, strict=True):
+        products = around.astype(np.int32, order="C")
         products *= weights
         upper, lower = products
         upper += lower
@@ -68,6 +78,26 @@ def blend(corners: NDArray[np.uint8], weights: NDArray[np.int32]) -> Planes:
         total >>= 2 * WEIGHT_BITS
         plane[:] = total
     return planes
+
+
+def _readable_whole(picture: Picture) -> Stored | None:
+    """Antialiasing reads every pixel, so a small photo or crop is worth a copy for the kernel."""
+    width, height = picture.size
+    if (stored := native.readable(picture)) or not native.kernel or width * height > READ_AT_ONCE:
+        return stored
+    red, green, blue, *alpha = picture.planes()
+    return None if alpha else Stored((red, green, blue))
+
+
+@functools.lru_cache(maxsize=32)
+def _positions(x: Axis, y: Axis, is_nearest: bool) -> tuple[native.Positions, native.Positions]:
+    def along(axis: Axis) -> NDArray[np.int32]:
+        if is_nearest:
+            return np.asarray(_nearest(axis) * WEIGHT_ONE, np.int32)
+        before, weight = neighbours(axis, np.arange(axis.new))
+        return np.asarray(before * WEIGHT_ONE + weight, np.int32)
+
+    return (along(x), np.zeros(y.new, np.int32)), (np.zeros(x.new, np.int32), along(y))
 
 
 def _four_pixels(picture: Picture, x: Axis, y: Axis, is_grey: bool) -> Planes:
@@ -92,21 +122,16 @@ def _band(x: Axis, y: Axis, top: int, bottom: int) -> tuple[Indices, Indices, ND
 
 def _neighbours(axis: Axis, new: Indices) -> tuple[Indices, NDArray[Any]]:
     """The old pixels before these new ones, then those after them, and the weights of those."""
-    pixel = 2 * axis.step.denominator
-    from_centre = (2 * new.astype(np.int64) + 1 - axis.new) * axis.step.numerator
-    last = (axis.old - 1) * pixel
-    before, remainder = np.divmod((last // 2 + from_centre).clip(0, last), pixel)
-    after = np.minimum(before + 1, axis.old - 1)
-    return np.concatenate([before, after]), (remainder * WEIGHT_ONE + pixel // 2) // pixel
+    before, weights = neighbours(axis, new)
+    return np.concatenate([before, np.minimum(before + 1, axis.old - 1)]), weights
 
 
 @functools.lru_cache(maxsize=64)
 def _nearest(axis: Axis) -> Indices:
     """The old pixel under each new one. The running sum settles ties as Pillow does."""
-    start, end = np.float32(float(axis.start)), np.float32(float(axis.end))
-    step = float(end - start) / axis.new
+    start, step = pillow_span(axis)
     steps = np.full(axis.new, step)
-    steps[0] = float(start) + step * 0.5
+    steps[0] = start + step * 0.5
     return np.asarray(np.minimum(steps.cumsum(), axis.old - 1), np.intp)
 
 
