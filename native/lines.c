@@ -135,29 +135,32 @@ static void read_line(const Source *source, int row, int start, int end, Pixel *
 }
 
 #if defined(__AVX2__)
-/* Two taps at a time, one in each half of a register. */
-static inline Pixel weighted_sum(const Pixel *pixels, const int32_t *weights, int taps) {
-  const __m256i halves = _mm256_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1);
-  __m256i pairs = _mm256_setzero_si256();
-  for (int tap = 0; tap + 1 < taps; tap += 2) {
-    __m256i levels = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(pixels + tap)));
-    __m256i both = _mm256_castsi128_si256(_mm_loadl_epi64((const __m128i *)(weights + tap)));
-    __m256i spread = _mm256_permutevar8x32_epi32(both, halves);
-    pairs = _mm256_add_epi32(pairs, _mm256_mullo_epi32(levels, spread));
+/* Four taps at a time. The sums are red twice, green twice, and in the upper half blue twice. */
+static inline Pixel weighted_sum(const Pixel *pixels, const Windows *windows, ptrdiff_t at) {
+  const __m256i places = _mm256_setr_epi16(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  const __m256i by_channel = _mm256_or_si256(places, _mm256_set1_epi16(INT16_MIN)); /* Widens. */
+  const int groups = (windows->taps + 3) / 4;
+  const SplitWeights *weights = windows->split + at * groups;
+  __m256i high = _mm256_setzero_si256(), low = high;
+  for (int group = 0; group < groups; group++) {
+    __m128i four = _mm_loadu_si128((const __m128i *)pixels + group);
+    __m256i levels = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(four), by_channel);
+    __m256i highs = _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)weights[group].high));
+    __m256i lows = _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)weights[group].low));
+    high = _mm256_add_epi32(high, _mm256_madd_epi16(levels, highs));
+    low = _mm256_add_epi32(low, _mm256_madd_epi16(levels, lows));
   }
-  __m128i sums = _mm_add_epi32(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
-  if (taps % 2) {
-    __m128i levels = _mm_cvtepu8_epi32(_mm_cvtsi32_si128((int)pixels[taps - 1]));
-    sums = _mm_add_epi32(sums, _mm_mullo_epi32(levels, _mm_set1_epi32(weights[taps - 1])));
-  }
+  __m256i pairs = _mm256_add_epi32(_mm256_slli_epi32(high, LOW_BITS), low);
+  __m128i sums = _mm_hadd_epi32(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
   sums = _mm_srai_epi32(_mm_add_epi32(sums, _mm_set1_epi32(HALF_LEVEL)), WINDOW_BITS);
   sums = _mm_packs_epi32(sums, sums);
   return (Pixel)_mm_cvtsi128_si32(_mm_packus_epi16(sums, sums));
 }
 #elif defined(__aarch64__)
-static inline Pixel weighted_sum(const Pixel *pixels, const int32_t *weights, int taps) {
+static inline Pixel weighted_sum(const Pixel *pixels, const Windows *windows, ptrdiff_t at) {
+  const int32_t *weights = windows->weights + at * windows->taps;
   int32x4_t sums = vdupq_n_s32(HALF_LEVEL);
-  for (int tap = 0; tap < taps; tap++) {
+  for (int tap = 0; tap < windows->taps; tap++) {
     uint16x8_t levels = vmovl_u8(vreinterpret_u8_u32(vld1_dup_u32(pixels + tap)));
     sums = vmlaq_n_s32(sums, vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(levels))), weights[tap]);
   }
@@ -165,39 +168,43 @@ static inline Pixel weighted_sum(const Pixel *pixels, const int32_t *weights, in
   return vget_lane_u32(vreinterpret_u32_u8(vqmovn_u16(vcombine_u16(levels, levels))), 0);
 }
 #else
-static inline Pixel weighted_sum(const Pixel *pixels, const int32_t *weights, int taps) {
+static inline Pixel weighted_sum(const Pixel *pixels, const Windows *windows, ptrdiff_t at) {
+  const int32_t *weights = windows->weights + at * windows->taps;
   int32_t sums[3] = {HALF_LEVEL, HALF_LEVEL, HALF_LEVEL};
-  for (int tap = 0; tap < taps; tap++)
-    for (int at = 0; at < 3; at++) sums[at] += weights[tap] * channel_of(pixels[tap], at);
-  for (int at = 0; at < 3; at++) sums[at] = clamped(sums[at] >> WINDOW_BITS, 255);
+  for (int channel = 0; channel < 3; channel++) {
+    for (int tap = 0; tap < windows->taps; tap++)
+      sums[channel] += weights[tap] * channel_of(pixels[tap], channel);
+    sums[channel] = clamped(sums[channel] >> WINDOW_BITS, 255);
+  }
   return pixel_of(sums[0], sums[1], sums[2]);
 }
 #endif
 
-static void resize_line(const Pixel *line, const Windows *windows, Pixel *resized) {
+static void resize_line(const Pixel *line, const Windows *windows, Pixel *restrict resized) {
   const Windows own = *windows;
   for (ptrdiff_t at = 0; at < own.count; at++)
-    resized[at] = weighted_sum(line + own.firsts[at], own.weights + at * own.taps, own.taps);
+    resized[at] = weighted_sum(line + own.firsts[at], &own, at);
 }
+
+typedef int32_t Block __attribute__((vector_size(BLOCK * sizeof(Pixel)), aligned(4), may_alias));
 
 /* A block at a time, so that its sums stay in registers through all the taps. */
 static void mix_lines(Pixel *const *lines, const int32_t *weights, int taps, int count,
                       Pixel *mixed) {
   for (ptrdiff_t start = 0; start < count; start += BLOCK) {
-    int32_t sums[3][BLOCK] = {{0}};
+    const Block halves = (Block){0} + HALF_LEVEL;
+    Block sums[3] = {halves, halves, halves}, pixels = {0};
     for (int tap = 0; tap < taps; tap++) {
-      const Pixel *block = lines[tap] + start;
-      for (int channel = 0; channel < 3; channel++) {
-#pragma GCC unroll 1
-        for (int at = 0; at < BLOCK; at++)
-          sums[channel][at] += weights[tap] * channel_of(block[at], channel);
-      }
+      Block block = *(const Block *)(lines[tap] + start);
+      for (int channel = 0; channel < 3; channel++)
+        sums[channel] += weights[tap] * (block >> (8 * channel) & 0xFF);
     }
-#pragma GCC unroll 1
-    for (int at = 0; at < BLOCK; at++)
-      mixed[start + at] = pixel_of(clamped((sums[0][at] + HALF_LEVEL) >> WINDOW_BITS, 255),
-                                   clamped((sums[1][at] + HALF_LEVEL) >> WINDOW_BITS, 255),
-                                   clamped((sums[2][at] + HALF_LEVEL) >> WINDOW_BITS, 255));
+    for (int channel = 0; channel < 3; channel++) {
+      Block levels = sums[channel] >> WINDOW_BITS;
+      Block is_negative = levels >> 31, is_too_high = (255 - levels) >> 31;
+      pixels |= ((levels | is_too_high) & ~is_negative & 0xFF) << (8 * channel);
+    }
+    *(Block *)(mixed + start) = pixels;
   }
 }
 

@@ -31,10 +31,18 @@ typedef struct {
   int grey[3];
 } Source;
 
-/* New pixel i is the weighted sum of `taps` old ones from `firsts[i]` on. */
+/* Four weights in halves of 16 bits, which AVX2 multiplies four times as fast. */
+#define LOW_BITS 11
+typedef struct {
+  int16_t high[4], low[4];
+} SplitWeights;
+
+/* New pixel i is the weighted sum of `taps` old ones from `firsts[i]` on. `split` has the same
+   weights, and zeros up to a multiple of four, so a line needs room for three more pixels. */
 typedef struct {
   const int32_t *firsts, *weights;
   int count, taps;
+  const SplitWeights *split;
 } Windows;
 
 /* The pixels before and after some positions on one axis, and the weights of those after. */

@@ -90,7 +90,7 @@ static int get_windows(Loans *loans, PyObject *const *arrays, int old, int count
   const int32_t *firsts = get_numbers(loans, arrays[0], count);
   Py_buffer *view = firsts ? borrow(loans, arrays[1], PyBUF_CONTIG_RO, 2, sizeof(int32_t)) : NULL;
   if (!view) return 0;
-  *found = (Windows){firsts, view->buf, count, (int)view->shape[1]};
+  *found = (Windows){firsts, view->buf, count, (int)view->shape[1], NULL};
   int fit = view->shape[0] == count && firsts[0] >= 0 && firsts[count - 1] <= old - found->taps;
   for (int at = 1; fit && at < count; at++) fit = firsts[at - 1] <= firsts[at];
   return require(fit, "windows that lie within the picture, in order");

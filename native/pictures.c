@@ -14,7 +14,20 @@ static void write_row(const Routines *routines, const Pixel *line, const Planes 
   }
 }
 
-static size_t whole_blocks(int pixels) { return ((size_t)pixels / BLOCK + 1) * BLOCK; }
+static size_t whole_blocks(int pixels) { return ((size_t)pixels / BLOCK + 2) * BLOCK; }
+
+static SplitWeights *split_weights(const Windows *windows) {
+  size_t taps = (size_t)windows->taps, groups = (taps + 3) / 4, count = (size_t)windows->count;
+  SplitWeights *split = calloc(count, groups * sizeof(SplitWeights));
+  for (size_t at = 0; split && at < count; at++) {
+    for (size_t tap = 0; tap < taps; tap++) {
+      int32_t weight = windows->weights[at * taps + tap];
+      split[at * groups + tap / 4].high[tap % 4] = (int16_t)(weight >> LOW_BITS);
+      split[at * groups + tap / 4].low[tap % 4] = (int16_t)(weight & ((1 << LOW_BITS) - 1));
+    }
+  }
+  return split;
+}
 
 /* The upright picture's width is resized first. If it lies on its side, that is `across`. */
 int resize_picture(const Routines *routines, const Source *source, const Windows *along,
@@ -26,7 +39,9 @@ int resize_picture(const Routines *routines, const Source *source, const Windows
   Pixel *old_line = calloc(2 * room, sizeof(Pixel));
   Pixel *recent = calloc((size_t)taps, kept_room * sizeof(Pixel));
   Pixel **lines = calloc((size_t)taps, sizeof(Pixel *));
-  int has_memory = old_line && recent && lines;
+  SplitWeights *split = split_weights(along);
+  const Windows windows = {along->firsts, along->weights, along->count, along->taps, split};
+  int has_memory = old_line && recent && lines && split;
 
   for (int row = 0, unread = 0; has_memory && row < across->count; row++) {
     Pixel *new_line = old_line + room;
@@ -35,17 +50,18 @@ int resize_picture(const Routines *routines, const Source *source, const Windows
       lines[tap] = recent + (size_t)(old_row % taps) * kept_room;
       if (old_row < unread) continue;
       routines->read(source, old_row, start, end, is_along_first ? old_line : lines[tap]);
-      if (is_along_first) routines->resize(old_line, along, lines[tap]);
+      if (is_along_first) routines->resize(old_line, &windows, lines[tap]);
       unread = old_row + 1;
     }
     const int32_t *weights = across->weights + (ptrdiff_t)row * taps;
     routines->mix(lines, weights, taps, mixed_count, is_along_first ? new_line : old_line);
-    if (!is_along_first) routines->resize(old_line, along, new_line);
+    if (!is_along_first) routines->resize(old_line, &windows, new_line);
     write_row(routines, new_line, resized, row);
   }
   free(old_line);
   free(recent);
   free(lines);
+  free(split);
   return has_memory;
 }
 
