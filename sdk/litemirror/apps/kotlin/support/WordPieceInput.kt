@@ -50,12 +50,12 @@ internal class WordPieceInput(
     }
 
     private fun normalized(text: String): List<Int> {
-        val points = text.codePoints().toArray()
+        val points = pointsOf(text)
         if (isTaskLibrary) return points.map { if (it in 'A'.code..'Z'.code) it + 32 else it }
         val clean = points.filterNot(::isControl)
         if (lowercase == Lowercase.NONE) return clean
         // Each letter is lowered alone, so a final sigma is no special case.
-        return Normalizer.normalize(textOf(clean), Normalizer.Form.NFD).codePoints().toArray()
+        return pointsOf(Normalizer.normalize(textOf(clean), Normalizer.Form.NFD))
             .filter { categoryOf(it) != CharCategory.NON_SPACING_MARK }
             .map { Character.toLowerCase(it) }
     }
@@ -107,6 +107,15 @@ internal class WordPieceInput(
     private fun isIn(group: String, point: Int): Boolean = categoryOf(point).code.startsWith(group)
 
     private fun categoryOf(point: Int) = CharCategory.valueOf(Character.getType(point))
+
+    /** Android has `String.codePoints` only from API 24. */
+    private fun pointsOf(text: String): List<Int> = buildList {
+        var at = 0
+        while (at < text.length) {
+            add(text.codePointAt(at))
+            at += Character.charCount(text.codePointAt(at))
+        }
+    }
 
     private fun textOf(points: List<Int>) = String(points.toIntArray(), 0, points.size)
 
