@@ -83,8 +83,9 @@ def _write_cases(folder, sample):
     with Session(model, lm.infer_task(model, sample.task)) as session, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         first = session.invoke(session.prepare({0: sample.inputs[0]}))
+        examples = session.spec.decoder.cleared(first.outputs)  # The rest is stale memory.
         for number in range(COUNT):
-            outputs = [_like(array, random) for array in first.outputs]
+            outputs = [_like(array, random) for array in examples]
             for at, array in enumerate(outputs):
                 array.tofile(folder / f"case{number}_output{at}.bin")
             run = Run(first.tensors, first.inputs, outputs, first.placements)

@@ -95,7 +95,7 @@ class CameraFrame private constructor(
             mirrored: Boolean = false,
         ): CameraFrame {
             checkPlane("pixels", pixels.size, width, height, rowStride, 1, 1)
-            val storage = FrameStorage.Packed(pixels, rowStride)
+            val storage = FrameStorage.PackedPixels(pixels, rowStride)
             return CameraFrame(storage, width, height, rotation, mirrored)
         }
 

@@ -13,7 +13,7 @@ internal abstract class FrameStorage {
     /** Reads the pixels at [xs] of any row as 0xRRGGBB. */
     abstract fun rowReader(xs: IntArray): FrameLineReader
 
-    class Packed(private val data: IntArray, private val rowStride: Int) : FrameStorage() {
+    class PackedPixels(private val data: IntArray, private val rowStride: Int) : FrameStorage() {
         override fun pixel(x: Int, y: Int): Int = data[y * rowStride + x] and 0xFFFFFF
 
         override fun rowReader(xs: IntArray) = FrameLineReader { y, pixels ->
