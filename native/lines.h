@@ -5,11 +5,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "pixels are also read as bytes");
+
 /* Three channels, with the first in the lowest byte. The highest byte is undefined. */
 typedef uint32_t Pixel;
 
 /* A line that is mixed has room for a whole number of blocks of so many pixels. */
 #define BLOCK 8
+/* So many lines are resized at once, and share the loading of their weights. */
+#define LINES 4
+/* The bytes after a line's last pixel that may be read, and are not used. */
+#define SLACK 16
 #define BLEND_BITS 11
 #define WINDOW_BITS 22
 
@@ -27,23 +33,32 @@ typedef struct {
 typedef struct {
   Plane planes[3];
   int width, height, is_yuv, is_grey;
+  int is_interleaved; /* Whether the three bytes of each pixel follow one another. */
   YuvFactors yuv;
   int grey[3];
 } Source;
 
-/* Four weights in halves of 16 bits, which AVX2 multiplies four times as fast. */
+/* Whether `SLACK` bytes after any pixel up to this row are still the picture's own memory. */
+static inline int has_slack(const Source *source, int row) {
+  return source->is_interleaved && source->planes[0].row_stride >= SLACK &&
+         row < source->height - 1;
+}
+
+/* Two weights in halves of 16 bits, which AVX2 multiplies four times as fast. */
 #define LOW_BITS 11
 typedef struct {
-  int16_t high[4], low[4];
+  int16_t high[2], low[2];
 } SplitWeights;
 
 /* New pixel i is the weighted sum of `taps` old ones from `firsts[i]` on. `split` has the same
-   weights, and zeros up to a multiple of four, so a line needs room for three more pixels. */
+   weights in pairs, and zeros up to a multiple of four taps. */
 typedef struct {
   const int32_t *firsts, *weights;
   int count, taps;
-  const SplitWeights *split;
+  SplitWeights *split;
 } Windows;
+
+static inline ptrdiff_t split_pairs(const Windows *windows) { return (windows->taps + 3) / 4 * 2; }
 
 /* The pixels before and after some positions on one axis, and the weights of those after. */
 typedef struct {
@@ -54,14 +69,18 @@ typedef struct {
   const char *name;
   /* Columns `start` to `end` of a row, at those places in `line`. `start` is even. */
   void (*read)(const Source *, int row, int start, int end, Pixel *line);
-  void (*resize)(const Pixel *line, const Windows *, Pixel *resized);
-  void (*mix)(Pixel *const *lines, const int32_t *weights, int taps, int count, Pixel *mixed);
+  /* `LINES` lines, whose pixels are a `step` of 3 or 4 bytes apart. */
+  void (*resize)(const uint8_t *const *lines, int step, const Windows *, Pixel *const *resized);
+  /* One new `row`, from the line of each of its taps and any one more. */
+  void (*mix)(Pixel *const *lines, const Windows *, int row, int count, Pixel *mixed);
   /* For the fixed-point positions `offset + steps[i]`, on an axis of `size` pixels. */
   void (*locate)(const int32_t *steps, int32_t offset, int size, int count, const Neighbours *);
-  void (*gather)(const Source *, const int32_t *xs, const int32_t *ys, int count, Pixel *line);
+  /* The pixels that lie so many bytes `ahead` of these are wanted next. */
+  void (*gather)(const Source *, const int32_t *xs, const int32_t *ys, int count, ptrdiff_t ahead,
+                 Pixel *line);
   void (*blend)(Pixel *const *corners, const int32_t *right, const int32_t *below, int count,
                 Pixel *blended);
-  void (*write)(const Pixel *line, int channel, int count, uint8_t *levels, ptrdiff_t stride);
+  void (*write)(const Pixel *line, int channel, int count, uint8_t *levels);
 } Routines;
 
 /* lines.c is compiled once for each. */

@@ -48,8 +48,14 @@ static int get_planes(Loans *loans, PyObject *array, int flags, Py_ssize_t size,
 }
 
 static int get_target(Loans *loans, PyObject *array, Planes *planes) {
-  return get_planes(loans, array, PyBUF_STRIDED, 1, planes) &&
+  return get_planes(loans, array, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE, 1, planes) &&
          require(planes->channels <= 3, "at most three planes");
+}
+
+/* Whether each byte of the second plane comes right after one of the first. */
+static int follows(const Plane *first, const Plane *second) {
+  return second->start == first->start + 1 && second->row_stride == first->row_stride &&
+         second->column_stride == first->column_stride;
 }
 
 /* From three planes, the YUV factors or None, and the weights for grey or None. */
@@ -78,6 +84,8 @@ static int get_source(Loans *loans, PyObject *tuple, Source *source) {
                  view->shape[1] == (source->width + half) >> half;
     if (!require(covers, "planes that cover the picture")) return 0;
   }
+  source->is_interleaved = !source->is_yuv && follows(&source->planes[0], &source->planes[1]) &&
+                           follows(&source->planes[1], &source->planes[2]);
   return 1;
 }
 

@@ -8,60 +8,120 @@ static uint8_t *row_of(const Planes *planes, int channel, int row) {
 }
 
 static void write_row(const Routines *routines, const Pixel *line, const Planes *planes, int row) {
-  for (int channel = 0; channel < planes->channels; channel++) {
-    uint8_t *levels = row_of(planes, channel, row);
-    routines->write(line, channel, planes->width, levels, planes->first.column_stride);
-  }
+  for (int channel = 0; channel < planes->channels; channel++)
+    routines->write(line, channel, planes->width, row_of(planes, channel, row));
 }
 
 static size_t whole_blocks(int pixels) { return ((size_t)pixels / BLOCK + 2) * BLOCK; }
 
-static SplitWeights *split_weights(const Windows *windows) {
-  size_t taps = (size_t)windows->taps, groups = (taps + 3) / 4, count = (size_t)windows->count;
-  SplitWeights *split = calloc(count, groups * sizeof(SplitWeights));
-  for (size_t at = 0; split && at < count; at++) {
+static Windows with_split_weights(Windows windows) {
+  size_t taps = (size_t)windows.taps, pairs = (size_t)split_pairs(&windows);
+  windows.split = calloc((size_t)windows.count, pairs * sizeof(SplitWeights));
+  for (size_t at = 0; windows.split && at < (size_t)windows.count; at++) {
     for (size_t tap = 0; tap < taps; tap++) {
-      int32_t weight = windows->weights[at * taps + tap];
-      split[at * groups + tap / 4].high[tap % 4] = (int16_t)(weight >> LOW_BITS);
-      split[at * groups + tap / 4].low[tap % 4] = (int16_t)(weight & ((1 << LOW_BITS) - 1));
+      int32_t weight = windows.weights[at * taps + tap];
+      SplitWeights *split = &windows.split[at * pairs + tap / 2];
+      split->high[tap % 2] = (int16_t)(weight >> LOW_BITS);
+      split->low[tap % 2] = (int16_t)(weight & ((1 << LOW_BITS) - 1));
     }
   }
-  return split;
+  return windows;
+}
+
+/* One resizing. Only the old lines that a new row is mixed from are kept, in a ring. */
+typedef struct {
+  const Routines *routines;
+  const Source *source;
+  Windows along, across;
+  int start, end; /* The old columns that are needed. */
+  Pixel *old_lines[LINES], *new_lines[LINES], **taps;
+  Pixel *ring;
+  size_t ring_room;
+  int ring_size;
+} Resizing;
+
+static Pixel *kept_line(const Resizing *job, int row) {
+  return job->ring + (size_t)(row % job->ring_size) * job->ring_room;
+}
+
+static void mix_row(const Resizing *job, int row, int count, Pixel *mixed) {
+  for (int tap = 0; tap <= job->across.taps; tap++)
+    job->taps[tap] = kept_line(job, job->across.firsts[row] + tap);
+  job->routines->mix(job->taps, &job->across, row, count, mixed);
+}
+
+/* RGB is read where it lies, which saves a copy. Rows beyond the picture are left as any. */
+static void keep_resized(const Resizing *job, int first) {
+  const Source *source = job->source;
+  const Plane *plane = &source->planes[0];
+  int is_packed = plane->column_stride == 3 || plane->column_stride == 4;
+  int is_direct = is_packed && !source->is_grey && has_slack(source, first + LINES - 1);
+  const uint8_t *lines[LINES];
+  Pixel *resized[LINES];
+  for (int at = 0, row = first; at < LINES; at++, row++) {
+    if (!is_direct && row < source->height)
+      job->routines->read(source, row, job->start, job->end, job->old_lines[at]);
+    lines[at] = is_direct ? plane->start + row * plane->row_stride : (uint8_t *)job->old_lines[at];
+    resized[at] = kept_line(job, row);
+  }
+  job->routines->resize(lines, is_direct ? (int)plane->column_stride : 4, &job->along, resized);
+}
+
+static void resize_along_first(const Resizing *job, const Planes *resized) {
+  for (int row = 0, unread = job->across.firsts[0]; row < resized->height; row++) {
+    for (; unread < job->across.firsts[row] + job->across.taps; unread += LINES)
+      keep_resized(job, unread);
+    mix_row(job, row, resized->width, job->new_lines[0]);
+    write_row(job->routines, job->new_lines[0], resized, row);
+  }
+}
+
+static void resize_across_first(const Resizing *job, const Planes *resized) {
+  const uint8_t *lines[LINES];
+  for (int at = 0; at < LINES; at++) lines[at] = (uint8_t *)job->old_lines[at];
+  for (int first = 0, unread = job->across.firsts[0]; first < resized->height; first += LINES) {
+    int end = first + LINES < resized->height ? first + LINES : resized->height;
+    for (int row = first; row < end; row++) {
+      for (; unread < job->across.firsts[row] + job->across.taps; unread++)
+        job->routines->read(job->source, unread, job->start, job->end, kept_line(job, unread));
+      mix_row(job, row, job->end, job->old_lines[row - first]);
+    }
+    job->routines->resize(lines, 4, &job->along, job->new_lines);
+    for (int row = first; row < end; row++)
+      write_row(job->routines, job->new_lines[row - first], resized, row);
+  }
 }
 
 /* The upright picture's width is resized first. If it lies on its side, that is `across`. */
 int resize_picture(const Routines *routines, const Source *source, const Windows *along,
                    const Windows *across, int is_along_first, const Planes *resized) {
-  int start = along->firsts[0] / 2 * 2, end = along->firsts[along->count - 1] + along->taps;
-  int taps = across->taps, mixed_count = is_along_first ? along->count : end;
-  size_t room = whole_blocks(end > along->count ? end : along->count);
-  size_t kept_room = whole_blocks(mixed_count);
-  Pixel *old_line = calloc(2 * room, sizeof(Pixel));
-  Pixel *recent = calloc((size_t)taps, kept_room * sizeof(Pixel));
-  Pixel **lines = calloc((size_t)taps, sizeof(Pixel *));
-  SplitWeights *split = split_weights(along);
-  const Windows windows = {along->firsts, along->weights, along->count, along->taps, split};
-  int has_memory = old_line && recent && lines && split;
-
-  for (int row = 0, unread = 0; has_memory && row < across->count; row++) {
-    Pixel *new_line = old_line + room;
-    for (int tap = 0; tap < taps; tap++) {
-      int old_row = across->firsts[row] + tap;
-      lines[tap] = recent + (size_t)(old_row % taps) * kept_room;
-      if (old_row < unread) continue;
-      routines->read(source, old_row, start, end, is_along_first ? old_line : lines[tap]);
-      if (is_along_first) routines->resize(old_line, &windows, lines[tap]);
-      unread = old_row + 1;
+  Resizing job = {
+      .routines = routines,
+      .source = source,
+      .along = with_split_weights(*along),
+      .across = with_split_weights(*across),
+      .start = along->firsts[0] / 2 * 2,
+      .end = along->firsts[along->count - 1] + along->taps,
+      .taps = calloc((size_t)across->taps + 1, sizeof(Pixel *)),
+      .ring_size = across->taps + (is_along_first ? LINES - 1 : 0),
+  };
+  size_t old_room = whole_blocks(job.end), new_room = whole_blocks(along->count);
+  Pixel *lines = calloc(LINES * (old_room + new_room), sizeof(Pixel));
+  job.ring_room = is_along_first ? new_room : old_room;
+  job.ring = calloc((size_t)job.ring_size, job.ring_room * sizeof(Pixel));
+  int has_memory = lines && job.ring && job.taps && job.along.split && job.across.split;
+  if (has_memory) {
+    for (size_t at = 0; at < LINES; at++) {
+      job.old_lines[at] = lines + at * (old_room + new_room);
+      job.new_lines[at] = job.old_lines[at] + old_room;
     }
-    const int32_t *weights = across->weights + (ptrdiff_t)row * taps;
-    routines->mix(lines, weights, taps, mixed_count, is_along_first ? new_line : old_line);
-    if (!is_along_first) routines->resize(old_line, &windows, new_line);
-    write_row(routines, new_line, resized, row);
+    (is_along_first ? resize_along_first : resize_across_first)(&job, resized);
   }
-  free(old_line);
-  free(recent);
   free(lines);
-  free(split);
+  free(job.ring);
+  free(job.taps);
+  free(job.along.split);
+  free(job.across.split);
   return has_memory;
 }
 
@@ -89,9 +149,12 @@ int sample_picture(const Routines *routines, const Source *source, Positions x, 
     Pixel *corners[4] = {pixels, pixels + room, pixels + 2 * room, pixels + 3 * room};
     routines->locate(x.of_columns, x.of_rows[row], source->width, count, &xs);
     routines->locate(y.of_columns, y.of_rows[row], source->height, count, &ys);
+    int next = row + 1 < sampled->height ? row + 1 : row;
+    ptrdiff_t rows_ahead = (y.of_rows[next] >> BLEND_BITS) - (y.of_rows[row] >> BLEND_BITS);
+    ptrdiff_t ahead = rows_ahead * source->planes[0].row_stride;
     for (int corner = 0; corner < 4; corner++) {
       int right = corner % 2, below = corner / 2;
-      routines->gather(source, xs.sides[right], ys.sides[below], count, corners[corner]);
+      routines->gather(source, xs.sides[right], ys.sides[below], count, ahead, corners[corner]);
       if (outside < 0) continue;
       fill_beyond(x, row, right, source->width, count, (Pixel)outside, corners[corner]);
       fill_beyond(y, row, below, source->height, count, (Pixel)outside, corners[corner]);

@@ -1,7 +1,7 @@
 """Calling the native kernel, whose bytes are those of the NumPy code. It may not be installed.
 
 The kernel knows only stored pictures. A turn is undone in the positions and windows that it is
-given, and in the view of the planes that it fills.
+given, and in a view of the planes that it fills.
 """
 
 import functools
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror.inputs.geometry import Axis
-from litemirror.inputs.pictures import Color, Picture, Planes, Stored
+from litemirror.inputs.pictures import Color, Picture, Planes, Size, Stored
 from litemirror.inputs.weights import GREY, WEIGHT_BITS, windows
 
 try:
@@ -39,29 +39,27 @@ def readable(picture: Picture) -> Stored | None:
 
 def resize(stored: Stored, x: Axis, y: Axis, is_cubic: bool, is_grey: bool) -> Planes:
     """With antialiasing."""
-    planes = np.empty((1 if is_grey else 3, y.new, x.new), np.uint8)
-    target = planes[:, :: -1 if stored.flips_y else 1, :: -1 if stored.flips_x else 1]
     along = _stored_windows(x, is_cubic, stored.flips_x)
     across = _stored_windows(y, is_cubic, stored.flips_y)
     if stored.swaps_axes:
-        along, across, target = across, along, target.swapaxes(1, 2)
-    source = _source(stored, is_grey)
-    kernel.resize(source, along, across, not stored.swaps_axes, _in_order(target, stored))
-    return planes
+        along, across = across, along
+    target, planes = _new_planes(stored, (x.new, y.new), is_grey)
+    kernel.resize(_source(stored, is_grey), along, across, not stored.swaps_axes, target)
+    return planes[:, :: -1 if stored.flips_y else 1, :: -1 if stored.flips_x else 1]
 
 
 def sample(
     stored: Stored, x: Positions, y: Positions, outside: Color | None = None, is_grey: bool = False
 ) -> Planes:
     """Blends the four pixels around each position. Without ``outside``, the edge repeats."""
-    planes = target = np.empty((1 if is_grey else 3, len(x[1]), len(x[0])), np.uint8)
+    target, planes = _new_planes(stored, (len(x[0]), len(x[1])), is_grey)
     width, height = stored.size
     x = _flipped(x, width) if stored.flips_x else x
     y = _flipped(y, height) if stored.flips_y else y
     if stored.swaps_axes:  # The kernel's rows then follow those in memory.
-        x, y, target = y[::-1], x[::-1], target.swapaxes(1, 2)
+        x, y = y[::-1], x[::-1]
     color = int.from_bytes(outside, "big" if stored.is_blue_first else "little") if outside else -1
-    kernel.sample(_source(stored, is_grey), x, y, color, _in_order(target, stored))
+    kernel.sample(_source(stored, is_grey), x, y, color, target)
     return planes
 
 
@@ -70,8 +68,12 @@ def _source(stored: Stored, is_grey: bool) -> tuple[Any, Any, Any, Any, Any]:
     return *stored.planes, stored.yuv_factors, grey if is_grey else None
 
 
-def _in_order(target: Planes, stored: Stored) -> Planes:
-    return target[::-1] if stored.is_blue_first else target
+def _new_planes(stored: Stored, size: Size, is_grey: bool) -> tuple[Planes, Planes]:
+    """Planes that lie as the stored ones do, and a view of them that is upright and red first."""
+    shape = size if stored.swaps_axes else size[::-1]
+    target = np.empty((1 if is_grey else 3, *shape), np.uint8)
+    planes = target[::-1] if stored.is_blue_first else target
+    return target, planes.swapaxes(1, 2) if stored.swaps_axes else planes
 
 
 def _flipped(positions: Positions, size: int) -> Positions:
