@@ -9,7 +9,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class KernelHook(BuildHookInterface):
+class KernelHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         """The kernel is put among the sources, where an editable install finds it too."""
         compiling = runpy.run_path(str(Path(self.root, "native", "compiling.py")))

@@ -44,6 +44,12 @@ static inline int has_slack(const Source *source, int row) {
          row < source->height - 1;
 }
 
+/* Whether its lines are `Pixel`s as they lie, but for the step from one to the next. */
+static inline int is_packed(const Source *source) {
+  ptrdiff_t step = source->planes[0].column_stride;
+  return source->is_interleaved && !source->is_grey && (step == 3 || step == 4);
+}
+
 /* Two weights in halves of 16 bits, which AVX2 multiplies four times as fast. */
 #define LOW_BITS 11
 typedef struct {
@@ -60,6 +66,11 @@ typedef struct {
 
 static inline ptrdiff_t split_pairs(const Windows *windows) { return (windows->taps + 3) / 4 * 2; }
 
+/* A new pixel's fixed-point position on one axis is the sum of its column's and its row's. */
+typedef struct {
+  const int32_t *of_columns, *of_rows;
+} Positions;
+
 /* The pixels before and after some positions on one axis, and the weights of those after. */
 typedef struct {
   int32_t *sides[2], *weights;
@@ -75,11 +86,13 @@ typedef struct {
   void (*mix)(Pixel *const *lines, const Windows *, int row, int count, Pixel *mixed);
   /* For the fixed-point positions `offset + steps[i]`, on an axis of `size` pixels. */
   void (*locate)(const int32_t *steps, int32_t offset, int size, int count, const Neighbours *);
-  /* The pixels that lie so many bytes `ahead` of these are wanted next. */
-  void (*gather)(const Source *, const int32_t *xs, const int32_t *ys, int count, ptrdiff_t ahead,
-                 Pixel *line);
+  void (*gather)(const Source *, const int32_t *xs, const int32_t *ys, int count, Pixel *line);
   void (*blend)(Pixel *const *corners, const int32_t *right, const int32_t *below, int count,
                 Pixel *blended);
+  /* Those three in one step, with the edge repeated. It may be NULL, and returns 0 for a row
+     that it cannot do. The next new row lies so many old `rows_ahead`. */
+  int (*sample)(const Source *, Positions x, Positions y, int row, int count, ptrdiff_t rows_ahead,
+                Pixel *sampled);
   void (*write)(const Pixel *line, int channel, int count, uint8_t *levels);
 } Routines;
 

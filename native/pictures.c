@@ -54,8 +54,7 @@ static void mix_row(const Resizing *job, int row, int count, Pixel *mixed) {
 static void keep_resized(const Resizing *job, int first) {
   const Source *source = job->source;
   const Plane *plane = &source->planes[0];
-  int is_packed = plane->column_stride == 3 || plane->column_stride == 4;
-  int is_direct = is_packed && !source->is_grey && has_slack(source, first + LINES - 1);
+  int is_direct = is_packed(source) && has_slack(source, first + LINES - 1);
   const uint8_t *lines[LINES];
   Pixel *resized[LINES];
   for (int at = 0, row = first; at < LINES; at++, row++) {
@@ -135,60 +134,75 @@ static void fill_beyond(Positions positions, int row, int side, int size, int co
   }
 }
 
+/* Any row, with room for six lines of `numbers` and four of `pixels`. */
+static void sample_row(const Routines *routines, const Source *source, Positions x, Positions y,
+                       int outside, int row, int count, int32_t *numbers, Pixel *pixels,
+                       Pixel *sampled) {
+  size_t room = (size_t)count;
+  Neighbours xs = {{numbers, numbers + room}, numbers + 2 * room};
+  Neighbours ys = {{numbers + 3 * room, numbers + 4 * room}, numbers + 5 * room};
+  Pixel *corners[4] = {pixels, pixels + room, pixels + 2 * room, pixels + 3 * room};
+  routines->locate(x.of_columns, x.of_rows[row], source->width, count, &xs);
+  routines->locate(y.of_columns, y.of_rows[row], source->height, count, &ys);
+  for (int corner = 0; corner < 4; corner++) {
+    int right = corner % 2, below = corner / 2;
+    routines->gather(source, xs.sides[right], ys.sides[below], count, corners[corner]);
+    if (outside < 0) continue;
+    fill_beyond(x, row, right, source->width, count, (Pixel)outside, corners[corner]);
+    fill_beyond(y, row, below, source->height, count, (Pixel)outside, corners[corner]);
+  }
+  routines->blend(corners, xs.weights, ys.weights, count, sampled);
+}
+
 int sample_picture(const Routines *routines, const Source *source, Positions x, Positions y,
                    int outside, const Planes *sampled) {
   int count = sampled->width;
-  size_t room = (size_t)count;
-  int32_t *numbers = calloc(6 * room, sizeof(int32_t));
-  Pixel *pixels = calloc(5 * room, sizeof(Pixel));
-  int has_memory = numbers && pixels;
+  int32_t *numbers = calloc(6 * (size_t)count, sizeof(int32_t));
+  Pixel *line = calloc(5 * (size_t)count, sizeof(Pixel));
+  int has_memory = numbers && line;
 
   for (int row = 0; has_memory && row < sampled->height; row++) {
-    Neighbours xs = {{numbers, numbers + room}, numbers + 2 * room};
-    Neighbours ys = {{numbers + 3 * room, numbers + 4 * room}, numbers + 5 * room};
-    Pixel *corners[4] = {pixels, pixels + room, pixels + 2 * room, pixels + 3 * room};
-    routines->locate(x.of_columns, x.of_rows[row], source->width, count, &xs);
-    routines->locate(y.of_columns, y.of_rows[row], source->height, count, &ys);
     int next = row + 1 < sampled->height ? row + 1 : row;
     ptrdiff_t rows_ahead = (y.of_rows[next] >> BLEND_BITS) - (y.of_rows[row] >> BLEND_BITS);
-    ptrdiff_t ahead = rows_ahead * source->planes[0].row_stride;
-    for (int corner = 0; corner < 4; corner++) {
-      int right = corner % 2, below = corner / 2;
-      routines->gather(source, xs.sides[right], ys.sides[below], count, ahead, corners[corner]);
-      if (outside < 0) continue;
-      fill_beyond(x, row, right, source->width, count, (Pixel)outside, corners[corner]);
-      fill_beyond(y, row, below, source->height, count, (Pixel)outside, corners[corner]);
-    }
-    routines->blend(corners, xs.weights, ys.weights, count, pixels + 4 * room);
-    write_row(routines, pixels + 4 * room, sampled, row);
+    int has_shortcut = routines->sample && outside < 0;
+    if (!has_shortcut || !routines->sample(source, x, y, row, count, rows_ahead, line))
+      sample_row(routines, source, x, y, outside, row, count, numbers, line + count, line);
+    write_row(routines, line, sampled, row);
   }
   free(numbers);
-  free(pixels);
+  free(line);
   return has_memory;
 }
 
-static inline void look_up_sized(Planes levels, const uint8_t *tables, ptrdiff_t size,
+/* A whole pixel at a time, since a tensor's channels mostly lie side by side. */
+static inline void look_up_sized(Planes levels, const uint8_t *tables, ptrdiff_t size, int channels,
                                  Planes values) {
   for (int row = 0; row < levels.height; row++) {
-    for (int channel = 0; channel < levels.channels; channel++) {
-      const uint8_t *table = tables + 256 * size * channel, *line = row_of(&levels, channel, row);
-      uint8_t *found = row_of(&values, channel, row);
-#pragma GCC unroll 8
-      for (int at = 0; at < levels.width; at++) {
-        const uint8_t *value = table + line[at * levels.first.column_stride] * size;
-        memcpy(found + at * values.first.column_stride, value, (size_t)size);
+    const uint8_t *level = row_of(&levels, 0, row);
+    uint8_t *value = row_of(&values, 0, row);
+#pragma GCC unroll 4
+    for (ptrdiff_t at = 0; at < levels.width; at++) {
+      for (ptrdiff_t channel = 0; channel < channels; channel++) {
+        ptrdiff_t entry = level[channel * levels.channel_stride] + 256 * channel;
+        memcpy(value + channel * values.channel_stride, tables + entry * size, (size_t)size);
       }
+      level += levels.first.column_stride;
+      value += values.first.column_stride;
     }
   }
 }
 
 /* With a constant size, a copy is one instruction. */
 void look_up(const Planes *levels, const uint8_t *tables, ptrdiff_t size, const Planes *values) {
-  if (size == 1) {
-    look_up_sized(*levels, tables, 1, *values);
+  if (size == 1 && levels->channels == 3) {
+    look_up_sized(*levels, tables, 1, 3, *values);
+  } else if (size == 4 && levels->channels == 3) {
+    look_up_sized(*levels, tables, 4, 3, *values);
   } else if (size == 4) {
-    look_up_sized(*levels, tables, 4, *values);
+    look_up_sized(*levels, tables, 4, levels->channels, *values);
+  } else if (size == 1) {
+    look_up_sized(*levels, tables, 1, levels->channels, *values);
   } else {
-    look_up_sized(*levels, tables, size, *values);
+    look_up_sized(*levels, tables, size, levels->channels, *values);
   }
 }

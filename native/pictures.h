@@ -11,11 +11,6 @@ typedef struct {
   int channels, width, height;
 } Planes;
 
-/* A new pixel's fixed-point position on one axis is the sum of its column's and its row's. */
-typedef struct {
-  const int32_t *of_columns, *of_rows;
-} Positions;
-
 /* These two return 0 if they run out of memory. An `outside` below 0 repeats the edge. */
 int resize_picture(const Routines *, const Source *, const Windows *along, const Windows *across,
                    int is_along_first, const Planes *resized);
