@@ -6,6 +6,7 @@ import numpy as np
 
 import litemirror as lm
 from litemirror.tasks.decoders.base import Item
+from litemirror.tasks.decoders.tables import Table
 from litemirror.tasks.decoders.yolo import YoloDecoder
 from speed import duration
 
@@ -34,6 +35,6 @@ def main(corpus):
         "| 8,400 candidates at a score threshold of 0.001 | Median time | Target |\n|---|---|---|"
     )
     for name, table in tables():
-        item = Item([table], [], lm.Placement.identity((640, 640)))
+        item = Item([Table(table, None)], [], lm.Placement.identity((640, 640)))
         times = timeit.repeat(lambda item=item: decoder.decode(item), number=1, repeat=21)
         print(f"| {name} | {duration(np.median(times))} | 50 ms |", flush=True)

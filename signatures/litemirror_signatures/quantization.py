@@ -85,7 +85,8 @@ class QuantizationParameters:
         scale, zero_point = self._aligned(quantized.shape)
         # Small integers and their differences are exact in float32, which is much faster.
         is_small = quantized.dtype.kind in "iu" and quantized.itemsize <= 2
-        exact_type = np.float32 if is_small and np.abs(zero_point).max() < 2**23 else np.float64
+        is_exact = is_small and all(abs(point) < 2**23 for point in zero_point.flat)
+        exact_type = np.float32 if is_exact else np.float64
         reals: NDArray[Any] = quantized.astype(exact_type)
         reals -= zero_point.astype(exact_type)
         reals *= scale

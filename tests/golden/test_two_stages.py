@@ -11,6 +11,7 @@ import pytest
 import litemirror as lm
 from dumping import causes, record, verify
 from litemirror.tasks.decoders.base import Item
+from litemirror.tasks.decoders.tables import Table
 from support import photo
 from task_models import pair
 
@@ -34,7 +35,8 @@ def app_dumps(task, source, change=lambda crop: crop, nudge=0, **preparation):
     scores[scores < scores.max() - 0.5] += nudge / 10
     outputs = boxes + np.float32(nudge), scores
     decoder = task.spec.decoder
-    detections = decoder.decode(Item([array[0] for array in outputs], [], found.placement))
+    tables = [Table(array[0], None) for array in outputs]
+    detections = decoder.decode(Item(tables, [], found.placement))
     dumps = {f"case0_output{at}": array for at, array in enumerate(outputs)}
     interpreter = lm.Interpreter(stage.model)
     for rank, detection in enumerate(detections):

@@ -28,7 +28,7 @@ def parity_decoder():
         labels: tuple = labels_setting()
 
         def decode(self, item):
-            scores = item.outputs[self.output].reshape(5, 2).sum(axis=0)
+            scores = item.output(self.output).reshape(5, 2).sum(axis=0)
             return Ranking(np.arange(2), scores, self.labels)
 
     yield

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -33,7 +34,7 @@ class TensorInfo:
     spec: TensorSpec
     metadata: TensorMetadata
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         return tensor_label(self.kind, self.position, self.name)
 

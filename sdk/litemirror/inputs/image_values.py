@@ -36,24 +36,31 @@ def normalized(
     pictures: Sequence[Planes], layout: str, mean: Numbers, std: Numbers, spec: TensorSpec
 ) -> NDArray[Any]:
     """``(pixel - mean) / std`` in the type and on the scale of ``spec``, which errors name."""
+    if spec.data_type is DataType.FLOAT32 and not native.kernel:
+        return _reals(pictures, layout, mean, std)  # NumPy is slower to look these up.
+    return _looked_up(pictures, layout, _value_tables(len(pictures[0]), layout, mean, std, spec))
+
+
+def unchanged(pictures: Sequence[Planes], layout: str, data_type: DataType) -> NDArray[Any]:
+    """The pixels as they are, in a tensor's layout and type."""
     if native.kernel:
-        tables = _value_tables(len(pictures[0]), layout, mean, std, spec)
-        array, targets = _empty(pictures, layout, tables.dtype)
-        bits = f"u{tables.itemsize}"  # Not every type can be lent as a buffer.
-        for planes, target in zip(pictures, targets, strict=True):
-            native.kernel.look_up(planes, tables.view(bits), target.view(bits))
-        return array
-    if spec.data_type is DataType.FLOAT32:  # NumPy computes these faster than it looks them up.
-        return _reals(pictures, layout, mean, std)
-    tables = _value_tables(len(pictures[0]), layout, mean, std, spec)
-    values = [
-        np.array([table.take(plane) for table, plane in zip(tables, planes, strict=True)])
-        for planes in pictures
-    ]
-    return arranged(values, layout)
+        return _looked_up(pictures, layout, _level_tables(len(pictures[0]), data_type))
+    return _arranged(pictures, layout).astype(data_type.numpy_dtype, copy=False)
 
 
-def arranged(pictures: Sequence[NDArray[Any]], layout: str) -> NDArray[Any]:
+def _looked_up(pictures: Sequence[Planes], layout: str, tables: NDArray[Any]) -> NDArray[Any]:
+    array, targets = _empty(pictures, layout, tables.dtype)
+    bits = f"u{tables.itemsize}"  # Not every type can be lent as a buffer.
+    for at, planes in enumerate(pictures):
+        if native.kernel:
+            native.kernel.look_up(planes, tables.view(bits), targets[at].view(bits))
+        else:
+            for channel, plane in enumerate(planes):
+                targets[at, channel] = tables[channel].take(plane)
+    return array
+
+
+def _arranged(pictures: Sequence[NDArray[Any]], layout: str) -> NDArray[Any]:
     """The planes of each picture as one new array in the tensor's layout."""
     array, targets = _empty(pictures, layout, pictures[0].dtype)
     for target, planes in zip(targets, pictures, strict=True):
@@ -78,7 +85,7 @@ def _reals(
     pictures: Sequence[Planes], layout: str, mean: Numbers, std: Numbers
 ) -> NDArray[np.float32]:
     width = pictures[0].shape[2]
-    reals = arranged(pictures, layout).astype(np.float32)
+    reals = _arranged(pictures, layout).astype(np.float32)
     reals -= _by_channel(mean, width, layout)
     reals /= _by_channel(std, width, layout)
     return reals
@@ -90,7 +97,7 @@ def _by_channel(numbers: Numbers, width: int, layout: str) -> NDArray[np.float32
     if len(set(numbers)) == 1:
         return np.array(numbers[0], np.float32)
     row = np.array(numbers, np.float32)[:, None, None].repeat(width, axis=2)
-    return arranged([row], layout)
+    return _arranged([row], layout)
 
 
 @functools.lru_cache(maxsize=16)
@@ -105,3 +112,8 @@ def _value_tables(
         values = from_floats(values, spec, spec.name)
     (by_level,) = as_picture(values, layout)
     return np.array(by_level.T, spec.data_type.numpy_dtype, order="C")
+
+
+@functools.lru_cache(maxsize=16)
+def _level_tables(channels: int, data_type: DataType) -> NDArray[Any]:
+    return np.tile(np.arange(256, dtype=np.uint8), (channels, 1)).astype(data_type.numpy_dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cases import Case, CaseReader
 from litemirror.tasks.decoders.base import Decoder, Item
+from litemirror.tasks.decoders.tables import Table
 from litemirror.tasks.inference.inputs import Kind, plan
 from litemirror.tasks.result import Result
 from litemirror.tasks.second_stage import with_second_stage
@@ -84,14 +86,14 @@ class Run:
     def _items(self, decoder: Decoder) -> Iterator[Item]:
         if not decoder.outputs_read:
             return
-        shortlisted = decoder.shortlisted(self.tensors, self.outputs)
-        reals = list(map(TensorInfo.real_values, self.tensors, shortlisted))
-        size = decoder.batch_size(reals)
+        tables = list(map(_table, self.tensors, self.outputs))
+        size = decoder.batch_size(self.outputs)
         if size is None:
-            yield Item(reals, self.inputs, self.placements[0])
+            yield Item(tables, self.inputs, self.placements[0])
         for row in range(size or 0):
-            placement = self.placements[min(row, len(self.placements) - 1)]
-            yield Item(_rows(reals, row, size), _rows(self.inputs, row, size), placement)
+            own = [Table(_row(stored, row, size), parameters) for stored, parameters in tables]
+            inputs = [_row(array, row, size) for array in self.inputs]
+            yield Item(own, inputs, self.placements[min(row, len(self.placements) - 1)])
 
     def _result(self, placement: Placement, answer: Mapping[str, Any]) -> Result:
         return Result(
@@ -277,9 +279,16 @@ class Session:
 
 
 def _holds_nan(values: NDArray[Any]) -> bool:
-    return values.dtype.kind not in "iubO" and bool(values.size) and bool(np.isnan(values.max()))
+    return values.dtype.kind not in "iubO" and bool(values.size) and cmath.isnan(values.max())
 
 
-def _rows(arrays: Sequence[NDArray[Any]], row: int, size: int | None) -> list[NDArray[Any]]:
-    """One item's part of each array that has the batch axis."""
-    return [array[row, ...] if array.shape[:1] == (size,) else array for array in arrays]
+def _table(tensor: TensorInfo, output: NDArray[Any]) -> Table:
+    parameters = tensor.spec.quantization_parameters
+    if parameters and parameters.axis is None:
+        return Table(output, parameters)
+    return Table(tensor.real_values(output), None)
+
+
+def _row(array: NDArray[Any], row: int, size: int | None) -> NDArray[Any]:
+    """One item's part, if the array has the batch axis."""
+    return array[row, ...] if array.shape[:1] == (size,) else array

@@ -99,3 +99,20 @@ def test_wrong_metadata_is_named():
         lm.infer_task(ssd(0, 0, metadata=described([[0.5] * 4] * 3)))
     with pytest.raises(lm.ModelLoadError, match="DETECTOR_METADATA"):
         lm.infer_task(ssd(0, 0, metadata=with_entry(b"\xff" * 20)))
+
+
+@pytest.mark.parametrize("background_class", [None, 0, 1, 2])
+@pytest.mark.parametrize(
+    "settings", [{"kind": "candidates"}, {"kind": "anchors", "variant": "ssd"}]
+)
+def test_stored_scores_are_thresholded_as_their_real_values(settings, background_class):
+    random = np.random.default_rng(0)
+    steps = [random.integers(-100, -35, (1, ANCHORS, count), np.int8) for count in (4, 3)]
+    reals = [(float32(values) + 100) / 64 for values in steps]
+    decoder = {"output": 0, "scores_output": 1, "activation": "none", "min_score": 0.984375}
+    decoder |= {"background_class": background_class, **settings}
+    models = giving(*steps, scale=(1 / 64, -100)), giving(*reals)
+    stored, real = (task(model, **decoder).run(SQUARE).detections for model in models)
+    assert stored == real
+    assert {item.index for item in real} == {0, 1, 2} - {background_class}
+    assert {item.score for item in real} == {1}

@@ -1,5 +1,6 @@
 """The recipe for a picture."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -22,7 +23,7 @@ from litemirror._core.settings import (
 )
 from litemirror.inputs.crops import Crop, Window
 from litemirror.inputs.geometry import Framing, Geometry, geometry
-from litemirror.inputs.image_values import NORMALIZATIONS, Numbers, arranged, normalized
+from litemirror.inputs.image_values import NORMALIZATIONS, Numbers, normalized, unchanged
 from litemirror.inputs.images import View, open_picture
 from litemirror.inputs.layouts import COLORS
 from litemirror.inputs.pictures import Color, Picture, Planes, Size, check_size
@@ -200,7 +201,7 @@ class ImageRecipe(Recipe):
         if self.color == "bgr":
             pictures = [planes[::-1] for planes in pictures]
         if self.mean is None:
-            return arranged(pictures, self.layout).astype(self.data_type.numpy_dtype, copy=False)
+            return unchanged(pictures, self.layout, self.data_type)
         spec = TensorSpec(tensor.label, self.data_type, None, None, self.quantization_parameters)
         return normalized(pictures, self.layout, self.mean, self.std or (1.0,), spec)
 
@@ -244,7 +245,7 @@ class ImageRecipe(Recipe):
         left, top = (width - columns * scale) / 2, (height - rows * scale) / 2
         return left, top, width - left, height - top
 
-    @property
+    @functools.cached_property
     def _framing(self) -> Framing:
         return Framing(
             self.resize, self.crop_fraction, self.crop_rounding, self.align, self.transposed

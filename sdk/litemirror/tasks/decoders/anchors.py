@@ -20,6 +20,7 @@ from litemirror._core.settings import (
 )
 from litemirror.inputs.placement import Placement
 from litemirror.tasks.answers.boxes import overlap
+from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.decoders.base import (
@@ -80,9 +81,9 @@ class AnchorsDecoder(Decoder):
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
-        table = item.outputs[self.scores_output]
+        table = item.tables[self.scores_output]
         found = best_classes(table, self.activation, self.min_score, self.background_class)
-        offsets = item.outputs[self.output][found.rows].astype(float)
+        offsets = item.tables[self.output].read(found.rows).astype(float)
         if self.variant == "mediapipe":
             return tuple(self._averaged(found, offsets, item.placement))
         boxes = self._ssd_boxes(found.rows, offsets, item.placement.tensor_size)
@@ -117,7 +118,7 @@ class AnchorsDecoder(Decoder):
         offsets = offsets[:, [1, 0, 3, 2]] / self.box_scales
         centres = offsets[:, :2] * anchors[:, 2:] + anchors[:, :2]
         sizes = (np.exp(offsets[:, 2:]) if self.exponential else offsets[:, 2:]) * anchors[:, 2:]
-        return corners_of(np.concatenate([centres, sizes], axis=1) * np.tile(tensor_size, 2))
+        return corners_of(np.concatenate([centres, sizes], axis=1) * (*tensor_size, *tensor_size))
 
     def _averaged(
         self, found: Proposals, offsets: NDArray[Any], placement: Placement
@@ -139,11 +140,14 @@ class AnchorsDecoder(Decoder):
             is_open ^= is_near
             weights = found.scores[is_near]
             average = (points[is_near].T @ weights).T / weights.sum()
-            yield self._detection(found.only([best]), average, placement)
+            yield self._detection(int(found.classes[best]), found.scores[best], average, placement)
 
-    def _detection(self, best: Proposals, points: NDArray[Any], placement: Placement) -> Detection:
+    def _detection(
+        self, index: int, score: float, points: NDArray[Any], placement: Placement
+    ) -> Detection:
         corners = points[:2].reshape(1, 4)
-        (detection,) = best.detections(corners, self.labels, placement)
+        (box,) = photo_boxes(corners, placement)
         (whole_box,) = photo_boxes(corners, placement, clipped=False)
-        keypoints = photo_keypoints(points[2:], placement)
-        return attrs.evolve(detection, keypoints=keypoints or None, whole_box=whole_box)
+        keypoints = photo_keypoints(points[2:], placement) or None
+        label = label_of(index, self.labels)
+        return Detection(index, label, float(score), box, keypoints, whole_box=whole_box)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -25,6 +26,7 @@ from litemirror._core.settings import (
 from litemirror.inputs.placement import Placement
 from litemirror.tasks.answers.base import Answer, Thresholds
 from litemirror.tasks.decoders.scores import Calibration
+from litemirror.tasks.decoders.tables import Table
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import TensorGroup
 
@@ -59,11 +61,15 @@ def activation_setting(*functions: str, default: str = "none") -> Any:
 
 @attrs.frozen(eq=False)
 class Item:
-    """One item of a run's batch. Its arrays have no batch axis, and outputs are dequantized."""
+    """One item of a run's batch. Its arrays have no batch axis."""
 
-    outputs: Sequence[NDArray[Any]]
+    tables: Sequence[Table]
     inputs: Sequence[NDArray[Any]]
     placement: Placement
+
+    def output(self, position: int) -> NDArray[Any]:
+        """All of an output, dequantized."""
+        return self.tables[position].read()
 
 
 @attrs.frozen(kw_only=True)
@@ -110,7 +116,7 @@ class Decoder:
         """Itself, and any others whose answers it merges with its own."""
         return (self,)
 
-    @property
+    @functools.cached_property
     def outputs_read(self) -> set[int]:
         names = [name for name, own in settings_of(type(self)).items() if own.values is OUTPUT]
         return {getattr(head, name) for head in self.heads for name in names} - {None}
@@ -138,12 +144,6 @@ class Decoder:
     def most_results(self, outputs: Sequence[NDArray[Any]]) -> int | None:
         """The length at which an item's list is cut."""
         return self.thresholds.max_results
-
-    def shortlisted(
-        self, tensors: Sequence[TensorInfo], outputs: Sequence[NDArray[Any]]
-    ) -> Sequence[NDArray[Any]]:
-        """The stored outputs without what cannot be in the answer, and need not be dequantized."""
-        return outputs
 
     def batch_size(self, outputs: Sequence[NDArray[Any]]) -> int | None:
         """How many items the outputs hold along their first axis; None if that is no batch."""

@@ -22,7 +22,7 @@ from litemirror.tasks.decoders.base import (
     labels_setting,
     min_score_setting,
 )
-from litemirror.tasks.decoders.geometry import best_first, photo_boxes, pixels_per_unit
+from litemirror.tasks.decoders.geometry import best_first, in_pixels, photo_boxes
 from litemirror.tasks.decoders.scores import CALIBRATION, Calibration
 from litemirror_signatures.metadata import BoundingBoxProperties, TensorGroup
 
@@ -54,19 +54,19 @@ class BoxesDecoder(Decoder):
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
-        claimed = np.nan_to_num(item.outputs[self.count_output].max(initial=0))
-        boxes = item.outputs[self.output].reshape(-1, 4)
+        claimed = np.nan_to_num(item.output(self.count_output).max(initial=0))
+        boxes = item.output(self.output).reshape(-1, 4)
         found = int(min(claimed, len(boxes)))
         boxes = boxes[:found, self.box_order].astype(float)
-        classes = np.nan_to_num(item.outputs[self.classes_output].ravel()[:found]).astype(int)
-        scores = item.outputs[self.scores_output].ravel()[:found].astype(float)
+        classes = np.nan_to_num(item.output(self.classes_output).ravel()[:found]).astype(int)
+        scores = item.output(self.scores_output).ravel()[:found].astype(float)
         if self.calibration:
             scores = self.calibration.apply(classes, scores)
 
         order = best_first(scores, classes)
         order = order[(scores[order] > self.min_score) & np.isfinite(boxes[order]).all(axis=1)]
         check_labels(self.labels, int(classes[order].max(initial=0)))
-        pixels = boxes[order] * np.tile(pixels_per_unit(self.units, item.placement), 2)
+        pixels = in_pixels(boxes[order], self.units, item.placement)
         rows = classes[order].tolist(), scores[order].tolist(), photo_boxes(pixels, item.placement)
         return tuple(
             Detection(index, label_of(index, self.labels), score, box)

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import attrs
-import numpy as np
 
 from litemirror._core.settings import COUNT, FRACTION, one_of, setting, whole_number
 from litemirror.tasks.answers.detection import Detection
@@ -17,7 +16,7 @@ from litemirror.tasks.decoders.base import (
     labels_setting,
     min_score_setting,
 )
-from litemirror.tasks.decoders.geometry import corners_of, pixels_per_unit, suppress
+from litemirror.tasks.decoders.geometry import corners_of, in_pixels, suppress
 from litemirror.tasks.decoders.proposals import best_classes
 
 
@@ -43,10 +42,10 @@ class CandidatesDecoder(Decoder):
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
-        table = item.outputs[self.scores_output]
+        table = item.tables[self.scores_output]
         found = best_classes(table, self.activation, self.min_score, self.background_class)
-        boxes = item.outputs[self.output].reshape(-1, 4)[found.rows]
-        boxes = boxes * np.tile(pixels_per_unit(self.units, item.placement), 2)
+        boxes = item.output(self.output).reshape(-1, 4)[found.rows]
+        boxes = in_pixels(boxes, self.units, item.placement)
         if self.box_format == "centers":
             boxes = corners_of(boxes)
         kept = suppress(boxes, found.classes, self.max_overlap, self.max_results)

@@ -78,7 +78,7 @@ class ClassesDecoder(Decoder):
         return super().to_dict() | {"other_heads": list(map(json_fields, self.other_heads))}
 
     def _ranking(self, item: Item, head: int) -> Ranking:
-        scores = item.outputs[self.output].ravel().astype(float)
+        scores = item.output(self.output).ravel().astype(float)
         if self.activation != "none":
             scores = softmax(scores) if self.activation == "softmax" else sigmoid(scores)
         if len(scores) == 1 and len(self.labels) == 2:
@@ -86,7 +86,8 @@ class ClassesDecoder(Decoder):
         if self.calibration:
             scores = self.calibration.apply(np.arange(len(scores)), scores)
         is_kept = ~np.isnan(scores) if self.min_score is None else scores > self.min_score
-        return Ranking(np.flatnonzero(is_kept), scores[is_kept], self.labels, head)
+        (indices,) = is_kept.nonzero()
+        return Ranking(indices, scores[is_kept], self.labels, head)
 
     def _standard_output(self, tensor: TensorInfo) -> StandardOutput:
         is_one_score = tensor.spec.shape and math.prod(tensor.shape[1:] or tensor.shape) == 1

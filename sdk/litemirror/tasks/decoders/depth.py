@@ -18,5 +18,5 @@ class DepthDecoder(Decoder):
     support_files: ClassVar = ("Geometry", "Grid")
 
     def decode(self, item: Item) -> DepthMap:
-        grid = np.atleast_2d(item.outputs[self.output].squeeze())
+        grid = np.atleast_2d(item.output(self.output).squeeze())
         return DepthMap(grid.astype(np.float32), item.placement)

@@ -28,7 +28,7 @@ class EmbeddingDecoder(Decoder):
     normalize: bool = setting(BOOL, False)
 
     def decode(self, item: Item) -> NDArray[np.float32]:
-        vectors = item.outputs[self.output].astype(float)
+        vectors = item.output(self.output).astype(float)
         if self.pooling == "first":
             vectors = vectors[0]
         elif self.pooling == "mean":

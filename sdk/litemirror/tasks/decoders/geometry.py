@@ -17,9 +17,15 @@ _CORNERS = np.array([[0, 1], [2, 1], [0, 3], [2, 3]])
 """Where the x and the y of each of its four corners stand in a box."""
 
 
-def pixels_per_unit(units: str, placement: Placement) -> NDArray[Any]:
+def pixels_per_unit(units: str, placement: Placement) -> tuple[int, int]:
     """The factors for x and y from normalized coordinates ("shares") or pixels to pixels."""
-    return np.array(placement.tensor_size if units == "shares" else (1, 1), float)
+    return placement.tensor_size if units == "shares" else (1, 1)
+
+
+def in_pixels(values: NDArray[Any], units: str, placement: Placement) -> NDArray[np.float64]:
+    """Rows of x and y in turns, in the tensor's pixels."""
+    factors = pixels_per_unit(units, placement) * (values.shape[1] // 2)
+    return np.asarray(values * np.array(factors, float))
 
 
 def corners_of(centres_and_sizes: NDArray[Any]) -> NDArray[Any]:

@@ -29,7 +29,7 @@ class HeatmapsDecoder(Decoder):
     activation: str = activation_setting("sigmoid")
 
     def decode(self, item: Item) -> tuple[Keypoint, ...]:
-        maps = self._planes(item.outputs[self.output])
+        maps = self._planes(item.output(self.output))
         count, rows, columns = maps.shape
         row, column = np.divmod(maps.reshape(count, -1).argmax(axis=1), columns)
         point = np.arange(count)
@@ -37,7 +37,7 @@ class HeatmapsDecoder(Decoder):
         if self.offsets_output is None:
             x, y = column * width / columns, row * height / rows
         else:
-            offsets = self._planes(item.outputs[self.offsets_output])
+            offsets = self._planes(item.output(self.offsets_output))
             x = column * (width - 1) / max(columns - 1, 1) + offsets[count + point, row, column]
             y = row * (height - 1) / max(rows - 1, 1) + offsets[point, row, column]
         peaks = maps[point, row, column].astype(float)

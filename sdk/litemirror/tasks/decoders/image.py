@@ -40,7 +40,7 @@ class ImageDecoder(Decoder):
     std: float | tuple[float, ...] = setting(_STD, 1.0)
 
     def decode(self, item: Item) -> Image.Image:
-        values = item.outputs[self.output].astype(np.float32, copy=False)
+        values = item.output(self.output).astype(np.float32, copy=False)
         if self.channels_first:
             values = np.moveaxis(values, 0, -1)
         pixels = (values - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)

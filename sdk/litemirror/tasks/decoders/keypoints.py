@@ -46,7 +46,7 @@ class KeypointsDecoder(Decoder):
     z_scale: float = setting(_FACTOR, 1.0)
 
     def decode(self, item: Item) -> tuple[Keypoint, ...]:
-        return self.points(item.outputs[self.output].reshape(-1, len(self.order)), item)
+        return self.points(item.output(self.output).reshape(-1, len(self.order)), item)
 
     def points(self, rows: NDArray[Any], item: Item) -> tuple[Keypoint, ...]:
         columns = dict(zip(self.order, rows.astype(float).T, strict=True))
@@ -55,11 +55,11 @@ class KeypointsDecoder(Decoder):
         depths = columns["z"] * factors[0] * self.z_scale if "z" in columns else None
         scores = columns.get("s")
         if scores is None and self.presence_output is not None:
-            scores = np.full(len(rows), item.outputs[self.presence_output].item())
+            scores = np.full(len(rows), item.output(self.presence_output).item())
         if scores is not None and self.activation == "sigmoid":
             scores = sigmoid(scores)
         if scores is not None and self.presence_caps and self.presence_output is not None:
-            scores = np.minimum(scores, item.outputs[self.presence_output].item())
+            scores = np.minimum(scores, item.output(self.presence_output).item())
         return photo_keypoints(points, item.placement, depths, scores)
 
     def unused_settings(self) -> Iterator[str]:

@@ -35,29 +35,29 @@ class LandmarksDecoder(KeypointsDecoder):
     handedness_output: int | None = setting(OUTPUT)
 
     def decode(self, item: Item) -> LandmarkResult:  # type: ignore[override]
-        rows = item.outputs[self.output].reshape(-1, len(self.order))[: self.keypoints]
+        rows = item.output(self.output).reshape(-1, len(self.order))[: self.keypoints]
         if self.heatmaps_output is not None:
-            rows = self._refined(rows, item.outputs[self.heatmaps_output], item)
+            rows = self._refined(rows, item.output(self.heatmaps_output), item)
         return LandmarkResult(self.points(rows, item), self._presence(item), self._hand(item))
 
     def _presence(self, item: Item) -> float:
         if self.presence_output is None:
             return 1.0
-        value = item.outputs[self.presence_output].astype(float)
+        value = item.output(self.presence_output).astype(float)
         is_logit = self.activation == "sigmoid" and "s" not in self.order
         return float((sigmoid(value) if is_logit else value).item())
 
     def _hand(self, item: Item) -> Category | None:
         if self.handedness_output is None:
             return None
-        right = float(item.outputs[self.handedness_output].item())
+        right = float(item.output(self.handedness_output).item())
         return Category(0, "Right", right) if right >= 0.5 else Category(1, "Left", 1 - right)
 
     def _refined(self, rows: NDArray[Any], heatmaps: NDArray[Any], item: Item) -> NDArray[Any]:
         rows, axes = rows.astype(np.float32), [self.order.index("x"), self.order.index("y")]
         grid_size = np.array(heatmaps.shape[1::-1])
-        cells_per_unit = pixels_per_unit(self.units, item.placement) * grid_size
-        cells_per_unit /= item.placement.tensor_size
+        factors = pixels_per_unit(self.units, item.placement)
+        cells_per_unit = grid_size * factors / item.placement.tensor_size
         for point, place in enumerate(rows[:, axes] * cells_per_unit):
             if not ((place >= 0) & (place < grid_size)).all():
                 continue

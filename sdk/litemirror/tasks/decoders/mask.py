@@ -37,7 +37,7 @@ class MaskDecoder(Decoder):
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> ClassMap:
-        grid = item.outputs[self.output]
+        grid = item.output(self.output)
         axis = 0 if self.channels_first else -1
         if self.values == "scores":
             grid = grid.argmax(axis)

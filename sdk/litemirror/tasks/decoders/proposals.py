@@ -15,6 +15,7 @@ from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.decoders.geometry import best_first, photo_boxes
 from litemirror.tasks.decoders.scores import sigmoid
+from litemirror.tasks.decoders.tables import Table
 
 _MOST_LAYERS = 16
 STRIDES = Values(
@@ -46,16 +47,20 @@ class Proposals(NamedTuple):
 
 
 def best_classes(
-    table: NDArray[Any], activation: str, min_score: float, background_class: int | None
+    table: Table, activation: str, min_score: float, background_class: int | None
 ) -> Proposals:
     """Each row of class scores proposes its best class."""
-    if background_class is not None:
-        table = table.astype(np.float32)
-        table[:, background_class] = -np.inf
-    best = table.max(axis=1).astype(float)
+    if background_class is None:
+        best = table.maxima()
+    else:
+        best = np.maximum(table.maxima(0, background_class), table.maxima(background_class + 1))
     scores = sigmoid(best) if activation == "sigmoid" else best
-    rows = np.flatnonzero(scores > min_score)
-    found = Proposals(rows, table[rows].argmax(axis=1), scores[rows])
+    (rows,) = (scores > min_score).nonzero()
+    class_scores = table.read(rows)
+    if background_class is not None:
+        class_scores = class_scores.astype(np.float32)
+        class_scores[:, background_class] = -np.inf
+    found = Proposals(rows, class_scores.argmax(axis=1), scores[rows])
     return found.only(best_first(found.scores, found.classes))
 
 

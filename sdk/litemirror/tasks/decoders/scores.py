@@ -22,7 +22,7 @@ _LEAST_PROBABILITY = 1e-16
 
 
 def sigmoid(logits: NDArray[Any]) -> NDArray[np.float64]:
-    clipped = logits.astype(float).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+    clipped = np.minimum(np.maximum(logits.astype(float), -_LARGEST_LOGIT), _LARGEST_LOGIT)
     scores: NDArray[np.float64] = 1 / (1 + np.exp(-clipped))
     return scores
 

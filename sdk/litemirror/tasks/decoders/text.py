@@ -28,7 +28,7 @@ class TextDecoder(Decoder):
     )
 
     def decode(self, item: Item) -> str:
-        scores = item.outputs[self.output]
+        scores = item.output(self.output)
         steps = scores.reshape(-1, scores.shape[-1])
         blank, first_symbol = (0, 1) if self.blank == "first" else (steps.shape[1] - 1, 0)
         merged = (index for index, _ in itertools.groupby(steps.argmax(axis=1).tolist()))

@@ -30,7 +30,7 @@ class ValuesDecoder(Decoder):
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> NamedValues:
-        values = item.outputs[self.output].ravel().astype(np.float32)
+        values = item.output(self.output).ravel().astype(np.float32)
         scale, offset = np.array(self.scale, np.float32), np.array(self.offset, np.float32)
         return NamedValues(values * scale + offset, self.labels)
 

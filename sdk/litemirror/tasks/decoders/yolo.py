@@ -1,15 +1,17 @@
 """YOLO v5, v8 and later, end-to-end exports and YOLOX, with masks, keypoints or angles."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._core.graph_info import GraphInfo
 from litemirror._core.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
+from litemirror.inputs.placement import Placement
+from litemirror.tasks.answers.boxes import Box
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.detections import Detections
@@ -27,12 +29,15 @@ from litemirror.tasks.decoders.base import (
 from litemirror.tasks.decoders.geometry import (
     best_first,
     corners_of,
+    in_pixels,
+    photo_boxes,
     photo_keypoints,
-    pixels_per_unit,
     suppress,
 )
 from litemirror.tasks.decoders.oriented import photo_polygon, suppress_oriented
 from litemirror.tasks.decoders.proposals import STRIDES, Proposals, cells
+from litemirror.tasks.decoders.tables import Table
+from litemirror_signatures.specs import Shape
 
 LEADING_VALUES = {"v8": 4, "v5": 5, "end_to_end": 6, "detr": 6, "yolox": 5, "obb": 4}
 """The values of a candidate before its class scores: the box, and what the variant adds."""
@@ -77,16 +82,15 @@ class YoloDecoder(Decoder):
         return self.variant in ("end_to_end", "detr") or self.end_to_end
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
-        table = item.outputs[self.output]
-        table = table.T if self.candidates_last else table
+        table = item.tables[self.output]
+        table = table.transposed() if self.candidates_last else table
         if self.variant == "obb":
             return tuple(self._oriented(table, item))
-        prototypes = self._prototypes(item)
-        weights_start = table.shape[1] - (0 if prototypes is None else prototypes.shape[2])
+        weights_start = table.stored.shape[1] - self._prototype_count(item)
         keypoints_start = weights_start - self.keypoints * self.keypoint_size
 
-        found = self._candidates(table[:, :keypoints_start])
-        boxes = self._in_pixels(table, found.rows, item)
+        found, values = self._candidates(table, keypoints_start)
+        boxes = self._in_pixels(values, found.rows, item)
         if self.variant != "end_to_end":
             boxes = corners_of(boxes)
         if self.is_sorted:
@@ -94,39 +98,17 @@ class YoloDecoder(Decoder):
         else:
             classes = None if self.variant == "yolox" else found.classes
             kept = suppress(boxes, classes, self.max_overlap, self.max_results)
-        found = found.only(kept)
-        check_labels(self.labels, int(found.classes.max(initial=0)))
-        plain = found.detections(boxes[kept], self.labels, item.placement)
-        if not self.keypoints and prototypes is None:
-            return plain
 
+        indices, scores = found.classes.take(kept).tolist(), found.scores.take(kept).tolist()
+        check_labels(self.labels, max(indices, default=0))
+        in_photo = photo_boxes(boxes.take(kept, axis=0), item.placement)
         detections = []
-        for detection, row in zip(plain, table[found.rows], strict=True):
-            keypoints = self._keypoints(row[keypoints_start:weights_start], item)
-            make_mask = None
-            if prototypes is not None:
-                make_mask = functools.partial(
-                    instance_mask, prototypes, row[weights_start:], detection.box, item.placement
-                )
-            detections.append(attrs.evolve(detection, keypoints=keypoints, make_mask=make_mask))
+        for at, index, score, box in zip(kept, indices, scores, in_photo, strict=True):
+            keypoints = self._keypoints(values[at, keypoints_start:weights_start], item)
+            make_mask = self._mask_maker(values[at, weights_start:], box, item)
+            label = label_of(index, self.labels)
+            detections.append(Detection(index, label, score, box, keypoints, make_mask))
         return tuple(detections)
-
-    def shortlisted(
-        self, tensors: Sequence[TensorInfo], outputs: Sequence[NDArray[Any]]
-    ) -> Sequence[NDArray[Any]]:
-        """With ``strides``, a row's place is its cell, so all rows must stay."""
-        stored, parameters = outputs[self.output], tensors[self.output].spec.quantization_parameters
-        is_plain = len(stored) == 1 and not (self.is_sorted or self.strides)
-        if not (is_plain and parameters and parameters.axis is None):
-            return outputs
-        others = self.keypoints * self.keypoint_size
-        if self.prototypes_output is not None:
-            others += outputs[self.prototypes_output].shape[1 if self.prototypes_first else 3]
-        table = stored[0].T if self.candidates_last else stored[0]
-        best = parameters.dequantize(table[:, 4 : table.shape[1] - others].max(axis=1))
-        rows = np.flatnonzero(best.astype(float) > self.min_score)
-        kept = stored.take(rows, axis=2 if self.candidates_last else 1)
-        return [kept if at == self.output else array for at, array in enumerate(outputs)]
 
     @property
     def sorted_outputs(self) -> set[int]:
@@ -150,35 +132,38 @@ class YoloDecoder(Decoder):
         if not self.end_to_end:
             yield "end_to_end"
 
-    def _candidates(self, table: NDArray[Any]) -> Proposals:
+    def _candidates(self, table: Table, scores_end: int) -> tuple[Proposals, NDArray[Any]]:
+        """Those over the threshold, best first, and the values of their rows."""
         leading = LEADING_VALUES["detr" if self.is_sorted else self.variant]
-        class_scores = table[:, leading:]
-        first_factor = class_scores.max(axis=1) if leading == 4 else table[:, 4]
-        rows = np.flatnonzero(first_factor.astype(float) > self.min_score)
-        scores = first_factor[rows].astype(float)
+        first_factors = table.maxima(4, scores_end if leading == 4 else 5)
+        (rows,) = (first_factors > self.min_score).nonzero()
+        values, scores = table.read(rows), first_factors[rows]
+        class_scores = values[:, leading:scores_end]
         if self.is_sorted:
-            classes = np.rint(np.nan_to_num(table[rows, 5])).astype(int)
+            classes = np.rint(np.nan_to_num(values[:, 5])).astype(int)
         else:
-            classes = class_scores[rows].argmax(axis=1)
+            classes = class_scores.argmax(axis=1)
         if leading == 5:
-            scores *= class_scores[rows, classes]
+            scores *= class_scores.max(axis=1)
         order = best_first(scores, classes)
-        is_kept = (scores > self.min_score) & np.isfinite(table[rows, :4]).all(axis=1)
-        return Proposals(rows, classes, scores).only(order[is_kept[order]])
+        is_kept = (scores > self.min_score) & np.isfinite(values[:, :4]).all(axis=1)
+        order = order[is_kept[order]]
+        return Proposals(rows, classes, scores).only(order), values[order]
 
-    def _in_pixels(self, table: NDArray[Any], rows: NDArray[Any], item: Item) -> NDArray[Any]:
-        """The first four values of some rows."""
-        boxes = table[rows, :4].astype(float)
+    def _in_pixels(self, values: NDArray[Any], rows: NDArray[Any], item: Item) -> NDArray[Any]:
+        """The first four ``values`` of these rows."""
         if not self.strides:
-            return np.asarray(boxes * np.tile(pixels_per_unit(self.units, item.placement), 2))
+            return in_pixels(values[:, :4], self.units, item.placement)
+        boxes = values[:, :4].astype(float)
         grid = cells(item.placement.tensor_size, self.strides, 1)
         in_cells = np.concatenate([boxes[:, :2] + grid.places[rows], np.exp(boxes[:, 2:])], axis=1)
         return np.asarray(in_cells * grid.strides[rows])
 
-    def _oriented(self, table: NDArray[Any], item: Item) -> Iterator[Detection]:
-        found = self._candidates(table[:, :-1])
-        found = found.only(np.isfinite(table[found.rows, -1]))
-        boxes = np.column_stack([self._in_pixels(table, found.rows, item), table[found.rows, -1]])
+    def _oriented(self, table: Table, item: Item) -> Iterator[Detection]:
+        found, values = self._candidates(table, -1)
+        has_angle = np.isfinite(values[:, -1])
+        found, values = found.only(has_angle), values[has_angle]
+        boxes = np.column_stack([self._in_pixels(values, found.rows, item), values[:, -1]])
         if self.is_sorted:
             kept = list(range(min(len(boxes), self.max_results)))
         else:
@@ -189,16 +174,30 @@ class YoloDecoder(Decoder):
             polygon, box = photo_polygon(boxes[at], item.placement)
             yield Detection(index, label_of(index, self.labels), score, box, polygon=polygon)
 
-    def _prototypes(self, item: Item) -> NDArray[Any] | None:
+    def _prototype_count(self, item: Item) -> int:
+        if self.prototypes_output is None:
+            return 0
+        shape: Shape = item.tables[self.prototypes_output].stored.shape
+        return shape[0] if self.prototypes_first else shape[2]
+
+    def _mask_maker(
+        self, weights: NDArray[Any], box: Box, item: Item
+    ) -> Callable[[], NDArray[np.bool_]] | None:
         if self.prototypes_output is None:
             return None
-        prototypes = item.outputs[self.prototypes_output]
-        return np.moveaxis(prototypes, 0, -1) if self.prototypes_first else prototypes
+        prototypes = item.tables[self.prototypes_output]
+        return functools.partial(self._mask, prototypes, weights, box, item.placement)
+
+    def _mask(
+        self, table: Table, weights: NDArray[Any], box: Box, placement: Placement
+    ) -> NDArray[np.bool_]:
+        prototypes = np.moveaxis(table.read(), 0, -1) if self.prototypes_first else table.read()
+        return instance_mask(prototypes, weights, box, placement)
 
     def _keypoints(self, values: NDArray[Any], item: Item) -> tuple[Keypoint, ...] | None:
         if not self.keypoints:
             return None
-        rows = values.reshape(self.keypoints, self.keypoint_size).astype(float)
-        points = rows[:, :2] * pixels_per_unit(self.keypoint_units, item.placement)
+        rows = values.reshape(self.keypoints, self.keypoint_size)
+        points = in_pixels(rows[:, :2], self.keypoint_units, item.placement)
         scores = rows[:, 2] if self.keypoint_size == 3 else None
         return photo_keypoints(points, item.placement, scores=scores)
