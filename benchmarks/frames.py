@@ -129,7 +129,7 @@ def beside_pillow(corpus, frame):
     turned = lm.CameraFrame.yuv420(*planes, *photo.size, uv_pixel_stride=2, rotation=90)
     ours = answering(corpus / CLASSIFIER, turned, antialias=True)
     theirs = functools.partial(photo.resize, (224, 224), Image.Resampling.BILINEAR)
-    compare("MobileNet v1 0.25, turned NV12, antialiased", "Pillow's resize", 1.0, ours, theirs)
+    compare("MobileNet v1 0.25, rotated NV12, antialiased", "Pillow's resize", 1.0, ours, theirs)
 
 
 def large_photos(corpus, frame, folder):
@@ -140,8 +140,8 @@ def large_photos(corpus, frame, folder):
     print("|---|---|---|---|")
     for title, saving in (
         ("Upright", {}),
-        ("Turned by EXIF", {"exif": turned}),
-        ("Turned, with a colour profile", {"exif": turned, "icc_profile": other_primaries()}),
+        ("Rotated by EXIF", {"exif": turned}),
+        ("Rotated, with a colour profile", {"exif": turned, "icc_profile": other_primaries()}),
     ):
         photo.save(folder / "large.jpg", **saving)
         peaks = [
