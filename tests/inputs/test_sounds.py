@@ -104,14 +104,6 @@ def test_an_mp3_in_blocks_is_the_mp3_decoded_at_once(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
-def test_m4a_is_refused_by_name(tmp_path):
-    content = b"\0\0\0\x1cftypM4A " + bytes(100)
-    for name in "memo.m4a", "misnamed.wav":
-        (tmp_path / name).write_bytes(content)
-        with pytest.raises(lm.FileError, match=f"{name}': m4a and AAC"):
-            lm.load_input(tmp_path / name, MONO)
-
-
 def test_a_file_object_can_be_read_twice_and_must_be_open_for_bytes():
     file = encoded(tone(16000, 800))
     for _ in range(2):
@@ -268,9 +260,3 @@ def test_files_that_were_joined_give_a_warning(tmp_path, suffix, is_path):
     path.write_bytes(one * 2)
     with pytest.warns(lm.AssumedInputWarning, match="joined end to end"):
         list(task.stream(path if is_path else io.BytesIO(one * 2)))
-
-
-def test_a_browsers_recording_is_named(tmp_path):
-    (tmp_path / "a.webm").write_bytes(b"\x1a\x45\xdf\xa3" + bytes(100))
-    with pytest.raises(lm.FileError, match=r"WebM is not supported.*WAV"):
-        lm.load_input(tmp_path / "a.webm", MONO)

@@ -43,16 +43,18 @@ class Writing:
 
     def file(self, target: Target, data: bytes) -> None:
         """It takes bytes, since libraries that write by themselves may not notice a full disk."""
+        self.path(target).write_bytes(data)
+
+    def path(self, target: Target) -> Path:
+        """Where to write a file that is too large for the memory."""
         final = Path(target).resolve()  # Through a link, it is the linked file that is replaced.
         path = self._draft(target, final.parent) / "new" / final.name
         if not final.parent.exists() and final.parent not in self._folders:
             raise OSError("its folder does not exist")
         if final.exists() and not final.is_file():
             raise OSError("it exists, and is not a plain file")
-        path.write_bytes(data)
-        if final.exists():
-            shutil.copymode(final, path)
         self._files.append((path, final))
+        return path
 
     def commit(self) -> None:
         removals, additions = [], []
@@ -68,6 +70,9 @@ class Writing:
         for path, _ in (*additions, *self._files):
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
+        for path, final in self._files:
+            if final.exists():
+                shutil.copymode(final, path)
         with committing, _moved([*removals, *additions]):
             for path, final in self._files:
                 path.replace(final)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -11,6 +11,7 @@ import litemirror as lm
 from litemirror._core.assumptions import warn
 from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.tasks.cases import NamedSources
+from litemirror.tasks.drawings import MOVIE_SUFFIXES, PICTURE_SUFFIXES
 from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.run_report import RunReport, RunsReport, View
 from litemirror.tasks.runs import run_cases
@@ -27,7 +28,11 @@ from litemirror.tasks.runs import run_cases
     help="Labels or boxes.  [default: 5, or all boxes over the score threshold]",
 )
 @click.option("--output", "-o", metavar="DIR", help="Save outputs (.npy, .bin) and recipes here.")
-@click.option("--draw", metavar="FILE", help="Save the photo or spectrogram with the answer on it.")
+@click.option(
+    "--draw",
+    metavar="FILE|DIR",
+    help="Save the photo, video or spectrogram with the answers on it; several go into a folder.",
+)
 @_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.threads, _arguments.hardware)
 @_tasks.spec
 def command(
@@ -41,34 +46,52 @@ def command(
     draw: str | None,
     as_json: bool,
 ) -> int:
-    """Run MODEL on photos, sounds, texts, .npy or raw .bin files.
+    """Run MODEL on photos, videos, sounds, texts, .npy or raw .bin files.
 
     Inputs are prepared and outputs decoded as the model's task says: labels, boxes, keypoints, a
-    mask, a picture or an embedding. A sound gets an answer for each window. Given a folder or
-    several files for one input, it runs them all and reports bad files without stopping.
+    mask, a picture or an embedding. A video gets an answer for each frame, and a sound for each
+    window. Given a folder or several files for one input, it runs them all and reports bad files
+    without stopping.
 
     \b
     Examples:
       litemirror run example:digits.tflite example:digit_7.png
       litemirror run yolov8n.tflite street.jpg --draw boxes.png
+      litemirror run yolov8n.tflite clip.mp4 --draw boxes.mp4
       litemirror run sentiment.tflite --text "What a film!"
       litemirror run model.tflite --signature add x=x.npy y=y.npy
       litemirror run mobilenet.tflite photos/ --top 1 --json
     """
     cases = _tasks.cases(model, spec, inputs, texts)
     is_many = len(cases) > 1 or any(os.path.isdir(name.rpartition("=")[2]) for name in inputs)
-    if is_many and draw:
-        raise click.UsageError("--draw saves one picture, so give it one photo or sound.")
+    if draw:
+        _check_drawing(draw, output, is_many)
     view = View(spec.decoder, top, as_json)
+    follow = None if is_many or as_json else _say_under_a_bar
     reports = run_cases(
-        model, spec, cases, options, is_many=is_many, view=view, output=output, draw=draw
+        model, spec, cases, options, view, is_many=is_many, output=output, draw=draw, follow=follow
     )
     if not is_many:
         (report,) = reports
-        return _terminal.show(report, as_json)
+        return _terminal.show(report, as_json) if report.answers else 0
     summary = _follow(reports, cases, spec, as_json)
     _terminal.show(summary, as_json)
     return 0 if summary.ok else 2
+
+
+def _check_drawing(draw: str, output: str | None, is_many: bool) -> None:
+    names_a_file = draw.lower().endswith((*PICTURE_SUFFIXES, *MOVIE_SUFFIXES))
+    if is_many and names_a_file:
+        raise click.UsageError("For several inputs, --draw takes a folder.")
+    if output and os.path.realpath(output) == os.path.realpath(draw):
+        raise click.UsageError("Give --draw and --output a folder each.")
+
+
+def _say_under_a_bar(lines: Iterable[str]) -> None:
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode(sys.stderr):
+        _terminal.say(lines)
 
 
 def _follow(

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from litemirror._core.read_files import note_input
 
@@ -14,10 +14,15 @@ SOUND_SUFFIXES = (
     *".wav .wave .w64 .rf64 .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .caf".split(),
     *AAC_SUFFIXES,
 )
+VIDEO_SUFFIXES = tuple(".mp4 .mov .m4v .3gp .mkv .webm .avi .mpg .mpeg .mts .wmv .flv .ogv".split())
 
 
 def is_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def is_video(source: Any) -> bool:
+    return is_file(source) and suffix_of(source) in VIDEO_SUFFIXES
 
 
 def path_of(file: File) -> str | None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror.inputs.crops import Crop, CroppedPicture, Window
-from litemirror.inputs.files import is_file
+from litemirror.inputs.files import is_file, is_video
 from litemirror.inputs.frames import CameraFrame
 from litemirror.inputs.photos import read_photo
 from litemirror.inputs.pictures import ArrayPicture, Color, Picture, Size, check_size
@@ -46,6 +46,10 @@ def open_picture(
     if isinstance(source, Crop):
         outer = open_picture(source.source, background, pad_color, keeps_alpha)
         return outer.cropped(source.window, pad_color)
+    if is_video(source):
+        from litemirror.inputs.recordings import first_frame  # It needs an extra.
+
+        source = first_frame(source)
     if isinstance(source, np.ndarray | CameraFrame):
         picture = source.picture if isinstance(source, CameraFrame) else _array_picture(source)
         return View(picture, picture.size, picture.opened)

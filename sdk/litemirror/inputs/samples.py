@@ -17,7 +17,16 @@ from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
 from litemirror.inputs.arrays import LOUDEST_SAMPLE
-from litemirror.inputs.files import AAC_SUFFIXES, File, is_file, name_of, opened, path_of, suffix_of
+from litemirror.inputs.files import (
+    AAC_SUFFIXES,
+    VIDEO_SUFFIXES,
+    File,
+    is_file,
+    name_of,
+    opened,
+    path_of,
+    suffix_of,
+)
 from litemirror_signatures.errors import FileError, InvalidInputTypeError, InvalidOptionError
 
 _BLOCK_FRAMES = 8192
@@ -62,9 +71,8 @@ def open_sound(source: Any, array_rate: int | None) -> Iterator[Sound]:
         )
     name, path = name_of(source), path_of(source)
     try:
-        with opened(source) as stream, _open_decoder(stream, source) as file:
-            blocks = _file_blocks(file, stream, source)
-            yield Sound(name, file.samplerate, file.frames, file.channels, blocks)
+        with opened(source) as stream, contextlib.ExitStack() as stack:
+            yield _open_file(stream, source, stack)
     except OSError as error:
         raise FileError(f"cannot read {name}: {error.strerror or error}", path=path) from None
     except soundfile.SoundFileError:
@@ -73,24 +81,41 @@ def open_sound(source: Any, array_rate: int | None) -> Iterator[Sound]:
         ) from None
 
 
-def _open_decoder(stream: IO[bytes], source: File) -> _Decoder:
+def _open_file(stream: IO[bytes], source: File, stack: contextlib.ExitStack) -> Sound:
+    """By libsndfile or, in a phone's or a browser's format, by PyAV."""
     if stream.closed or not stream.seekable() or not isinstance(stream.read(0), bytes):
         raise OSError("a sound needs a file that is open for reading bytes and can seek")
     stream.seek(0)
     start = stream.read(8)
     stream.seek(0)
     try:
-        if not isinstance(source, str | os.PathLike):
-            return _Decoder(stream, "r")
-        # A file object is read through callbacks, which swallow exceptions, even Ctrl-C.
-        os.lseek(stream.fileno(), 0, os.SEEK_SET)
-        return _Decoder(os.dup(stream.fileno()), "r")
+        file = stack.enter_context(_open_decoder(stream, source))
     except soundfile.SoundFileError:
-        if start[4:] == b"ftyp" or suffix_of(source) in AAC_SUFFIXES:
-            raise OSError("m4a and AAC are not supported; save it as WAV or FLAC") from None
-        if start.startswith(_WEBM):
-            raise OSError("WebM is not supported; convert it to WAV, as with ffmpeg") from None
+        has_suffix = suffix_of(source) in (*AAC_SUFFIXES, *VIDEO_SUFFIXES)
+        if has_suffix or start[4:] == b"ftyp" or start.startswith(_WEBM):
+            return _from_recording(stream, source)
         raise
+    blocks = _file_blocks(file, stream, source)
+    return Sound(name_of(source), file.samplerate, file.frames, file.channels, blocks)
+
+
+def _from_recording(stream: IO[bytes], source: File) -> Sound:
+    """It is decoded twice, since such a file states its length only roughly, or not at all."""
+    from litemirror.inputs.recordings import sound_blocks  # It needs an extra.
+
+    rate = frames = channels = 0
+    for own_rate, block in sound_blocks(source, stream, warns=True):
+        rate, frames, channels = own_rate, frames + len(block), block.shape[1]
+    blocks = (block for _, block in sound_blocks(source, stream, warns=False))
+    return Sound(name_of(source), rate, frames, channels, blocks)
+
+
+def _open_decoder(stream: IO[bytes], source: File) -> _Decoder:
+    if not isinstance(source, str | os.PathLike):
+        return _Decoder(stream, "r")
+    # A file object is read through callbacks, which swallow exceptions, even Ctrl-C.
+    os.lseek(stream.fileno(), 0, os.SEEK_SET)
+    return _Decoder(os.dup(stream.fileno()), "r")
 
 
 def _file_blocks(file: _Decoder, stream: IO[bytes], source: File) -> Iterator[NDArray[Any]]:

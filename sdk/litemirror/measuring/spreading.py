@@ -4,13 +4,13 @@ import collections
 import contextlib
 import functools
 import pickle
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from litemirror._core.progress import with_progress
 from litemirror._core.threads import usable_cores
 from litemirror.measuring.workers import Job, Workers
 from litemirror_signatures.errors import EngineCrashedError, InvalidOptionError
@@ -42,13 +42,7 @@ def spread(
     Without an executor there is a thread for each core. Decoders and engines release the GIL, and
     threads need no ``__main__`` guard in the user's script.
     """
-    outcomes = _outcomes(job, items, executor)
-    in_notebook = "ipykernel" in sys.modules
-    if not (in_notebook or (sys.stderr and sys.stderr.isatty())):
-        return outcomes
-    from tqdm import tqdm
-
-    return iter(tqdm(outcomes, total=len(items), unit=" inputs", leave=False, delay=0.5))
+    return with_progress(_outcomes(job, items, executor), len(items), "inputs")
 
 
 def _outcomes(

@@ -53,7 +53,7 @@ _ANSWER_KEYS = (
 class Result(Report):
     """The answer, in the upright photo's pixels. Each part is None where the task has none.
 
-    ``outputs`` are the model's raw arrays. ``start`` is the time of a sound's window in seconds.
+    ``outputs`` are the model's raw arrays. ``start`` is a window's or a frame's time in seconds.
     For a batch this is the first item's answer, and ``batch`` has them all.
     """
 

@@ -46,10 +46,14 @@ class AnswerReport:
     brief: str = ""
     data: Json = attrs.Factory(dict)
 
+    @property
+    def timed_line(self) -> str:
+        return f"  {self.start:7.2f} s  {self.brief}"
+
 
 @attrs.frozen
 class RunReport(Report):
-    """``answers`` has one for each window of a sound, and else one. A bad file has an ``error``."""
+    """``answers`` has one, or one for each window or frame. A bad file has an ``error``."""
 
     file: str | None
     inputs: Sequence[InputReport] = ()
@@ -64,12 +68,12 @@ class RunReport(Report):
     def to_dict(self) -> Json:
         if self.error is not None:
             return {"file": self.file, "error": self.error}
-        is_sound = self.answers[0].start is not None
+        is_timed = self.answers[0].start is not None
         return {
             "file": self.file,
             "inputs": json_data(self.inputs),
             **self.answers[0].data,
-            "windows": [answer.data for answer in self.answers] if is_sound else None,
+            "windows": [answer.data for answer in self.answers] if is_timed else None,
             "assumed": list(self.assumed),
         }
 
@@ -84,7 +88,7 @@ class RunReport(Report):
         if len(self.answers) == 1:
             yield from self.answers[0].text
         else:
-            yield from (f"  {answer.start:7.2f} s  {answer.brief}" for answer in self.answers)
+            yield from (answer.timed_line for answer in self.answers)
 
 
 @attrs.frozen
@@ -126,12 +130,9 @@ class View:
         if self.as_json:
             return AnswerReport(result.start, best_class, data=self._data(result, shown))
         text = list(shown.lines(self._count))
-        brief = ", ".join(f"{name_of(item)} {item.score:.2f}" for item in shown.classes or ())
         has_heading = result.classes is not None or result.coverage is not None
         heading = result.summaries()[self.decoder.output].heading if has_heading else None
-        return AnswerReport(
-            result.start, best_class, heading, text, brief or " ".join(map(str.strip, text))
-        )
+        return AnswerReport(result.start, best_class, heading, text, _one_line(shown, text))
 
     @property
     def _count(self) -> int:
@@ -153,6 +154,12 @@ class View:
         elif len(outputs) == 1 and (row := _lone_row(result)):
             outputs[0]["top"] = json_data(row[:count])
         return data
+
+
+def _one_line(result: Result, text: Sequence[str]) -> str:
+    if found := result.classes or result.detections:
+        return ", ".join(f"{name_of(item)} {item.score:.2f}" for item in found)
+    return result.answer.brief() if result.answer.needs_photo else " ".join(map(str.strip, text))
 
 
 def _lone_row(result: Result) -> Sequence[Category]:

@@ -4,22 +4,23 @@ import contextlib
 import queue
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import attrs
 
+from litemirror._core.drafts import files_in
 from litemirror._core.files import Writing, writing
 from litemirror._core.threads import thread_count, usable_cores
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.pool import in_order
-from litemirror.tasks.answers.canvas import encoded
-from litemirror.tasks.cases import DataFile, NamedSources
+from litemirror.tasks.cases import Case, DataFile, NamedSources
+from litemirror.tasks.drawings import Draw, drawing, drawing_name, is_drawing
 from litemirror.tasks.run_report import InputReport, RunReport, View
 from litemirror.tasks.saved_results import folder_names, replaced_files, save_result
-from litemirror.tasks.session import Session
+from litemirror.tasks.session import Feed, Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
     InvalidOptionError,
@@ -27,8 +28,7 @@ from litemirror_signatures.errors import (
     UnsupportedOperatorError,
 )
 
-if TYPE_CHECKING:
-    from litemirror.tasks.timeline import Timeline
+Follower = Callable[[Iterable[str]], None]
 
 
 def run_cases(
@@ -36,15 +36,17 @@ def run_cases(
     spec: TaskSpec,
     cases: Sequence[NamedSources],
     options: InterpreterOptions,
+    view: View,
     *,
     is_many: bool,
-    view: View,
     output: str | None = None,
     draw: str | None = None,
+    follow: Follower | None = None,
 ) -> Iterator[RunReport]:
     """A report for each case, in order. Each case starts with no state.
 
-    Of many cases, a bad one is reported and passed over, and each gets a folder in ``output``.
+    Of many cases, a bad one is reported and passed over, each gets a folder in ``output``, and
+    ``draw`` is a folder. ``follow`` takes a video's lines as they come, in place of its report.
     """
     # Many files share the cores out between them; one file gets them all.
     workers = min(len(cases), options.num_threads or usable_cores(), usable_cores())
@@ -56,7 +58,8 @@ def run_cases(
         draft = files.folder(output, lambda: outdated) if output else None
         names = folder_names([file_of(case) or "text" for case in cases]) if is_many else ["."]
         folders = [draft and draft / name for name in names]
-        job = _Job(view, files, draw)
+        drawings = _drawings(files, draw, names, is_many)
+        job = _Job(view, follow, shows_progress=not is_many)
         for _ in range(workers):
             session = stack.enter_context(Session(model, spec, options, says_guesses=True))
             if options.isolated:  # After an error nobody reads its answer, and close would wait.
@@ -64,22 +67,39 @@ def run_cases(
             job.idle.put(session)
         stack.callback(job.stop_saving)
         if is_many:
-            yield from in_order(job.attempt, zip(cases, folders, strict=True), workers)
+            yield from in_order(job.attempt, zip(cases, folders, drawings, strict=True), workers)
         else:
-            yield job.run(cases[0], folders[0])
+            yield job.run(cases[0], folders[0], drawings[0])
         if output and draft:
             saved = [name for name in names if (draft / name).exists()]
             outdated += replaced_files(Path(output), draft, saved, is_whole=saved == names)
 
 
-def _timeline() -> "Timeline":
-    from litemirror.tasks.timeline import Timeline  # Its libraries are slow to import.
-
-    return Timeline()
-
-
 def file_of(case: NamedSources) -> str | None:
     return next((source.path for source in case if isinstance(source, DataFile)), None)
+
+
+class _Drawing(NamedTuple):
+    """A file's draft, and its name. One that is ``named_after_input`` may need an extension."""
+
+    draft: Path
+    name: str
+    named_after_input: bool
+
+
+def _drawings(
+    files: Writing, draw: str | None, names: Sequence[str], is_many: bool
+) -> Sequence[_Drawing | None]:
+    if not draw:
+        return [None] * len(names)
+    if not is_many:
+        return [_Drawing(files.path(draw), draw, named_after_input=False)]
+
+    def earlier_drawings() -> list[Path]:
+        return [name for name in files_in(draft) if is_drawing(draw / name)]
+
+    draft = files.folder(draw, earlier_drawings)
+    return [_Drawing(draft / name, name, named_after_input=True) for name in names]
 
 
 @attrs.define
@@ -87,16 +107,16 @@ class _Job:
     """Any thread may run a case, on one of the ``idle`` sessions."""
 
     _view: View
-    _files: Writing
-    _draw: str | None
+    _follow: Follower | None
+    _shows_progress: bool
     idle: queue.SimpleQueue[Session] = attrs.field(factory=queue.SimpleQueue, init=False)
     _saving: threading.Lock = attrs.field(factory=threading.Lock, init=False)
     _is_stopped: bool = attrs.field(default=False, init=False)
 
-    def attempt(self, item: tuple[NamedSources, Path | None]) -> RunReport:
-        case, folder = item
+    def attempt(self, item: tuple[NamedSources, Path | None, _Drawing | None]) -> RunReport:
+        case, folder, target = item
         try:
-            return self.run(case, folder)
+            return self.run(case, folder, target)
         except (UnsupportedOperatorError, InvalidOptionError):
             raise  # No file is to blame, and every other would fail alike.
         except LiteMirrorError as error:
@@ -104,11 +124,13 @@ class _Job:
                 shutil.rmtree(folder, ignore_errors=True)
             return RunReport(file_of(case), error=str(error))
 
-    def run(self, case: NamedSources, folder: Path | None) -> RunReport:
+    def run(self, sources: NamedSources, folder: Path | None, target: _Drawing | None) -> RunReport:
         session = self.idle.get()
         try:
             session.reset()
-            return self._report(session, case, folder)
+            case = session.cases.one(sources)
+            with self._drawing(session, case, target) as draw:
+                return self._report(session, case, folder, draw)
         finally:
             self.idle.put(session)
 
@@ -117,25 +139,45 @@ class _Job:
         with self._saving:
             self._is_stopped = True
 
-    def _report(self, session: Session, sources: NamedSources, folder: Path | None) -> RunReport:
-        case, inputs, answers = session.cases.one(sources), [], []
-        timeline = _timeline() if self._draw and session.is_sound(case) else None
-        for window, feed in enumerate(session.feeds(case)):
+    def _drawing(
+        self, session: Session, case: Case, target: _Drawing | None
+    ) -> contextlib.AbstractContextManager[Draw | None]:
+        with self._saving:
+            if not target or self._is_stopped:
+                return contextlib.nullcontext()
+            target.draft.parent.mkdir(parents=True, exist_ok=True)
+        if not target.named_after_input:
+            return drawing(session, case, target.draft, target.name)
+        name = drawing_name(target.draft.name, session.is_video(case))
+        return drawing(session, case, target.draft.with_name(name), name)
+
+    def _report(
+        self, session: Session, case: Case, folder: Path | None, draw: Draw | None
+    ) -> RunReport:
+        is_video = session.is_video(case)
+        feeds = session.frames(case, self._shows_progress) if is_video else session.feeds(case)
+        report = RunReport(file_of(tuple(case.values())), assumed=session.spec.assumed)
+        answers = []
+        for number, feed in enumerate(feeds):
             result = session.run(feed)
-            if timeline:
-                timeline.add(result)
-            if window == 0:
-                for at, item in feed.prepared.items():
-                    tensor, file = session.graph.inputs[at], file_of((case[at],))
-                    inputs.append(InputReport(tensor.position, tensor.name, file, item.recipe))
-                if self._draw and not timeline:
-                    picture = self._view.shown(result).draw()
-                    self._files.file(self._draw, encoded(picture, self._draw))
+            if draw:
+                draw(feed, self._view.shown(result))
             with self._saving:
                 if folder and not self._is_stopped:
-                    save_result(folder, session.graph, feed, result, window)
-            answers.append(self._view.report(result))
-        if self._draw and timeline:
-            picture = timeline.draw(sources[0], inputs[0].recipe)
-            self._files.file(self._draw, encoded(picture, self._draw))
-        return RunReport(file_of(sources), inputs, answers, session.spec.assumed)
+                    save_result(folder, session.graph, feed, result, number)
+            if number == 0:
+                report = attrs.evolve(report, inputs=_inputs(session, case, feed))
+            answer = self._view.report(result)
+            if is_video and self._follow:
+                self._follow([*(report.lines() if number == 0 else ()), answer.timed_line])
+            else:
+                answers.append(answer)
+        return attrs.evolve(report, answers=answers)
+
+
+def _inputs(session: Session, case: Case, feed: Feed) -> list[InputReport]:
+    reports = []
+    for at, item in feed.prepared.items():
+        tensor = session.graph.inputs[at]
+        reports.append(InputReport(tensor.position, tensor.name, file_of((case[at],)), item.recipe))
+    return reports

@@ -16,6 +16,7 @@ from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.values import from_floats
 from litemirror.inputs.arrays import as_input_array, read_values
 from litemirror.inputs.crops import Crop
+from litemirror.inputs.files import is_video
 from litemirror.inputs.layouts import picture_size
 from litemirror.inputs.placement import Placement
 from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe
@@ -39,7 +40,7 @@ Arrays = Sequence[NDArray[Any]]
 
 @attrs.frozen(eq=False)
 class Feed:
-    """What was prepared for one run, by the inputs' positions, and a sound window's ``start``."""
+    """What was prepared for one run, by position, and the ``start`` of a window or a frame."""
 
     prepared: Mapping[int, PreparedInput]
     start: float | None = None
@@ -147,6 +148,21 @@ class Session:
             is_expected = self.cases.expected_kinds[position] is SoundRecipe
             return is_expected and not self.cases.holds_features(source, position)
         return self.cases.kind_of(source, position) is SoundRecipe
+
+    def is_video(self, case: Case) -> bool:
+        """Whether the case is one video, for an input that takes pictures."""
+        if len(case) != 1:
+            return False
+        ((position, source),) = case.items()
+        return is_video(source) and self.cases.kind_of(source, position) is ImageRecipe
+
+    def frames(self, case: Case, shows_progress: bool) -> Iterator[Feed]:
+        """A feed for each frame of a video, decoded as it is needed."""
+        from litemirror.inputs.recordings import video_frames  # It needs an extra.
+
+        ((position, video),) = case.items()
+        for start, frame in video_frames(video, shows_progress):
+            yield attrs.evolve(self.prepare({position: frame}), start=start)
 
     def feeds(self, case: Case, hop: float | None = None) -> Iterator[Feed]:
         """A feed for each window of a sound, read as it is needed. Any other case has one."""

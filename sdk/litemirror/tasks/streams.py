@@ -17,6 +17,8 @@ def stream_feeds(session: Session, source: Any, hop: float | None) -> Iterator[F
     whole = dict.fromkeys(session.cases.tensors, source)
     if session.is_sound(whole):
         return session.windows(whole, hop)
+    if session.is_video(whole) and hop is None:
+        return session.frames(whole, shows_progress=True)
     if is_file(source) or not isinstance(source, Iterable) or _is_one_photo(session, source):
         raise _no_stream()
     if list(session.cases.expected_kinds.values()) == [SoundRecipe]:
@@ -55,6 +57,6 @@ def _is_one_photo(session: Session, source: Any) -> bool:
 
 def _no_stream() -> InvalidOptionError:
     return InvalidOptionError(
-        "stream takes a sound or its chunks, perhaps with a hop, or an iterable of frames; for one "
-        "source, use run"
+        "stream takes a sound or its chunks, perhaps with a hop; or a video or an iterable of "
+        "frames. For one source, use run"
     )

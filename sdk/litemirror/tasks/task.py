@@ -64,7 +64,7 @@ class Task:
         return self._session.run(self._session.prepare(case))
 
     def stream(self, source: Any, *, hop: float | None = None) -> Iterator[Result]:
-        """A result for each window of a sound, or for each of an iterable of frames.
+        """A result for each window of a sound, or for each frame of a video or an iterable.
 
         Windows begin ``hop`` seconds apart, and by default follow one another. A sound may come
         as an iterable of arrays of any length, which are joined. A frame is a source or, for

@@ -18,6 +18,7 @@ from litemirror.inputs.sounds import cut_windows
 from litemirror.tasks.answers.canvas import Color, palette
 from litemirror.tasks.answers.classes import Category, drawn_name
 from litemirror.tasks.result import Result
+from litemirror.tasks.session import Feed
 
 _WIDTH, _HEIGHT, _LANE = 1000, 256, 26
 _LEFT, _MARGIN = 150, 14
@@ -31,20 +32,25 @@ _HEAT = [(0, 0, 10), (70, 20, 110), (190, 55, 85), (250, 145, 20), (255, 255, 19
 class Timeline:
     """Collects a sound's results. Each class that wins a window gets a lane with its scores."""
 
-    def __init__(self) -> None:
+    def __init__(self, sound: Any) -> None:
+        self._sound = sound
+        self._applied: Recipe | None = None
         self._windows: list[tuple[float, list[Category]]] = []
 
-    def add(self, result: Result) -> None:
+    def add(self, feed: Feed, result: Result) -> None:
+        (window,) = feed.prepared.values()
+        self._applied = window.recipe
         self._windows.append((result.start or 0, list((result.classes or ())[:_KEPT_CLASSES])))
 
-    def draw(self, source: Any, applied: Recipe | None) -> Image.Image:
+    def draw(self) -> Image.Image:
         """The sound is read again, at the model's rate and in constant memory."""
+        applied = self._applied
         assert isinstance(applied, SoundRecipe) and applied.sample_rate and applied.frames
         rate = applied.sample_rate
         n_fft = 1 << math.ceil(math.log2(rate * 0.025))
         settings = {"style": "librosa", "n_fft": n_fft, "hop_length": n_fft // 2, "n_mels": _BANDS}
         features = resolved(settings | {"padding": "none", "pool": "max"}, rate)
-        powers, seconds = _columns(source, features, rate)
+        powers, seconds = _columns(self._sound, features, rate)
         lanes = self._lanes()
         size = _LEFT + _WIDTH + 2 * _MARGIN, _HEIGHT + _LANE * (len(lanes) + 1) + 2 * _MARGIN
         picture = Image.new("RGB", size, "white")

@@ -31,12 +31,12 @@ def caption(picture: Image.Image, corner: Point, text: str, size: int, color: Co
     pen.text((x + size * 0.2, y), text, "black", ImageFont.load_default(size))
 
 
-def encoded(picture: Image.Image, path: str) -> bytes:
+def encoded(picture: Image.Image, path: str, **options: Any) -> bytes:
     """The content of a file in the format that the path's extension names."""
     content = io.BytesIO()
     content.name = path
     try:
-        picture.save(content)
+        picture.save(content, **options)
     except (ValueError, KeyError, OSError):
         raise FileError(
             f"cannot save the picture {path!r}: give it an extension such as .png or .jpg",

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from litemirror._core.graph_info import GraphInfo, TensorInfo
 from litemirror._core.settings import checked_settings, settings_of
 from litemirror.inputs.arrays import LOUDEST_SAMPLE, has_shape_and_type, holds_npy
-from litemirror.inputs.files import ARRAY_SUFFIXES, SOUND_SUFFIXES, File, is_file, suffix_of
+from litemirror.inputs.files import (
+    ARRAY_SUFFIXES,
+    SOUND_SUFFIXES,
+    VIDEO_SUFFIXES,
+    File,
+    is_file,
+    suffix_of,
+)
 from litemirror.inputs.images import is_picture
 from litemirror.inputs.layouts import image_layout
 from litemirror.inputs.recipes import RECIPES, ImageRecipe, Recipe, SoundRecipe, TextRecipe
@@ -126,7 +133,8 @@ def _kind_of_file(file: File, tensor: TensorInfo, expected: Kind | None) -> Kind
         return TextRecipe if is_sentence and expected is TextRecipe else None
     if expected is TextRecipe:
         return TextRecipe
-    if suffix in SOUND_SUFFIXES or (suffix and expected and not image_layout(tensor)):
+    is_sound = suffix in SOUND_SUFFIXES or (suffix in VIDEO_SUFFIXES and expected is SoundRecipe)
+    if is_sound or (suffix and expected and not image_layout(tensor)):
         return SoundRecipe
     is_text = isinstance(file, str) and (" " in file or not suffix) and not os.path.exists(file)
     if is_text and not expected and len(tensor.shape) <= 2 and not image_layout(tensor):

@@ -1,0 +1,133 @@
+"""What phones and browsers record, read by PyAV: a video's frames, and sound in AAC or WebM."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import struct
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._core.assumptions import Assumption
+from litemirror._core.progress import with_progress
+from litemirror.inputs.files import File, name_of, opened, path_of
+from litemirror.inputs.frames import CameraFrame
+from litemirror.inputs.pictures import ArrayPicture, TurnedPicture, check_size
+from litemirror_signatures.errors import FileError
+from litemirror_signatures.extras import require
+
+if TYPE_CHECKING:
+    import av
+    from av.container import InputContainer
+    from av.stream import Stream
+else:
+    av = require("av", '"litemirror[video]"')
+
+_FORMATS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,aac"}
+"""FFmpeg's playlists are left out, since they would open other files and the network."""
+_MISSING_SECONDS = 0.1
+"""A whole file's packets may end so long before the duration that it states."""
+
+
+def video_frames(file: File, shows_progress: bool = False) -> Iterator[tuple[float, CameraFrame]]:
+    """Each upright frame, with its time in seconds from the first."""
+    with _container(file) as container:
+        stream = _first_stream(container, "video")
+        frames = _decoded(container, stream, name_of(file), warns=True)
+        if shows_progress:
+            frames = with_progress(frames, stream.frames or None, "frames")
+        first_time = None
+        for number, frame in enumerate(frames):
+            time = number / float(stream.guessed_rate or 30) if frame.pts is None else frame.time
+            first_time = time if first_time is None else first_time
+            yield round(time - first_time, 6), _upright(frame)
+
+
+def first_frame(file: File) -> CameraFrame:
+    """For where one picture is wanted."""
+    _, frame = next(video_frames(file))
+    Assumption(
+        f"{name_of(file)} is a video; used its first frame. Task.stream takes all of them."
+    ).warn()
+    return frame
+
+
+def sound_blocks(file: File, stream: IO[bytes], warns: bool) -> Iterator[tuple[int, NDArray[Any]]]:
+    """From the start of an open file: the sample rate, and float32 frames x channels."""
+    stream.seek(0, os.SEEK_END)  # Another reader may have moved the file behind its buffer.
+    stream.seek(0)
+    with _container(file, stream) as container:
+        as_floats = av.AudioResampler("flt")
+        for frame in _decoded(container, _first_stream(container, "audio"), name_of(file), warns):
+            for block in as_floats.resample(frame):
+                yield block.sample_rate, block.to_ndarray().reshape(block.samples, -1)
+
+
+@contextlib.contextmanager
+def _container(file: File, stream: IO[bytes] | None = None) -> Iterator[InputContainer]:
+    """FFmpeg gets no path, which it might take for an address."""
+    try:
+        with (
+            opened(stream or file) as content,
+            av.open(content, "r", options=_FORMATS, metadata_errors="replace") as container,
+        ):
+            yield container
+    except (av.FFmpegError, OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        if isinstance(error, av.FFmpegError):
+            cause = (
+                f"it is no video or sound, or it is damaged ({cause}). An MP4 whose recording was "
+                "cut off lacks its index, and needs repair"
+            )
+        raise FileError(f"cannot read {name_of(file)}: {cause}", path=path_of(file)) from None
+
+
+def _first_stream(container: InputContainer, kind: str) -> Stream:
+    stream = container.streams.best(kind)  # type: ignore[arg-type]
+    if stream is None:
+        raise ValueError(f"it has no {kind} track")
+    return stream
+
+
+def _decoded(container: InputContainer, stream: Stream, name: str, warns: bool) -> Iterator[Any]:
+    """The frames that can be decoded. A file without any is an error."""
+    count, seconds_read, is_damaged = 0, 0.0, False
+    for packet in container.demux():
+        if packet.pts is not None and packet.time_base:
+            end = (packet.pts + (packet.duration or 0)) * packet.time_base
+            seconds_read = max(seconds_read, float(end))
+        if packet.stream.index != stream.index:
+            continue
+        is_damaged |= packet.is_corrupt
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            frames, is_damaged = [], True
+        count += len(frames)
+        yield from frames
+    if not count:
+        raise ValueError(f"nothing of its {stream.type} track can be decoded")
+    if warns and (is_damaged or _ends_early(container, seconds_read)):
+        Assumption(f"{name} is cut short or damaged; used what could be read of it").warn()
+
+
+def _ends_early(container: InputContainer, seconds_read: float) -> bool:
+    """Bare AAC states no duration, and FFmpeg only estimates one."""
+    stated = (container.duration or 0) / av.time_base
+    return container.format.name != "aac" and seconds_read < stated - _MISSING_SECONDS
+
+
+def _upright(frame: av.VideoFrame) -> CameraFrame:
+    """A phone stores its sensor's rows, and a matrix that takes (x, y) to (ax + cy, bx + dy)."""
+    check_size(frame.width, frame.height, "a frame")
+    stored = ArrayPicture(np.asarray(frame.to_ndarray(format="rgb24"), np.uint8))
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return CameraFrame(stored)
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    if abs(b) > abs(a):
+        return CameraFrame(TurnedPicture(stored, swaps_axes=True, flips_x=c < 0, flips_y=b < 0))
+    return CameraFrame(TurnedPicture(stored, swaps_axes=False, flips_x=a < 0, flips_y=d < 0))
