@@ -32,7 +32,7 @@ runs = click.option(
     "--runs", type=click.IntRange(1), metavar="N", help="Timed runs.  [default: a second's worth]"
 )
 images = click.option(
-    "--images", metavar="FOLDER", help="Where a COCO file's images are.  [default: near it]"
+    "--images", metavar="FOLDER", help="The annotated images.  [default: near their file]"
 )
 timed_inputs = _arguments.together(
     click.argument("inputs", nargs=-1, metavar="[[NAME=]INPUT]..."),

@@ -42,8 +42,8 @@ def command(
     """See how closely CANDIDATE follows REFERENCE on DATA.
 
     The two are exports of one model, in any formats, such as a float model and its int8 twin.
-    DATA is a COCO JSON file, or folders and files, and needs no labels. --plot draws the
-    layers, and so implies --layers.
+    DATA is what evaluate takes, or any folders and files, since it needs no labels. --plot draws
+    the layers, and so implies --layers.
 
     --accelerator and --precision apply to the candidate alone. With either, CANDIDATE may be left
     out, and the one model is set against itself on the CPU in float32.

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import click
+
 import litemirror as lm
 from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 
@@ -9,6 +11,12 @@ from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 @_terminal.command
 @_arguments.task_model
 @_arguments.path_argument("data")
+@click.option(
+    "--min-accuracy",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="Exit with status 1 if the accuracy, or a detector's mAP, is lower.",
+)
 @_tasks.settings
 @_measuring.images
 @_measuring.plot
@@ -18,10 +26,10 @@ def command(plot: str | None, dask: str | None, as_json: bool, **settings: Any) 
     """Score MODEL on labelled DATA.
 
     For a classifier, DATA is a folder with a subfolder for each label, or a CSV file of texts and
-    labels, and the score is its accuracy. For a detector, DATA is a COCO JSON file, and the score
-    is COCO's mAP. For a text recognizer, it is a CSV file of pictures and texts, and the scores
-    are exact matches and the character error rate. A file that cannot be read is named and passed
-    over.
+    labels, and the score is its accuracy. For a detector, DATA is a COCO JSON file or YOLO's
+    data.yaml, and the score is COCO's mAP. For a text recognizer, it is a CSV file of pictures and
+    texts, and the scores are exact matches and the character error rate. A file that cannot be
+    read is named and passed over.
 
     \b
     Example:

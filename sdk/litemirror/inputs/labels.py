@@ -1,4 +1,4 @@
-"""The one reader of label files: plain or numbered lines, JSON, and CSV."""
+"""The one reader of label files: plain or numbered lines, JSON, YAML and CSV."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from litemirror._core.assumptions import Assumption
 from litemirror.inputs.folders import read_file
+from litemirror.inputs.yaml_files import YAML_SUFFIXES, read_yaml
 from litemirror_signatures.errors import FileError, InvalidOptionError
 from litemirror_signatures.metadata import parse_labels
 
@@ -19,6 +20,7 @@ _INDEX = re.compile(r"[0-9]{1,18}")
 _NUMBERED_LINE = re.compile(r"([0-9]{1,18})(?:$|\s*[:,;=]|[.)]?\s)\s*(.*)")
 _LINE_WITH_LAST_NUMBER = re.compile(r"(.*[^\s:,;=])[\s:,;=]+([0-9]{1,18})")
 _JSON_START = re.compile(r'\s*[\[{]\s*"')
+_YAML_NAMES = re.compile(r"names\s*:")
 _JSON_KEYS = ("id2label", "label_names", "names", "labels", "classes")
 
 # The titles of columns, without case or punctuation. Of the labels' titles, the first found wins.
@@ -41,9 +43,11 @@ class NumberedLabels(tuple[str, ...]):
 def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
     """The labels by class index. A class that the file passes over has the label ""."""
     name = os.fsdecode(path)
+    suffix = os.path.splitext(name)[1].lower()
     lines = parse_labels(read_file(name, MAX_LABEL_BYTES), name)
     try:
-        labels = _parse(lines, os.path.splitext(name)[1].lower())
+        is_yaml = suffix in YAML_SUFFIXES and any(map(_YAML_NAMES.match, lines))
+        labels = labels_in(read_yaml(name, as_texts=True)) if is_yaml else _parse(lines, suffix)
         if not any(labels):
             raise ValueError("there are none")
     except (ValueError, csv.Error, RecursionError) as error:
@@ -122,7 +126,7 @@ def _parse(lines: tuple[str, ...], suffix: str) -> tuple[str, ...]:
         raise ValueError(f"there are over {MAX_LABELS} lines, the limit")
     text = "\n".join(lines)
     if suffix == ".json" or _JSON_START.match(text):
-        return _from_json(json.loads(text))
+        return labels_in(json.loads(text))
     delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
     first_line = next(filter(None, lines), "").split(delimiter)
     has_index = any(_bare(cell) in _INDEX_TITLES + _ROW_TITLES for cell in first_line)
@@ -179,7 +183,8 @@ def _from_lines(lines: tuple[str, ...]) -> tuple[str, ...]:
     return lines
 
 
-def _from_json(data: object) -> tuple[str, ...]:
+def labels_in(data: object) -> tuple[str, ...]:
+    """Those of parsed JSON or YAML. It raises ``ValueError`` if there are none."""
     if isinstance(data, dict):
         nested = [data[key] for key in _JSON_KEYS if isinstance(data.get(key), dict | list)]
         data = nested[0] if nested else data
@@ -191,7 +196,7 @@ def _from_json(data: object) -> tuple[str, ...]:
         # Keras gives each ImageNet class a WordNet id and then its name.
         names = [item[-1] if isinstance(item, list) and item else item for item in data.values()]
         return _by_index(list(zip(map(int, data), map(_json_label, names), strict=True)))
-    raise ValueError("the JSON is neither a list of labels nor a map between indices and labels")
+    raise ValueError("it is neither a list of labels nor a map between indices and labels")
 
 
 def _json_label(item: object) -> str:

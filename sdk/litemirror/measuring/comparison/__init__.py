@@ -22,7 +22,7 @@ from litemirror.measuring.comparison.job import CandidateFailure, Comparing, Out
 from litemirror.measuring.comparison.layers import Pairing
 from litemirror.measuring.comparison.preparation import with_better_guesses
 from litemirror.measuring.comparison.report import Comparison, Difference, Export
-from litemirror.measuring.evaluation import PathLike, Scorer, coco_files, scorer_for
+from litemirror.measuring.evaluation import PathLike, Scorer, annotation_files, scorer_for
 from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.running import Failure, Subject, check_some_ran, data_files
 from litemirror.measuring.spreading import spread
@@ -136,7 +136,7 @@ class _Inputs:
 def _read_inputs(
     data: PathLike | Iterable[Any], images: PathLike | None, subjects: Sequence[Subject]
 ) -> _Inputs:
-    """``data`` is a list of sources, a COCO file, any other file, or a folder."""
+    """``data`` is a list of sources, a file of annotations, any other file, or a folder."""
     if not isinstance(data, str | os.PathLike):
         return _Inputs(_listed(data))
     path, answer = os.fsdecode(data), subjects[0].spec.decoder.answer
@@ -147,12 +147,12 @@ def _read_inputs(
         return _Inputs(_files(paths + sorted(set(other_paths).difference(paths))), scorers)
 
     if os.path.isfile(path):
-        has_labels = path.lower().endswith(".csv" if answer is Text else ".json")
+        has_labels = path.lower().endswith(".csv") if answer is Text else annotation_files(path)
         return labelled() if has_labels else _Inputs(_files([path]))
     paths = list_files(path)
     has_subfolders = any(os.sep in file.removeprefix(os.path.join(path, "")) for file in paths)
     try:
-        if answer is Detections and coco_files(path):
+        if answer is Detections and annotation_files(path):
             return labelled()
         if answer is Classes and has_subfolders:
             return labelled(paths)

@@ -13,6 +13,8 @@ import attrs
 
 from litemirror._core.assumptions import warn_of
 from litemirror._core.bundles import load_task_model
+from litemirror._core.settings import FRACTION, wrong_option
+from litemirror.inputs.yaml_files import YAML_SUFFIXES
 from litemirror.measuring.evaluation.box_scorer import BoxScorer
 from litemirror.measuring.evaluation.class_scorer import ClassScorer
 from litemirror.measuring.evaluation.labelled_sets import read_folder, read_texts
@@ -67,26 +69,30 @@ def evaluate(
     images: PathLike | None = None,
     signature: str | None = None,
     labels: Labels = None,
+    min_accuracy: float | None = None,
     **settings: Any,
 ) -> Evaluation:
-    """Score a classifier on a folder with a subfolder for each label, or a detector on COCO JSON.
+    """Score a classifier on a folder with a subfolder for each label, or a detector on boxes.
 
-    A classifier of texts also takes a CSV file of texts and labels, and a text recognizer one of
-    pictures and texts. Of two stages, COCO data scores the first, and other data the second. The
-    inputs are prepared and decoded as ``Task(model, task)`` does; the keywords of ``infer_task``
-    replace what the task says. ``images`` is the folder of a file's images, if they are not near
-    it. The work is spread over this machine's cores, or over ``executor``, whose workers must see
-    the files at the same paths.
+    Boxes are in COCO's JSON or YOLO's data.yaml. A classifier of texts also takes a CSV file of
+    texts and labels, and a text recognizer one of pictures and texts. Of two stages, boxes score
+    the first, and other data the second. The inputs are prepared and decoded as
+    ``Task(model, task)`` does; the keywords of ``infer_task`` replace what the task says.
+    ``images`` is the folder of a file's images, if they are not near it. The work is spread over
+    this machine's cores, or over ``executor``, whose workers must see the files at the same paths.
+    The report is false if its accuracy, or a detector's mAP, is under ``min_accuracy``.
 
     >>> import litemirror as lm
     >>> report = lm.evaluate(lm.example_path("digits.tflite"), lm.example_path("digits"))
     >>> report.count, report.accuracy
     (200, 0.985)
     """
+    if min_accuracy is not None and not FRACTION.accepts(min_accuracy):
+        raise wrong_option("min_accuracy", FRACTION.expected, min_accuracy)
     loaded = load_task_model(model)
     spec = infer_task(loaded, task, signature=signature, labels=labels, options=options, **settings)
     subject = Subject(loaded, spec, options or InterpreterOptions())
-    if spec.then and not _is_coco(data):
+    if spec.then and not annotation_files(str(data)):
         second = Subject(spec.then.model, spec.then.spec, subject.options)
         scorer = scorer_for(second, data, images)
         job = _Evaluating(subject, functools.partial(_of_best_detection, scorer.answer))
@@ -107,12 +113,9 @@ def evaluate(
     notes = report.notes
     if spec.then:
         notes += (_SECOND_STAGE_NOTE if job.subject.spec.then else _FIRST_STAGE_NOTE,)
-    return attrs.evolve(report, failed=tuple(failed), notes=notes, assumed=spec.assumed)
-
-
-def _is_coco(data: PathLike) -> bool:
-    path = str(data)
-    return bool(coco_files(path)) if os.path.isdir(path) else path.lower().endswith(".json")
+    return attrs.evolve(
+        report, failed=tuple(failed), notes=notes, assumed=spec.assumed, min_accuracy=min_accuracy
+    )
 
 
 def _of_best_detection(answer: Callable[[Result], Any], result: Result) -> Any:
@@ -125,12 +128,12 @@ def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Sco
     """The scorer for the subject's kind of answer, with the labelled set read."""
     if not isinstance(data, str | os.PathLike):
         raise InvalidOptionError(
-            f"data must be the path of a folder or of a COCO file; got a {type(data).__name__}"
+            f"data must be the path of a folder or of annotations; got a {type(data).__name__}"
         )
     path, decoder = os.fsdecode(data), subject.spec.decoder
     image_folder = None if images is None else os.fsdecode(images)
     if decoder.answer is Detections:
-        return BoxScorer(_coco_path(path), image_folder, subject)
+        return BoxScorer(_annotation_path(path), image_folder, subject)
     if decoder.answer is Text:
         return TextScorer(path, subject, image_folder)
     if decoder.answer is not Classes:
@@ -150,19 +153,24 @@ def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Sco
     return ClassScorer(read_folder(path, subject), subject)
 
 
-def coco_files(folder: str) -> list[Path]:
-    """The JSON files that lie where COCO annotations do."""
-    return [*Path(folder).glob("[!.]*.json"), *Path(folder).glob("annotations/[!.]*.json")]
+def annotation_files(path: str) -> list[Path]:
+    """The file itself if it may hold boxes. In a folder, COCO's JSON files, or else a data.yaml."""
+    if not os.path.isdir(path):
+        return [Path(path)] if path.lower().endswith((".json", *YAML_SUFFIXES)) else []
+    folder = Path(path)
+    coco = [*folder.glob("[!.]*.json"), *folder.glob("annotations/[!.]*.json")]
+    return coco or list(folder.glob("data*.y*ml"))
 
 
-def _coco_path(path: str) -> str:
-    """The path itself, or the one JSON file of a folder."""
+def _annotation_path(path: str) -> str:
+    """The path itself, or the one file of a folder."""
     if not os.path.isdir(path):
         return path
-    found = coco_files(path)
+    found = annotation_files(path)
     if len(found) != 1:
         raise FileError(
-            f"a detector is scored on one COCO JSON file, and the folder {path!r} has {len(found)}",
+            "a detector is scored on one COCO JSON file or one data.yaml, and the folder "
+            f"{path!r} has {len(found)}",
             path=path,
         )
     return str(found[0])

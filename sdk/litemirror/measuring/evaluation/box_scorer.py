@@ -1,7 +1,8 @@
-"""Scoring a detector on COCO annotations."""
+"""Scoring a detector on annotated photos, as COCO does."""
 
 import collections
 import copy
+import operator
 from collections.abc import Iterator
 
 import attrs
@@ -9,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
+from litemirror.inputs.yaml_files import YAML_SUFFIXES
 from litemirror.measuring.evaluation.average_precision import ClassMatches
+from litemirror.measuring.evaluation.box_sets import BoxImage
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
-from litemirror.measuring.evaluation.coco_file import CocoImage, read_coco
+from litemirror.measuring.evaluation.coco_file import read_coco
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
+from litemirror.measuring.evaluation.yolo_file import read_yolo
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.result import Result
 from litemirror.tasks.spec import Origin
@@ -45,8 +49,15 @@ class BoxScorer:
         require("pycocotools.mask", '"litemirror[coco]"')
         self._path = path
         self._labels = subject.labels
-        coco = read_coco(path, image_folder)
-        self._images, self._file_notes = coco.images, coco.notes
+        if path.lower().endswith(YAML_SUFFIXES):
+            data = read_yolo(path, image_folder, subject.labels)
+        else:
+            data = read_coco(path, image_folder)
+        self._images, self._file_notes = data.images, data.notes
+        self._is_normalized = data.is_normalized
+        if data.classes and not any(self._labels):
+            self._labels = data.classes
+            self._file_notes += ("the model has no labels; assumed the data set's, in their order",)
         self.files = data_files([image.path for image in self._images])
 
         self.decoder = subject.spec.decoder
@@ -93,9 +104,11 @@ class BoxScorer:
         """
         image = self._images[number]
         truth = collections.defaultdict(list)
+        units = answer.photo_size * 2 if self._is_normalized else (1, 1, 1, 1)
         for box in image.boxes:
             if alike := self._classes[box.category]:
-                truth[self._same_as[alike[0]]].append((*box.bbox, box.is_crowd))
+                bbox = map(operator.mul, box.bbox, units)
+                truth[self._same_as[alike[0]]].append((*bbox, box.is_crowd))
         classes = np.array([self._same_as.get(index, -1) for index in answer.rows[:, 0].tolist()])
         matched = 0.0
         for index in {*truth, *classes.tolist()} - {-1}:
@@ -185,7 +198,7 @@ class BoxScorer:
             )
 
 
-def _may_be_annotated_as_stored(image: CocoImage) -> bool:
+def _may_be_annotated_as_stored(image: BoxImage) -> bool:
     """Whether EXIF turns the photo in a way that the stated size does not show."""
     try:
         with Image.open(image.path) as photo:

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from litemirror.inputs.folders import read_file
+from litemirror.measuring.evaluation.box_sets import BoxImage, BoxSet, TrueBox
 from litemirror.measuring.evaluation.class_names import listed
 from litemirror.measuring.evaluation.coco_images import ImageFinder
 from litemirror_signatures.errors import FileError
@@ -24,34 +25,11 @@ _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
 _Id = int | str
 
 
-@attrs.frozen
-class TrueBox:
-    """``bbox`` is x, y, width and height. A crowd stands for many things that need not be found."""
+def read_coco(path: str, image_folder: str | None) -> BoxSet:
+    """The images are sought in ``image_folder``, or else near the file.
 
-    category: str
-    bbox: tuple[float, ...]
-    is_crowd: bool
-
-
-@attrs.frozen
-class CocoImage:
-    """``size`` is the width and height that the file states, if it does."""
-
-    path: str
-    size: tuple[int, int] | None
-    boxes: tuple[TrueBox, ...]
-
-
-@attrs.frozen
-class CocoFile:
-    """The ``images`` are in the order of their ids, by which pycocotools breaks ties in score."""
-
-    images: Sequence[CocoImage]
-    notes: tuple[str, ...]
-
-
-def read_coco(path: str, image_folder: str | None) -> CocoFile:
-    """The images with their boxes. They are sought in ``image_folder``, or else near the file."""
+    They are in the order of their ids, by which pycocotools breaks ties in score.
+    """
     content = read_file(path, MAX_COCO_BYTES)
     try:
         coco = _parse(json.loads(content, object_hook=_without_outlines))
@@ -66,12 +44,12 @@ def read_coco(path: str, image_folder: str | None) -> CocoFile:
     paths = finder.find([image.path for image in coco.images])
     images = [attrs.evolve(image, path=at) for image, at in zip(coco.images, paths, strict=True)]
     if not finder.guessed:
-        return CocoFile(images, coco.notes)
+        return BoxSet(images, coco.notes)
     note = (
         f"{len(finder.guessed)} image(s) were found by their names alone, and assumed to be the "
         f"annotated ones: {listed(finder.guessed, 3)}. If they are not, set images to their folder"
     )
-    return CocoFile(images, (*coco.notes, note))
+    return BoxSet(images, (*coco.notes, note))
 
 
 def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
@@ -81,16 +59,16 @@ def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: entry[key] for key in _ANNOTATION_KEYS if key in entry}
 
 
-def _parse(data: object) -> CocoFile:
+def _parse(data: object) -> BoxSet:
     if not isinstance(data, dict):
         raise ValueError('it is no object with "images", "annotations" and "categories"')
     entries = _by_id(data["images"], "image")
     boxes = _boxes_by_image(data["annotations"], entries, _by_id(data["categories"], "category"))
     images = [
-        CocoImage(str(entries[key]["file_name"]), _size(entries[key]), tuple(boxes[key]))
+        BoxImage(str(entries[key]["file_name"]), _size(entries[key]), tuple(boxes[key]))
         for key in sorted(entries, key=_natural_order)
     ]
-    return CocoFile(images, tuple(_notes(images, len(data["annotations"]))))
+    return BoxSet(images, tuple(_notes(images, len(data["annotations"]))))
 
 
 def _id(value: object) -> _Id:
@@ -147,7 +125,7 @@ def _size(image: Mapping[str, Any]) -> tuple[int, int] | None:
     return (width, height) if width and height else None
 
 
-def _notes(images: Sequence[CocoImage], annotation_count: int) -> Iterator[str]:
+def _notes(images: Sequence[BoxImage], annotation_count: int) -> Iterator[str]:
     boxes = [box.bbox for image in images for box in image.boxes]
     if unlisted := annotation_count - len(boxes):
         yield f"{unlisted} annotation(s) have an image_id that is not listed, and are left out"

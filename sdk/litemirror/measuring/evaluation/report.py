@@ -59,7 +59,7 @@ class Mistake:
     score: float
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, repr=False)
 class Evaluation(Report):
     """How well a model did on ``count`` labelled inputs. What does not apply to it is None.
 
@@ -76,6 +76,7 @@ class Evaluation(Report):
         failed: The inputs that could not be used, which ``count`` does not include.
         notes: What else bears on the figures.
         assumed: What the task guessed.
+        min_accuracy: The least accuracy, or a detector's least mAP, that is ``ok``.
     """
 
     count: int
@@ -91,6 +92,13 @@ class Evaluation(Report):
     failed: tuple[Failure, ...] = ()
     notes: tuple[str, ...] = ()
     assumed: tuple[str, ...] = ()
+    min_accuracy: float | None = None
+
+    @property
+    def ok(self) -> bool:
+        """False if the accuracy, or a detector's mAP, is under ``min_accuracy``."""
+        figure = self.mean_average_precision if self.accuracy is None else self.accuracy
+        return (figure or 0) >= (self.min_accuracy or 0)
 
     @functools.cached_property
     def confusion_matrix(self) -> NDArray[np.int64] | None:
@@ -104,7 +112,7 @@ class Evaluation(Report):
 
     def to_dict(self) -> dict[str, Any]:
         data = json_fields(self)
-        data["confusion_matrix"] = None
+        data.update(ok=self.ok, confusion_matrix=None)
         if len(self.classes) <= _LARGEST_MATRIX_IN_JSON:
             data["confusion_matrix"] = json_data(self.confusion_matrix)
         elif self.confusion_cells is not None:
@@ -132,6 +140,10 @@ class Evaluation(Report):
             yield from self._detector_lines()
         yield from failure_lines(self.failed)
         yield from (f"note: {note}" for note in self.notes)
+        if self.min_accuracy is not None:
+            measure = "mAP" if self.accuracy is None else "accuracy"
+            verdict = "ok" if self.ok else "FAILED"
+            yield f"{verdict}: the least {measure} allowed is {self.min_accuracy:.1%}"
 
     def _classifier_lines(self, low: float, high: float) -> Iterator[str]:
         yield (

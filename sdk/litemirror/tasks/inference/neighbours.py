@@ -13,6 +13,7 @@ from litemirror._core.settings import checked_settings
 from litemirror.inputs.folders import read_file
 from litemirror.inputs.labels import labels_for_classes, read_labels
 from litemirror.inputs.recipes import ImageRecipe
+from litemirror.inputs.yaml_files import read_yaml
 from litemirror.model import Model
 from litemirror.tasks.inference.configs import from_hugging_face, from_timm
 from litemirror.tasks.inference.draft import Preparation
@@ -20,7 +21,6 @@ from litemirror.tasks.spec import Origin
 from litemirror_signatures.ultralytics import Description, parse_description
 
 MAX_CONFIG_BYTES = 4 << 20
-MAX_YAML_BYTES = 256 << 10
 
 _CONFIG, _PREPROCESSOR, _YAML = "config.json", "preprocessor_config.json", "metadata.yaml"
 _LABEL_FILES = ("labels.txt", "labelmap.txt", "classes.txt", "label.txt", "dict.txt")
@@ -76,7 +76,8 @@ class Neighbours:
     ) -> Description | None:
         """Ultralytics' metadata.yaml."""
         with self._passing_over(_YAML, "task"):
-            if _YAML in self._files and (found := parse_description(self._yaml, "it")):
+            path = self._files.get(_YAML)
+            if path and (found := parse_description(lambda: read_yaml(str(path)), "it")):
                 _check_fit(found.size, image)
                 if not fits_outputs(found):
                     raise ValueError(f"no output fits its {len(found.labels)} classes")
@@ -116,17 +117,6 @@ class Neighbours:
             return {}
         data = json.loads(read_file(self._files[name], MAX_CONFIG_BYTES))
         return data if isinstance(data, dict) else {}
-
-    def _yaml(self) -> Any:
-        import yaml  # It is slow to import.
-
-        content = read_file(self._files[_YAML], MAX_YAML_BYTES)
-        try:
-            if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(content)):
-                raise ValueError("it has aliases, by which a small file can become huge")
-            return yaml.safe_load(content)
-        except yaml.YAMLError as error:
-            raise ValueError(" ".join(str(error).split())) from None
 
     @contextlib.contextmanager
     def _passing_over(self, name: str, argument: str) -> Iterator[None]:
