@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 _WIDEST_COLUMN = 60
+_LONGEST_REPR = 120
 
 # Unicode does not call these printable, but names in Persian, Hindi or Japanese need them: the
 # two joiners, the no-break space and the ideographic space.
@@ -18,7 +19,10 @@ _PART_OF_NAMES = "\u200c\u200d\u00a0\u3000"
 
 
 class Report:
-    """The base of the frozen values that commands print. A subclass writes ``lines``."""
+    """The base of the frozen values that commands print. A subclass writes ``lines``.
+
+    It also sets ``repr=False``, since the fields of a report can fill pages.
+    """
 
     __slots__ = ()
 
@@ -32,6 +36,21 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join(printable(line).rstrip() for line in self.lines())
+
+    def __repr__(self) -> str:
+        words = " ".join(printable(self._headline()).split())
+        if len(words) > _LONGEST_REPR:
+            words = f"{words[:_LONGEST_REPR]}..."
+        return f"<{type(self).__name__}: {words}>"
+
+    def _headline(self) -> str:
+        return next(iter(self.lines()), "")
+
+    def _repr_html_(self) -> str:
+        from litemirror._core.notebooks import html_of  # Only notebooks wait for its imports.
+
+        lines = self.lines()
+        return html_of(it.cells if isinstance(it, _TableRow) else printable(it) for it in lines)
 
     def __bool__(self) -> bool:
         return bool(getattr(self, "ok", True))
@@ -74,12 +93,21 @@ def printable(text: str) -> str:
     )
 
 
+class _TableRow(str):
+    """A line that remembers its cells."""
+
+    cells: list[str]
+
+
 def table(rows: Sequence[Sequence[object]], indent: str = "  ") -> Iterator[str]:
     """Rows of equally many cells, as lines with aligned columns."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
     for row in cells:
-        yield indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        padded = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        line = _TableRow(indent + "  ".join(padded))
+        line.cells = row
+        yield line
 
 
 def format_numbers(numbers: Sequence[float]) -> str:

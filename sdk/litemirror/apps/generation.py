@@ -29,7 +29,7 @@ from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class GeneratedCode(Report):
     """What ``generate`` wrote, by the paths in ``folder``.
 

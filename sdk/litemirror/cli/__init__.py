@@ -9,7 +9,7 @@ import click
 
 from litemirror import LiteMirrorError, __version__
 from litemirror._core.drafts import discard_drafts
-from litemirror.cli._terminal import complain, prepare_process
+from litemirror.cli._terminal import complain, fail, prepare_process, print_document
 
 _STEPS = {
     "Look at a model": ("inspect", "check", "diff"),
@@ -76,22 +76,32 @@ def _litemirror() -> None:
 def main() -> NoReturn:
     """Run the command line and exit. Every error is one line."""
     prepare_process()
-    status = 2
     try:
-        status = _litemirror(prog_name="litemirror", standalone_mode=False) or 0
-        sys.stdout.flush()
+        status = _run()
+        print_document()
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        discard_drafts()
+        os._exit(0)
+    except OSError as error:
+        complain("error", error)
+        status = 2
+    sys.exit(status)
+
+
+def _run() -> int:
+    try:
+        return _litemirror(prog_name="litemirror", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "litemirror"
-        complain("error", f"{error.format_message()} See: {command} --help")
+        fail(f"{error.format_message()} See: {command} --help")
     except click.Abort:
-        status = 130
-    except BrokenPipeError:  # The reader, such as head, has seen enough.
-        discard_drafts()
-        os._exit(0)
+        return 130
+    except BrokenPipeError:
+        raise
     except (LiteMirrorError, OSError) as error:
-        complain("error", error)
+        fail(error)
     except MemoryError:
-        complain("error", "out of memory; try a smaller input")
-    sys.exit(status)
+        fail("out of memory; try a smaller input")
+    return 2

@@ -22,6 +22,9 @@ _DESTINATIONS = ("output", "destination", "draw", "picture", "plot")
 _flags: dict[str | None, str] = {}
 """The running command's flags, by the names of the arguments that they set."""
 
+_document: dict[str, Any] = {}
+"""What ``--json`` prints. It waits for the command's end, since an error may yet join it."""
+
 
 def prepare_process() -> None:
     _signals.end_at_once()
@@ -78,13 +81,32 @@ def say(lines: Iterable[str]) -> None:
 
 
 def complain(level: str, problem: Exception | str) -> None:
-    """One line. The library names arguments, so the running command's flags for them are added."""
+    print(f"{level}: {printable(_with_flags(problem))}", file=sys.stderr)
+
+
+def _with_flags(problem: Exception | str) -> str:
+    """The library names arguments, so the running command's flags for them are added."""
     flags = [_flags[name] for name in getattr(problem, "arguments", ()) if name in _flags]
-    hint = f" ({', '.join(flags)})" if flags else ""
-    print(f"{level}: {printable(str(problem))}{hint}", file=sys.stderr)
+    return f"{problem} ({', '.join(flags)})" if flags else str(problem)
 
 
 def show(report: Report, as_json: bool) -> int:
     """Print a report in the form that was asked for, and return the exit status."""
-    print(json.dumps(json_data(report.to_dict()), indent=2) if as_json else report)
+    if as_json:
+        _document.update(json_data(report.to_dict()))
+    else:
+        print(report)
     return 0 if report else 1
+
+
+def fail(problem: Exception | str) -> None:
+    """Say why the command ends, which with ``--json`` its document does too."""
+    complain("error", problem)
+    if "--json" in sys.argv:  # The arguments may not have been parsed.
+        _document["error"] = _with_flags(problem)
+
+
+def print_document() -> None:
+    if _document:
+        print(json.dumps(_document, indent=2))
+    sys.stdout.flush()

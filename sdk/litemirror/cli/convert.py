@@ -10,7 +10,7 @@ from litemirror._core.reports import Report
 from litemirror.cli import _arguments, _terminal
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class _Saved(Report):
     file: str
     format: str

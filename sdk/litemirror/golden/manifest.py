@@ -150,7 +150,7 @@ class RecordedStage:
             raise ValueError("a crop of its second stage has no area")
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, repr=False)
 class Manifest(Report):
     """What a golden ``folder`` holds. Version 1 has none of the fields that have a default.
 

@@ -40,7 +40,7 @@ _VERDICTS = {
 _ONLY_ANSWERS = "The app has dumped no tensors, so only its answers were judged."
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class VerifyReport(Report):
     """``side`` is where the fault lies: "input" if any input differs, else "output", else None.
 

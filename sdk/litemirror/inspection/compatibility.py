@@ -36,7 +36,7 @@ _ALLOCATION_SECONDS = 60
 """A timeout also keeps the engine in a child process, where a crash is only a finding."""
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class CheckReport(Report):
     """The lowest versions are None when the model needs something with no recorded release.
 

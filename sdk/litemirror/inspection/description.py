@@ -51,7 +51,7 @@ class SignatureDescription:
     outputs: tuple[TensorDescription, ...]
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class Description(Report):
     """What a model expects and gives. ``properties`` are an ONNX file's notes about itself."""
 
@@ -122,7 +122,7 @@ class Description(Report):
         return rows
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class BundleDescription(Report):
     """The ``models`` in a MediaPipe bundle, by the paths that follow the bundle's own."""
 

@@ -31,7 +31,7 @@ class Change:
         return f"{self.kind}: {self.message}"
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class DiffReport(Report):
     """``ok`` if no change is breaking. The breaking ones come first."""
 

@@ -33,8 +33,8 @@ class Trial:
         return {"options": _swept(self.options), **outcome}
 
 
-@attrs.frozen
-class Benchmark(Timing, Report):
+@attrs.frozen(repr=False)
+class Benchmark(Report, Timing):
     """A ``Timing``, and the most memory that this process has held.
 
     ``peak_memory_bytes`` is None on Windows, and where the engine ran in another process.

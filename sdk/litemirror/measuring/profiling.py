@@ -57,7 +57,7 @@ class TypeTime:
     share: float
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class Profile(Report):
     """The ``operators`` in the graph's order, and their ``types`` with the slowest first.
 

@@ -28,6 +28,7 @@ from litemirror.tasks.answers.picture import Picture
 from litemirror.tasks.answers.text import Text
 from litemirror.tasks.answers.values import NamedValues, PlainValues
 from litemirror.tasks.decoders import Decoder
+from litemirror_signatures.errors import InvalidOptionError
 
 SHOWN_CLASSES = 5
 
@@ -147,8 +148,17 @@ class Result(Report):
                 yield f"  row {number}"
             yield from item.answer.lines(top)
 
-    def __repr__(self) -> str:
-        return f"<Result\n{self}\n>"
+    def _headline(self) -> str:
+        return self.answer.brief()
+
+    def _repr_html_(self) -> str:
+        from litemirror._core.notebooks import html_picture
+
+        words = Report._repr_html_(self)
+        try:
+            return html_picture(self.draw()) + words
+        except InvalidOptionError:  # There is no photo, or nothing to draw on it.
+            return words
 
 
 def find_gaps(decoder: Decoder, expected: Result, actual: Result) -> list[Gap]:

@@ -51,7 +51,7 @@ class AnswerReport:
         return f"  {self.start:7.2f} s  {self.brief}"
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class RunReport(Report):
     """``answers`` has one, or one for each window or frame. A bad file has an ``error``."""
 
@@ -91,7 +91,7 @@ class RunReport(Report):
             yield from (answer.timed_line for answer in self.answers)
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class RunsReport(Report):
     results: Sequence[RunReport]
     failed: int

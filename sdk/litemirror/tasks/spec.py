@@ -101,7 +101,7 @@ class SecondStage:
         yield from (f"  {line}" for line in self.spec.setting_lines())
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class TaskSpec(Report):
     """How sources become a model's inputs, and its outputs an answer.
 

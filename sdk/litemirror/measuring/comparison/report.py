@@ -42,7 +42,7 @@ class Difference:
     description: str
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, repr=False)
 class Comparison(Report):
     """How closely a candidate follows its reference on ``count`` inputs.
 

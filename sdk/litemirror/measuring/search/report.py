@@ -33,7 +33,7 @@ class Trial:
         return [*self.settings.values(), f"{score:.1%}", f"{low:.1%} to {high:.1%}", self.count]
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class TaskSearch(Report):
     """``spec`` is the best task, and ``trials`` are ranked. What is ``undecided`` is a guess."""
 
@@ -42,6 +42,10 @@ class TaskSearch(Report):
     undecided: tuple[str, ...]
     failed: tuple[Failure, ...]
     notes: tuple[str, ...]
+
+    def _headline(self) -> str:
+        best = ", ".join(map(str, self.trials[0].row()[:-2]))
+        return f"{len(self.trials)} trial(s); the best has {best}"
 
     def lines(self) -> Iterator[str]:
         best = self.trials[0]

@@ -16,6 +16,7 @@ from litemirror.tasks.answers.canvas import Canvas
 from litemirror.tasks.answers.gaps import Gap
 
 _DRAWN_CLASSES = 3
+_CLASSES_IN_REPR = 5
 
 
 class Labelled(Protocol):
@@ -70,7 +71,10 @@ class Ranking(Sequence[Category]):
         return isinstance(other, Sequence) and self[:] == tuple(other)
 
     def __repr__(self) -> str:
-        return repr(self[:])
+        if len(self) <= _CLASSES_IN_REPR:
+            return repr(self[:])
+        best = ", ".join(map(repr, self[:_CLASSES_IN_REPR]))
+        return f"({best}, and {len(self) - _CLASSES_IN_REPR} more)"
 
     def _category(self, index: int, score: float) -> Category:
         return Category(index, label_of(index, self._labels), score, self._head)

@@ -28,7 +28,7 @@ from litemirror_signatures.ultralytics import DESCRIPTION_FILES
 _STANDARD_TYPES = (DataType.UINT8, DataType.FLOAT32)
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class Annotation(Report):
     """What ``write_metadata`` wrote.
 
