@@ -77,3 +77,15 @@ def test_every_class_passes_its_test_and_falls_back_to_the_cpu(module):
 def test_an_app_with_its_own_box_and_category_compiles_beside_it(module):
     toolchain = module.toolchain
     toolchain.compile([HARNESS / f"OwnNames{toolchain.suffix}"], "shop.jar")
+
+
+@pytest.mark.parametrize("binding", ["interpreter", "compiled-model"])
+def test_a_model_may_be_larger_than_androids_heap(tmp_path_factory, binding):
+    work, folder, dumps = (tmp_path_factory.mktemp("large") for _ in range(3))
+    toolchain = find_toolchain("kotlin", work)
+    content = models.dense(np.ones((2, 3), "f4")) + bytes(130 << 20)
+    lm.generate(
+        content, "kotlin", folder, name="Large", inputs=np.ones((1, 3), "f4"), binding=binding
+    )
+    toolchain.build(folder)
+    assert toolchain.test(folder, dumps).returncode == 0

@@ -1,18 +1,24 @@
 package litemirror
 
 import java.io.File
+import java.io.InputStream
 import java.nio.ByteBuffer
 import java.nio.ByteOrder
+import java.nio.channels.FileChannel
 import kotlin.math.abs
 import kotlin.math.sqrt
 import org.junit.rules.ErrorCollector
 
-/** One of the app's assets or the test's resources, in the kind of buffer that a model needs. */
-internal fun resource(path: String): ByteBuffer {
+private fun openResource(path: String): InputStream {
     val stream = listOf("/assets/$path", "/$path")
         .firstNotNullOfOrNull(GoldenFolder::class.java::getResourceAsStream)
     checkNotNull(stream) { "$path is among neither the app's assets nor the test's resources" }
-    val bytes = stream.use { it.readBytes() }
+    return stream
+}
+
+/** One of the app's assets or the test's resources, in a direct buffer. */
+internal fun resource(path: String): ByteBuffer {
+    val bytes = openResource(path).use { it.readBytes() }
     return ByteBuffer.allocateDirect(bytes.size).order(ByteOrder.nativeOrder()).apply {
         put(bytes)
         rewind()
@@ -22,9 +28,15 @@ internal fun resource(path: String): ByteBuffer {
 /** The path of a temporary copy of such a file. */
 internal fun resourceCopy(path: String): String = File.createTempFile("model", ".tflite").run {
     deleteOnExit()
-    writeBytes(resource(path).toByteArray())
+    outputStream().use { copy -> openResource(path).use { it.copyTo(copy) } }
     absolutePath
 }
+
+/** Such a copy mapped into memory, since a model may be larger than the heap. */
+internal fun mappedResource(path: String): ByteBuffer =
+    File(resourceCopy(path)).inputStream().use {
+        it.channel.map(FileChannel.MapMode.READ_ONLY, 0, it.channel.size())
+    }
 
 /**
  * The resources that litemirror recorded: [tensors] is the golden folder, and [cases] has the

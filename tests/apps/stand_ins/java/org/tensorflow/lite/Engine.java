@@ -6,6 +6,8 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -44,21 +46,25 @@ public final class Engine {
   }
 
   private static void send(Object[] request) throws IOException {
-    List<byte[]> fields = new ArrayList<>();
+    List<ByteBuffer> fields = new ArrayList<>();
     for (Object item : request) {
       if (item instanceof int[]) {
         for (int size : (int[]) item) {
-          fields.add(Integer.toString(size).getBytes(UTF_8));
+          fields.add(UTF_8.encode(Integer.toString(size)));
         }
+      } else if (item instanceof ByteBuffer) {
+        fields.add(((ByteBuffer) item).duplicate().clear());
+      } else if (item instanceof byte[]) {
+        fields.add(ByteBuffer.wrap((byte[]) item));
       } else {
-        fields.add(item instanceof byte[] ? (byte[]) item : item.toString().getBytes(UTF_8));
+        fields.add(UTF_8.encode(item.toString()));
       }
     }
     DataOutputStream out = new DataOutputStream(process.getOutputStream());
     out.writeInt(fields.size());
-    for (byte[] field : fields) {
-      out.writeInt(field.length);
-      out.write(field);
+    for (ByteBuffer field : fields) {
+      out.writeInt(field.remaining());
+      Channels.newChannel(out).write(field);
     }
     out.flush();
   }

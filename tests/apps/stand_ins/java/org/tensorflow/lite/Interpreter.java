@@ -38,10 +38,8 @@ public final class Interpreter implements AutoCloseable {
     if (!byteBuffer.isDirect()) {
       throw new IllegalArgumentException("the model's buffer must be mapped or direct");
     }
-    byte[] content = new byte[byteBuffer.capacity()];
-    byteBuffer.duplicate().clear().get(content);
     int threads = Math.max(options.numThreads, 1);
-    List<byte[]> reply = Engine.call("open", content, "java", threads, options.useXNNPACK);
+    List<byte[]> reply = Engine.call("open", byteBuffer, "java", threads, options.useXNNPACK);
     handle = Engine.number(reply.get(0));
     inputCount = Engine.number(reply.get(1));
     outputCount = Engine.number(reply.get(2));

@@ -2,7 +2,8 @@ package com.google.ai.edge.litert;
 
 import android.content.res.AssetManager;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -33,14 +34,14 @@ public final class CompiledModel implements AutoCloseable {
     if (options.accelerators.contains(Accelerator.GPU) && !Environment.standInGpu.equals("works")) {
       throw new LiteRtException("Failed to compile model");
     }
-    try {
-      return new CompiledModel(Files.readAllBytes(Path.of(path)));
+    try (FileChannel file = FileChannel.open(Path.of(path))) {
+      return new CompiledModel(file.map(FileChannel.MapMode.READ_ONLY, 0, file.size()));
     } catch (IOException error) {
       throw new LiteRtException("Failed to load model from file");
     }
   }
 
-  private CompiledModel(byte[] content) {
+  private CompiledModel(ByteBuffer content) {
     List<byte[]> reply = call("open", content, "", 1, true);
     handle = Engine.number(reply.get(0));
     counts = Map.of("input", Engine.number(reply.get(1)), "output", Engine.number(reply.get(2)));
