@@ -97,6 +97,7 @@ def test_custom_operators():
 
 def test_types_and_features():
     assert "'image' is int8, which the Swift API lacks" in problems(DIGITS, "swift")
+    assert "or use the binding compiled-model" in problems(DIGITS, "swift")
     assert problems(DIGITS, "java") == problems(DIGITS, "objc") == ""
     assert "blockwise quantization (first release: 2.19.0)" in problems(
         models.blockwise(), None, "2.18"

@@ -1,6 +1,7 @@
 import io
 import shutil
 
+import attrs
 import numpy as np
 import pytest
 from PIL import Image
@@ -195,3 +196,24 @@ def test_what_cannot_be_compared():
     ]:
         with pytest.raises(lm.LiteMirrorError, match=cause):
             lm.compare(DIGITS, candidate, data, **keywords)
+
+
+def test_scores_that_all_but_agree_are_shown_with_the_digits_that_differ():
+    first, second = (models.dense(np.float32([[weight], [0]])) for weight in (9.5, 9.500002))
+    given = {"data": [np.float32([[1]])], "labels": ["a", "b"], "activation": "none"}
+    (difference,) = lm.compare(first, second, **given).differences
+    assert difference.description == "a scores 9.500002, not 9.5"
+
+
+@needs_litert
+def test_litert_torchs_names_of_layers_are_shortened():
+    report = lm.compare(FLOAT_DIGITS, DIGITS, [SEVEN], layers=True)
+    name = "timm.models.resnet.ResNet/torch.nn.modules.container.Sequential_layer1/"
+    name += "timm.models.resnet.BasicBlock_0/torch.nn.modules.conv.Conv2d_conv1;"
+    layers = (
+        attrs.evolve(report.layers[0], name=name),
+        attrs.evolve(report.layers[1], name="x" * 999),
+    )
+    text = str(attrs.evolve(report, layers=layers))
+    assert "dB  layer1/0/conv1;\n" in text
+    assert "x" * 80 not in text

@@ -80,6 +80,7 @@ def test_values_that_the_candidate_cannot_hold():
     assert [note[:21] for note in report.notes if "same real values" in note] == [
         "for 1 of 2 input(s), "
     ]
+    assert "holds only -1.28 to 1.27" in report.notes[0]
 
 
 @pytest.mark.parametrize("kind", ["classes", "raw"])

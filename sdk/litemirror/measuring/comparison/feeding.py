@@ -12,7 +12,7 @@ from litemirror._core.graph_info import TensorInfo
 from litemirror.inputs.recipes import PreparedInput
 from litemirror.tasks.cases import Case
 from litemirror.tasks.session import Feed, Run, Session
-from litemirror_signatures.data_type import DataType
+from litemirror_signatures.data_type import DataType, integer_range
 from litemirror_signatures.errors import LiteMirrorError, TensorError
 
 _NEAR = 0.01
@@ -53,9 +53,21 @@ def input_notes(sessions: Sequence[Session], runs: Sequence[Run], source: Any) -
         if not _are_near(ours, moved, tensors[0].step + tensors[1].step):
             yield (
                 f"the two models could not be given the same real values for {tensors[1].label}, "
-                "so a difference need not be any layer's fault. Unless they are meant to differ, "
-                "set one preparation for both, within the range that each can hold"
+                f"so a difference need not be any layer's fault. {_advice(ours, tensors[1])}"
             )
+
+
+def _advice(reals: NDArray[Any], tensor: TensorInfo) -> str:
+    """For a tensor that was given other values than these."""
+    parameters = tensor.spec.quantization_parameters
+    if parameters and parameters.axis is None:
+        low, high = parameters.dequantize(integer_range(tensor.data_type))
+        if reals.min() < low - tensor.step or reals.max() > high + tensor.step:
+            return (
+                f"It holds only {low:.3g} to {high:.3g}, and cuts off the rest. If one preparation "
+                "is right for both, calibrate it on inputs that fill their range"
+            )
+    return "Unless they are meant to differ, set one preparation for both"
 
 
 def layouts(array: NDArray[Any]) -> list[NDArray[Any]]:

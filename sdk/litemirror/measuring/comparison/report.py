@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from litemirror.measuring.plots import BLUE, GREY, RED, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
 from litemirror_signatures.errors import InvalidOptionError
 
+_CLASS_OF_MODULE = re.compile(r"\b(?:\w+\.){2,}[A-Z][A-Za-z0-9]*[_/]")
+_LONGEST_NAME = 70
 _DIFFERENCES_SHOWN = 5
 
 
@@ -107,16 +110,24 @@ class Comparison(Report):
 
     def _layer_lines(self) -> Iterator[str]:
         yield "signal-to-noise ratio by layer"
-        yield from table(
-            [(row.index, row.operator, f"{row.snr_db:6.1f} dB", row.name) for row in self.layers]
-        )
+        rows = [
+            (layer.index, layer.operator, f"{layer.snr_db:6.1f} dB", _short_name(layer.name))
+            for layer in self.layers
+        ]
+        yield from table(rows)
         if worst := self.worst_layer:
             yield (
-                f"it falls most at operator {worst.index}, {worst.operator} {worst.name!r}: to "
-                f"{worst.snr_db:.1f} dB"
+                f"it falls most at operator {worst.index}, {worst.operator} "
+                f"{_short_name(worst.name)!r}: to {worst.snr_db:.1f} dB"
             )
         else:
             yield "no layer adds more noise than rounding to its type does"
+
+
+def _short_name(name: str) -> str:
+    """litert-torch names a tensor after every module that it lies in, with each one's class."""
+    plain = _CLASS_OF_MODULE.sub("", name)
+    return plain if len(plain) <= _LONGEST_NAME else f"...{plain[-_LONGEST_NAME:]}"
 
 
 def _side_by_side(exports: Sequence[Export]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from PIL import Image
 from litemirror._core.reports import printable, table
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.canvas import Canvas
-from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.gaps import Gap, contrast
 
 _DRAWN_CLASSES = 3
 _CLASSES_IN_REPR = 5
@@ -178,7 +178,7 @@ def _head_gaps(
     yield Gap(
         "class_score" if has_ranking else "score",
         abs(ours[worst] - theirs[worst]) / scale,
-        f"{name} scores {theirs[worst]:.5g}, not {ours[worst]:.5g}",
+        f"{name} scores {contrast(theirs[worst], ours[worst], 5)}",
     )
 
 

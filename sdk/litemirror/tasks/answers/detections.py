@@ -16,7 +16,7 @@ from litemirror.tasks.answers.boxes import overlaps, polygon_overlap
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
 from litemirror.tasks.answers.classes import category_row, drawn_name, name_of
 from litemirror.tasks.answers.detection import Detection
-from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.gaps import Gap, contrast
 from litemirror.tasks.answers.keypoints import Keypoints, draw_keypoints, keypoint_gaps
 from litemirror.tasks.answers.mask import mask_distance
 
@@ -212,7 +212,7 @@ def score_threshold(thresholds: Thresholds, expected: Found, actual: Found) -> f
 
 
 def _pair_gaps(ours: Detection, theirs: Detection, name: str, with_mask: bool) -> Iterator[Gap]:
-    words = f"{name} scores {theirs.score:.4g}, not {ours.score:.4g}"
+    words = f"{name} scores {contrast(theirs.score, ours.score, 4)}"
     yield Gap("score", abs(ours.score - theirs.score), words)
     overlap = _overlap(ours, theirs)
     if ours.polygon and theirs.polygon:

@@ -116,3 +116,11 @@ class Agreement:
 
 def root_mean_square(values: NDArray[Any]) -> float:
     return float(np.linalg.norm(values.ravel()) / math.sqrt(max(values.size, 1)))
+
+
+def contrast(actual: float, expected: float, digits: int) -> str:
+    """Such as "0.3, not 0.9", with more digits where those would look the same."""
+    for count in range(digits, 10):
+        if f"{actual:.{count}g}" != f"{expected:.{count}g}":
+            return f"{actual:.{count}g}, not {expected:.{count}g}"
+    return f"{actual:.{digits}g} in both"

@@ -15,7 +15,7 @@ from PIL import Image
 from litemirror._core.reports import table
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
-from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.gaps import Gap, contrast
 
 _VISIBLE_SCORE = 0.3
 """A point that scores less is not in sight, and the model may put it anywhere."""
@@ -119,7 +119,7 @@ def keypoint_gaps(
         margin = math.inf
         if ours.score is not None and theirs.score is not None:
             margin = min(ours.score, theirs.score) - _VISIBLE_SCORE
-            words = f"{name} scores {theirs.score:.3g}, not {ours.score:.3g}"
+            words = f"{name} scores {contrast(theirs.score, ours.score, 3)}"
             changes.append((abs(ours.score - theirs.score), words))
             in_sight += [pixels] if ours.score > _SURE_SCORE else []
         yield Gap("keypoint", pixels / side, f"{name} is {pixels:.3g} pixels off", margin)

@@ -11,7 +11,7 @@ from PIL import Image
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.canvas import Canvas, Color
 from litemirror.tasks.answers.classes import Category, Classes
-from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.gaps import Gap, contrast
 from litemirror.tasks.answers.keypoints import Keypoint, Keypoints, keypoint_gaps
 
 
@@ -57,11 +57,11 @@ class Landmarks(Answer[LandmarkResult]):
     def gaps(self, actual: Landmarks, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         ours, theirs = self.value, actual.value
         yield from keypoint_gaps(ours.keypoints, theirs.keypoints, self.placement.seen_side)
-        words = f"the presence is {theirs.presence:.3g}, not {ours.presence:.3g}"
+        words = f"the presence is {contrast(theirs.presence, ours.presence, 3)}"
         yield Gap("score", abs(ours.presence - theirs.presence), words)
         if ours.handedness and theirs.handedness:
             was, now = _right_hand(ours.handedness), _right_hand(theirs.handedness)
-            yield Gap("score", abs(was - now), f"a right hand scores {now:.3g}, not {was:.3g}")
+            yield Gap("score", abs(was - now), f"a right hand scores {contrast(now, was, 3)}")
 
     def test_rows(self) -> Iterator[TestRow]:
         yield [self.value.presence], None

@@ -12,7 +12,7 @@ from PIL import Image
 
 from litemirror._core.reports import table
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
-from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.gaps import Gap, contrast
 from litemirror.tasks.answers.outputs import values_distance
 from litemirror_signatures.data_type import DataType
 
@@ -61,7 +61,7 @@ class PlainValues(Answer[NamedValues]):
         words = f"there are {theirs.size} values, not {ours.size}"
         if ours.size == theirs.size > 0:
             worst = int(np.abs(ours - theirs).argmax())
-            words = f"{self.value.name(worst)} is {theirs[worst]:.6g}, not {ours[worst]:.6g}"
+            words = f"{self.value.name(worst)} is {contrast(theirs[worst], ours[worst], 6)}"
         yield Gap("values", values_distance(ours, theirs), words)
 
     def test_rows(self) -> Iterator[TestRow]:
