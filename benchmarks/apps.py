@@ -66,7 +66,7 @@ def main(corpus):
         rows = preparation_seconds(path, language)
         model = min(before, model_seconds(path))
         for (antialias, rotation), seconds in rows.items():
-            work = f"{language.title()}, turned by {rotation}{', antialiased' * antialias}"
+            work = f"{language.title()}, rotated by {rotation}{', antialiased' * antialias}"
             ratio = seconds / model
             target = TARGETS.get((antialias, rotation))
             verdict = f"{target}{', missed' * (ratio > target)}" if target else ""

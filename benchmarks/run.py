@@ -1,4 +1,4 @@
-"""Every figure in docs/performance.md.
+"""Every figure in docs/reference/performance.md.
 
     LITEMIRROR_CORPUS=/path/to/corpus python benchmarks/run.py [PART...]
 

@@ -1,4 +1,4 @@
-/* The arithmetic of docs/inputs.md, one line of pixels at a time. */
+/* The arithmetic of docs/spec/pictures.md, one line of pixels at a time. */
 #ifndef LITEMIRROR_LINES_H
 #define LITEMIRROR_LINES_H
 

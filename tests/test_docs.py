@@ -13,7 +13,7 @@ import litemirror as lm
 import litemirror_signatures
 from support import ROOT, RUNTIMES, python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 CODE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
@@ -21,8 +21,8 @@ CODE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 
 @pytest.mark.parametrize("page", CODE_PAGES, ids=lambda page: page.name)
 def test_the_code_of_a_page(page, tmp_path, monkeypatch):
-    if page.name in ("measuring.md", "gpu.md") and "litert" not in RUNTIMES:
-        pytest.skip("profile and float16 need ai-edge-litert")
+    if page.name in ("measuring.md", "the-gpu.md", "int8.md") and "litert" not in RUNTIMES:
+        pytest.skip("profile, layers and float16 need ai-edge-litert")
     monkeypatch.chdir(tmp_path)
     names = {}  # A reader keeps one Python session open through a page.
     for language, text in BLOCK.findall(page.read_text("utf-8")):
@@ -56,7 +56,7 @@ def test_the_examples_in_docstrings():
 
 
 def test_the_reference_has_every_public_name_and_member():
-    text = (ROOT / "docs/api.md").read_text("utf-8")
+    text = (ROOT / "docs/reference/api.md").read_text("utf-8")
     names = list(lm.__all__)
     for kind in lm.Interpreter, lm.SignatureRunner, lm.Tensor, lm.Model, lm.InterpreterPool:
         names += [name for name, _ in inspect.getmembers(kind) if not name.startswith("_")]

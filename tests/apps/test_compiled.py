@@ -103,7 +103,8 @@ def make_wrong(source, pattern, replacement):
 
 def add_snippets(folder, language, suffix):
     """Each snippet of the manual, as a file of the app."""
-    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("porting.md", "app-code.md")]
+    names = "guide/android.md", "guide/ios.md", "reference/app-code.md"
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in names]
     snippets = re.findall(rf"^```{language}\n(.*?)^```", "".join(pages), re.DOTALL | re.MULTILINE)
     assert snippets
     if language == "kotlin":  # Swift's analyzer needs AVFoundation.

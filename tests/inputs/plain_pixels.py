@@ -1,4 +1,4 @@
-"""The arithmetic of docs/inputs.md, one pixel at a time, as app code would write it.
+"""The arithmetic of docs/spec/pictures.md, one pixel at a time, as app code would write it.
 
 A picture is a width, a height and a function from x and y to a tuple of channels.
 """

@@ -1,4 +1,4 @@
-"""The stored format of a golden folder. docs/golden-format.md describes it field by field."""
+"""The stored format of a golden folder. docs/spec/golden-format.md describes each field."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The resizing filters. docs/inputs.md defines their arithmetic, which app code repeats."""
+"""The resizing filters. docs/spec/pictures.md defines their arithmetic, which app code repeats."""
 
 import functools
 from typing import Any

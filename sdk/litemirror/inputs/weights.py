@@ -1,4 +1,4 @@
-"""The fixed-point weights of old pixels in new ones, as docs/inputs.md defines them."""
+"""The fixed-point weights of old pixels in new ones, as docs/spec/pictures.md defines them."""
 
 from typing import Any
 
