@@ -107,7 +107,7 @@ def test_outputs_that_are_inputs_or_listed_twice(options):
 def test_shapes_and_types(options, shape, dtype):
     x = np.arange(np.prod(shape, dtype=int), dtype=dtype).reshape(shape)
     (total,) = lm.Interpreter(models.add(shape, dtype), options).run(x, np.ones_like(x))
-    assert_array_equal(total, x + 1, strict=True)
+    assert_array_equal(total, x + np.ones_like(x), strict=True)
 
 
 @needs_litert
@@ -235,3 +235,11 @@ def test_options_that_cannot_go_with_it(asked, other):
 def test_unknown_values_are_refused(option):
     with pytest.raises(lm.InvalidOptionError, match=f"{next(iter(option))} must be one of"):
         lm.InterpreterOptions(**option)
+
+
+@needs_litert
+def test_the_release_that_litert_torch_installs_is_named(monkeypatch):
+    monkeypatch.setattr("ai_edge_litert.__version__", "2.3.0")
+    assert lm.Task(DIGITS).run(SEVEN).classes[0].label == "seven"
+    with pytest.raises(lm.EngineUnavailableError, match=r"2\.4 or later.*litert-torch"):
+        lm.Interpreter(DIGITS, FLOAT16)

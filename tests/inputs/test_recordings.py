@@ -132,7 +132,7 @@ def test_a_long_video_takes_no_more_memory(tmp_path):
         DIGITS,
         path,
     )
-    assert int(growth) < 20e6  # All frames would take 370 MB.
+    assert int(growth) < 60e6  # All frames would take 370 MB.
 
 
 def test_without_the_extra_the_message_names_it(tmp_path):

@@ -18,6 +18,7 @@ from litemirror.engines.forking import Threads, forked_error, leak
 from litemirror.engines.gpu_log import GpuLog, GpuReport
 from litemirror.engines.instruments import Rehearsal
 from litemirror.engines.litert_errors import last_words
+from litemirror.engines.litert_packages import runtime_version
 from litemirror_signatures.errors import (
     AllocationError,
     EngineUnavailableError,
@@ -38,6 +39,17 @@ _INT8, _UINT8, _FORCE_FLOAT16 = 1, 2, 4
 
 _TYPES = ("bool", "uint8", "int8", "int32", "int64", "float16", "bfloat16", "float32")
 """What ``CompiledModel``'s buffers can hold."""
+
+
+def _check_release() -> None:
+    """That of 2.3 lacks int64, and fails on a detector's outputs."""
+    version = runtime_version("litert")
+    if version.startswith("2.3."):
+        raise EngineUnavailableError(
+            f"the GPU and float16 need ai-edge-litert 2.4 or later, and this is {version}. "
+            "litert-torch holds it back, so install litemirror in an environment without that.",
+            package="ai-edge-litert>=2.4",
+        )
 
 
 @attrs.define
@@ -89,6 +101,7 @@ class CompiledModelEngine:
         self._resized: dict[tuple[int, int], Shape] = {}
         self._gpu_report: GpuReport | None = None
         self._litert = require("ai_edge_litert.compiled_model", "ai-edge-litert")
+        _check_release()
         model.verify()
         if model.survey.graphs_with_variables:
             raise self._refusal(

@@ -37,12 +37,12 @@ class _Pair:
     rank: int
 
 
-@attrs.define(kw_only=True)
+@attrs.define
 class CropDumpCheck(DumpCheck):
     """``manifest`` is the second stage's, and ``first`` the folder's own."""
 
-    first: Manifest
-    stage: RecordedStage
+    first: Manifest = attrs.field(kw_only=True)
+    stage: RecordedStage = attrs.field(kw_only=True)
     _pairs: dict[int, _Pair] = attrs.Factory(dict)
     _moved: set[int] = attrs.Factory(set)
     """The crops that are right for the app's own detections, but not the recorded ones."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import struct
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from litemirror._core.assumptions import Assumption
@@ -28,6 +28,7 @@ else:
 
 _FORMATS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,aac"}
 """FFmpeg's playlists are left out, since they would open other files and the network."""
+_USUAL_RATE = 30
 _MISSING_SECONDS = 0.1
 """A whole file's packets may end so long before the duration that it states."""
 
@@ -39,11 +40,16 @@ def video_frames(file: File, shows_progress: bool = False) -> Iterator[tuple[flo
         frames = _decoded(container, stream, name_of(file), warns=True)
         if shows_progress:
             frames = with_progress(frames, stream.frames or None, "frames")
-        first_time = None
-        for number, frame in enumerate(frames):
-            time = number / float(stream.guessed_rate or 30) if frame.pts is None else frame.time
-            first_time = time if first_time is None else first_time
-            yield round(time - first_time, 6), _upright(frame)
+        first = next(frames)
+        turn = _turn(first)
+        for number, frame in enumerate(itertools.chain([first], frames)):
+            check_size(frame.width, frame.height, "a frame")
+            stored = ArrayPicture(frame.to_ndarray(format="rgb24"))
+            if frame.pts is None or first.pts is None:
+                start = number / float(stream.guessed_rate or _USUAL_RATE)
+            else:
+                start = frame.time - first.time
+            yield round(start, 6), CameraFrame(TurnedPicture(stored, *turn))
 
 
 def first_frame(file: File) -> CameraFrame:
@@ -120,14 +126,13 @@ def _ends_early(container: InputContainer, seconds_read: float) -> bool:
     return container.format.name != "aac" and seconds_read < stated - _MISSING_SECONDS
 
 
-def _upright(frame: av.VideoFrame) -> CameraFrame:
-    """A phone stores its sensor's rows, and a matrix that takes (x, y) to (ax + cy, bx + dy)."""
-    check_size(frame.width, frame.height, "a frame")
-    stored = ArrayPicture(np.asarray(frame.to_ndarray(format="rgb24"), np.uint8))
+def _turn(frame: av.VideoFrame) -> tuple[bool, bool, bool]:
+    """Whether to swap the axes, and then to flip x and y.
+
+    A phone stores its sensor's rows, and a matrix that takes (x, y) to (ax + cy, bx + dy).
+    """
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
-        return CameraFrame(stored)
+        return False, False, False
     a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
-    if abs(b) > abs(a):
-        return CameraFrame(TurnedPicture(stored, swaps_axes=True, flips_x=c < 0, flips_y=b < 0))
-    return CameraFrame(TurnedPicture(stored, swaps_axes=False, flips_x=a < 0, flips_y=d < 0))
+    return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)

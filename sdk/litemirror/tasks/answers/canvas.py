@@ -2,6 +2,7 @@
 
 import colorsys
 import io
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -34,9 +35,9 @@ def caption(picture: Image.Image, corner: Point, text: str, size: int, color: Co
 def encoded(picture: Image.Image, path: str, **options: Any) -> bytes:
     """The content of a file in the format that the path's extension names."""
     content = io.BytesIO()
-    content.name = path
     try:
-        picture.save(content, **options)
+        format = Image.registered_extensions()[os.path.splitext(path)[1].lower()]
+        picture.save(content, format, **options)
     except (ValueError, KeyError, OSError):
         raise FileError(
             f"cannot save the picture {path!r}: give it an extension such as .png or .jpg",
