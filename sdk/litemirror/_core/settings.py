@@ -150,6 +150,10 @@ def numbers_in(value: object) -> NDArray[Any]:
     return numbers if is_real and (abs(numbers) <= np.finfo(np.float32).max).all() else np.empty(0)
 
 
+def as_floats(value: object) -> tuple[float, ...]:
+    return tuple(map(float, numbers_in(value)))
+
+
 COUNT = whole_number()
 NUMBER = Values("a number", is_number, float)
 FRACTION = Values("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1, float)

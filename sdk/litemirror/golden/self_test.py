@@ -44,6 +44,7 @@ def self_tested(manifest: Manifest, is_doubtful: bool = False) -> Manifest:
     for number, case in enumerate(manifest.cases):
         judge = Judge.of(manifest, case)
         weak = []
+        listed = judge.reader.decoder.sorted_outputs  # A list's outputs count together.
         for trial, outputs in _wrong_outputs(manifest, number, judge.expected):
             passes = judge.passes(outputs)
             if passes:
@@ -51,9 +52,7 @@ def self_tested(manifest: Manifest, is_doubtful: bool = False) -> Manifest:
                 passes = judge.passes(outputs)
             if not passes:
                 caught.add(trial)
-            elif (
-                trial.position not in judge.reader.decoder.sorted_outputs
-            ):  # A list's outputs count together.
+            elif trial.position not in listed:
                 weak.append(trial)
         if is_doubtful or (judge.answer_tolerance and is_wide(judge.answer_tolerance)):
             judge = _stricter(judge, None)

@@ -10,8 +10,8 @@ from litemirror._core.settings import (
     BOOL,
     FRACTION,
     Values,
+    as_floats,
     is_number,
-    numbers_in,
     one_of,
     setting,
     settings_of,
@@ -41,10 +41,6 @@ def _number(least: float, most: float) -> Values:
     )
 
 
-def _floats(value: object) -> tuple[float, ...]:
-    return tuple(map(float, numbers_in(value)))
-
-
 _LENGTH = whole_number(2, 1 << 14)
 _BANDS = whole_number(1, 1024)
 _SIZE = _number(0, 1e6)
@@ -54,11 +50,11 @@ _GAIN = Values(
     lambda value: value if value == "max" else float(value),
 )
 _MEL_NORM = Values('True, False or "slaney"', lambda value: value in (True, False, "slaney"), bool)
-_MEAN = Values("a number, or one for each band", _floats, _floats)
+_MEAN = Values("a number, or one for each band", as_floats, as_floats)
 _STD = Values(
     "a number over 0, or one for each band",
-    lambda value: min(_floats(value), default=0) > 0,
-    _floats,
+    lambda value: min(as_floats(value), default=0) > 0,
+    as_floats,
 )
 
 

@@ -14,6 +14,7 @@ from litemirror._core.settings import (
     BOOL,
     Flag,
     Values,
+    as_floats,
     derived_setting,
     is_number,
     numbers_in,
@@ -34,10 +35,6 @@ from litemirror_signatures.errors import InvalidShapeError
 from litemirror_signatures.specs import TensorSpec
 
 
-def _as_floats(value: object) -> Numbers:
-    return tuple(map(float, numbers_in(value)))
-
-
 def _is_size(value: object) -> bool:
     numbers = numbers_in(value)
     return numbers.size == 2 and not (numbers % 1).any()
@@ -48,11 +45,11 @@ def _is_color(value: object) -> bool:
     return numbers.size in (1, 3) and all(level in range(256) for level in numbers.tolist())
 
 
-_MEAN = Values("one finite number, or one for each channel", _as_floats, _as_floats)
+_MEAN = Values("one finite number, or one for each channel", as_floats, as_floats)
 _STD = Values(
     "one finite number other than 0, or one for each channel",
-    lambda value: _as_floats(value) and all(_as_floats(value)),
-    _as_floats,
+    lambda value: as_floats(value) and all(as_floats(value)),
+    as_floats,
 )
 _SIZE = Values(
     "a width and a height in pixels, such as (224, 224)",

@@ -22,8 +22,9 @@ from litemirror.measuring.comparison.job import CandidateFailure, Comparing, Out
 from litemirror.measuring.comparison.layers import Pairing
 from litemirror.measuring.comparison.preparation import with_better_guesses
 from litemirror.measuring.comparison.report import Comparison, Difference, Export
-from litemirror.measuring.evaluation import PathLike, Scorer, annotation_files, scorer_for
+from litemirror.measuring.evaluation import PathLike, annotation_files, scorer_for
 from litemirror.measuring.evaluation.report import Evaluation
+from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import Failure, Subject, check_some_ran, data_files
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
@@ -61,7 +62,7 @@ def compare(
 ) -> Comparison:
     """Run two exports of a model, in any formats, on the same inputs.
 
-    ``data`` is a folder, a COCO file or a list of sources. Each model prepares them in its own
+    ``data`` is a folder, a labelled set or a list of sources. Each model prepares them in its own
     way, but a guess gives way to what the other knows better. ``task`` and ``options`` serve both,
     unless the candidate has its own. So one model, given twice, can be set against itself on the
     GPU. ``layers`` also compares the tensors inside two TFLite models. The other arguments are
@@ -129,7 +130,7 @@ class _Inputs:
     """Names and sources. With labels there is a scorer for each model, whose files come first."""
 
     items: Sequence[tuple[str, Any]]
-    scorers: Sequence[Scorer] = ()
+    scorers: Sequence[Scorer[Any]] = ()
     notes: tuple[str, ...] = ()
 
 

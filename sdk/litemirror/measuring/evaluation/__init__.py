@@ -19,6 +19,7 @@ from litemirror.measuring.evaluation.box_scorer import BoxScorer
 from litemirror.measuring.evaluation.class_scorer import ClassScorer
 from litemirror.measuring.evaluation.labelled_sets import read_folder, read_texts
 from litemirror.measuring.evaluation.report import Evaluation
+from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.evaluation.text_scorer import TextScorer
 from litemirror.measuring.running import Failure, Subject, check_some_ran
 from litemirror.measuring.spreading import spread
@@ -32,7 +33,6 @@ from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
 
-Scorer: TypeAlias = "ClassScorer | BoxScorer | TextScorer"
 PathLike: TypeAlias = "str | os.PathLike[str]"
 
 _FIRST_STAGE_NOTE = "these are the first stage's boxes; the second stage was not run"
@@ -124,7 +124,7 @@ def _of_best_detection(answer: Callable[[Result], Any], result: Result) -> Any:
     return answer(best or result)
 
 
-def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Scorer:
+def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Scorer[Any]:
     """The scorer for the subject's kind of answer, with the labelled set read."""
     if not isinstance(data, str | os.PathLike):
         raise InvalidOptionError(

@@ -1,7 +1,6 @@
 """Scoring a detector on annotated photos, as COCO does."""
 
 import collections
-import copy
 import operator
 from collections.abc import Iterator
 
@@ -16,6 +15,7 @@ from litemirror.measuring.evaluation.box_sets import BoxImage
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
 from litemirror.measuring.evaluation.coco_file import read_coco
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
+from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.evaluation.yolo_file import read_yolo
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.result import Result
@@ -42,7 +42,7 @@ class FoundBoxes:
         return attrs.evolve(self, rows=np.add(self.rows, (offset, 0, 0, 0, 0, 0)))
 
 
-class BoxScorer:
+class BoxScorer(Scorer[FoundBoxes]):
     """Matches each image's boxes as ``decoder`` gives them. Only the user's threshold counts."""
 
     def __init__(self, path: str, image_folder: str | None, subject: Subject) -> None:
@@ -73,12 +73,6 @@ class BoxScorer:
         self._same_as = {index: alike[0] for alike in self._classes.values() for index in alike}
         self._clear()
 
-    def fresh(self) -> "BoxScorer":
-        """Another for the same data, which has counted nothing."""
-        other = copy.copy(self)
-        other._clear()
-        return other
-
     def _clear(self) -> None:
         self._matches: dict[int, ClassMatches] = collections.defaultdict(ClassMatches)
         self._count = 0
@@ -88,7 +82,6 @@ class BoxScorer:
 
     @staticmethod
     def answer(result: Result) -> FoundBoxes:
-        """What ``add`` needs of a result."""
         detections = result.detections or ()
         rows = [
             (found.index, found.box.x, found.box.y, found.box.width, found.box.height, found.score)
@@ -98,7 +91,7 @@ class BoxScorer:
         return FoundBoxes(np.reshape(rows, (-1, 6)), result.placement.photo_size, has_more)
 
     def add(self, number: int, answer: FoundBoxes) -> float:
-        """Count the answer for ``files[number]``. Equal scores rank in the order of the calls.
+        """Equal scores rank in the order of the calls.
 
         Returns about the image's own average precision.
         """

@@ -1,6 +1,5 @@
 """Scoring a classifier on a folder that has a subfolder for each class, or on a table of texts."""
 
-import copy
 import heapq
 import math
 from collections import Counter
@@ -11,6 +10,7 @@ import attrs
 from litemirror.measuring.evaluation.class_names import listed
 from litemirror.measuring.evaluation.labelled_sets import LabelledSet
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
+from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import Subject
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.monotony import lone_answer, monotony_note
@@ -33,8 +33,8 @@ class TopClasses:
         return TopClasses(tuple(index + offset for index in self.indices), self.score)
 
 
-class ClassScorer:
-    """Counts answers as they come, so its memory does not grow with them."""
+class ClassScorer(Scorer[TopClasses]):
+    """Its memory does not grow with the answers."""
 
     def __init__(self, data: LabelledSet, subject: Subject) -> None:
         self.decoder = subject.spec.decoder
@@ -47,12 +47,6 @@ class ClassScorer:
         self._expected = [classes[name][0] for name in data.names]
         self._clear()
 
-    def fresh(self) -> "ClassScorer":
-        """Another for the same data, which has counted nothing."""
-        other = copy.copy(self)
-        other._clear()
-        return other
-
     def _clear(self) -> None:
         self._pairs: Counter[tuple[int, int | None]] = Counter()
         self._in_top_five = 0
@@ -60,7 +54,7 @@ class ClassScorer:
 
     @staticmethod
     def answer(result: Result) -> TopClasses:
-        """What ``add`` needs of a result. Of several heads, the first is scored."""
+        """Of several heads, the first is scored."""
         classes = result.classes or ()
         best = classes[:5]
         if any(found.head for found in best):
@@ -68,7 +62,6 @@ class ClassScorer:
         return TopClasses(tuple(found.index for found in best), best[0].score if best else 0.0)
 
     def add(self, number: int, answer: TopClasses) -> float:
-        """Count the answer for ``files[number]``. Returns 1 if it is right, and else 0."""
         expected = self._expected[number]
         best = [self._same_as.get(index, index) for index in answer.indices]
         self._pairs[expected, best[0] if best else None] += 1

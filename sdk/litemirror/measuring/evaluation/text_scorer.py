@@ -1,6 +1,5 @@
 """Scoring a text recognizer on a CSV file of pictures and the texts in them."""
 
-import copy
 import heapq
 import os
 import unicodedata
@@ -8,6 +7,7 @@ import unicodedata
 from litemirror.measuring.evaluation.class_scorer import MOST_MISTAKES, wilson_interval
 from litemirror.measuring.evaluation.labelled_table import read_pairs
 from litemirror.measuring.evaluation.report import Evaluation, Mistake
+from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import Subject, data_files
 from litemirror.tasks.answers.text import edit_distance
 from litemirror.tasks.result import Result
@@ -16,7 +16,7 @@ _FILE_TITLES = ("file", "filename", "path", "filepath", "image", "imagepath", "i
 _TEXT_TITLES = ("text", "label", "words", "transcription", "groundtruth", "gt")
 
 
-class TextScorer:
+class TextScorer(Scorer[str]):
     """Spaces at a text's ends do not count, nor how Unicode spells an accent. Case does."""
 
     def __init__(self, table: str, subject: Subject, images: str | None) -> None:
@@ -28,12 +28,6 @@ class TextScorer:
         self._expected = [_plain(text) for _, text in pairs]
         self._clear()
 
-    def fresh(self) -> "TextScorer":
-        """Another for the same data, which has counted nothing."""
-        other = copy.copy(self)
-        other._clear()
-        return other
-
     def _clear(self) -> None:
         self._count = self._exact = self._edits = self._characters = 0
         self._worst: list[tuple[float, int, str]] = []
@@ -43,7 +37,6 @@ class TextScorer:
         return _plain(result.text or "")
 
     def add(self, number: int, answer: str) -> float:
-        """Count the answer for ``files[number]``. Returns 1 if it is right, and else 0."""
         expected = self._expected[number]
         edits = edit_distance(expected, answer)
         self._count += 1

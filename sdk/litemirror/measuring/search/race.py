@@ -4,11 +4,12 @@ import math
 import random
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from typing import Any
 
 import attrs
 import numpy as np
 
-from litemirror.measuring.evaluation import Scorer
+from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import Failure, Subject, check_some_ran
 from litemirror.measuring.search.candidates import Candidate
 from litemirror.measuring.search.job import Trying
@@ -28,7 +29,7 @@ class Entrant:
     """A candidate, with its merit from 0 to 1 on each photo that it has been tried on."""
 
     candidate: Candidate
-    scorer: Scorer
+    scorer: Scorer[Any]
     merits: list[float] = attrs.Factory(list)
 
     def merit(self) -> float:
@@ -54,7 +55,7 @@ def run_race(
     subject: Subject,
     position: int,
     candidates: Sequence[Candidate],
-    scorer: Scorer,
+    scorer: Scorer[Any],
     executor: Executor | None,
 ) -> tuple[list[Entrant], list[Failure]]:
     """The entrants, best first, and the files that could not be used. Ties keep their order."""

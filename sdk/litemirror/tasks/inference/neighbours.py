@@ -106,9 +106,8 @@ class Neighbours:
         stem = self._path.stem.lower() if self._path else ""
         others = [name for name in sorted(self._files) if "label" in name and name[0] != "."]
         names = [f"{stem}.txt", *(name for name in others if stem in name), *_LABEL_FILES, *others]
-        yield from [name for name in dict.fromkeys(names) if name in self._files][
-            :_MOST_LABEL_FILES
-        ]
+        present = [name for name in dict.fromkeys(names) if name in self._files]
+        yield from present[:_MOST_LABEL_FILES]
         if self._config.get("id2label") or self._config.get("label_names"):
             yield _CONFIG
 

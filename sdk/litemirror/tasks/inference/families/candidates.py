@@ -47,7 +47,7 @@ class Candidates(BoxTables):
         if self._is_ultraface(scores):
             return Preparation("as for UltraFace", {"mean": 127, "std": 128})
         if count == cell_count(size, (8, 16, 32)):
-            return Preparation("as for YOLO", LETTERBOX)
+            return LETTERBOX
         if count in (3 * cell_count(size, strides) for strides in [(16, 32), (8, 16, 32)]):
             return Preparation("as for YOLOv4", {"resize": "stretch", "mean": 0, "std": 255})
         return None

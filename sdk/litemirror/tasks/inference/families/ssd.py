@@ -10,6 +10,7 @@ from litemirror.tasks.inference.draft import Draft, Preparation
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 
+TENSORFLOW_DETECTORS = Preparation("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
 _ROLES = ("output", "classes_output", "scores_output", "count_output")
 
 
@@ -38,7 +39,7 @@ class Ssd(Family):
         self.settle_scoring(scores)
 
     def preparation(self) -> Preparation:
-        return Preparation("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
+        return TENSORFLOW_DETECTORS
 
     def _roles_without_operator(self) -> tuple[int, ...]:
         """The positions of the roles, where the post-process is made of other operators."""

@@ -16,6 +16,7 @@ from litemirror.tasks.inference.families.box_tables import (
     box_and_score_outputs,
     box_format,
 )
+from litemirror.tasks.inference.families.ssd import TENSORFLOW_DETECTORS
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.tflite.detector_metadata import ENTRY_NAME, read_detector_metadata
 
@@ -67,7 +68,7 @@ class SsdAnchors(BoxTables):
             raise self.misfit(f"its settings give N = {given}")
 
     def preparation(self) -> Preparation:
-        return Preparation("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
+        return TENSORFLOW_DETECTORS
 
     def _settle_anchors(self, count: int) -> None:
         model, draft = self.model, self.draft

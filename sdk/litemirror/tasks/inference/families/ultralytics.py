@@ -7,7 +7,9 @@ from litemirror_signatures.ultralytics import Description
 DETECTING_TASKS = ("detect", "segment", "pose", "obb")
 DECODED_TASKS = (*DETECTING_TASKS, "classify", "semantic", "depth")
 
-LETTERBOX = {"resize": "pad", "pad_color": 114, "antialias": False, "mean": 0, "std": 255}
+LETTERBOX = Preparation(
+    "as for YOLO", {"resize": "pad", "pad_color": 114, "antialias": False, "mean": 0, "std": 255}
+)
 
 
 def described_preparation(description: Description) -> Preparation:
@@ -17,4 +19,4 @@ def described_preparation(description: Description) -> Preparation:
     if description.is_rt_detr:
         settings = {"resize": "stretch", "antialias": False, "mean": 0, "std": 255}
         return Preparation("as for RT-DETR", settings, Origin.FILE)
-    return Preparation("as for YOLO", LETTERBOX, Origin.FILE)
+    return Preparation(LETTERBOX.reason, LETTERBOX.settings, Origin.FILE)

@@ -23,7 +23,7 @@ from litemirror.tasks.inference.families.yolo_layouts import (
 from litemirror.tasks.spec import Origin
 
 _YOLOX = Preparation(
-    "as for YOLOX", {**LETTERBOX, "align": "top_left", "color": "bgr", "mean": 0, "std": 1}
+    "as for YOLOX", {**LETTERBOX.settings, "align": "top_left", "color": "bgr", "mean": 0, "std": 1}
 )
 
 
@@ -66,7 +66,7 @@ class Yolo(Family):
     def preparation(self) -> Preparation:
         layouts = (layout_by_trial(self.model, output) for output in self.model.of_rank(3))
         variant = self.draft.values.get("variant") or next(filter(None, layouts), [None])[0]
-        return _YOLOX if variant == "yolox" else Preparation("as for YOLO", LETTERBOX)
+        return _YOLOX if variant == "yolox" else LETTERBOX
 
     def _settle_sorting(self, values: int) -> bool:
         """Whether the rows are the best detections, which need no NMS."""

@@ -1,0 +1,42 @@
+"""What scoring classes, boxes and texts have in common."""
+
+import abc
+import copy
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from litemirror.measuring.evaluation.report import Evaluation
+from litemirror.tasks.cases import DataFile
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.result import Result
+
+_Answer = TypeVar("_Answer")
+
+
+class Scorer(abc.ABC, Generic[_Answer]):
+    """Counts the answers that ``decoder`` gives for labelled ``files``, as they come."""
+
+    decoder: Decoder
+    files: Sequence[DataFile]
+
+    def fresh(self) -> "Scorer[_Answer]":
+        """Another for the same data, which has counted nothing."""
+        other = copy.copy(self)
+        other._clear()
+        return other
+
+    @staticmethod
+    @abc.abstractmethod
+    def answer(result: Result) -> _Answer:
+        """What ``add`` needs of a result."""
+
+    @abc.abstractmethod
+    def add(self, number: int, answer: _Answer) -> float:
+        """Count the answer for ``files[number]``. Returns its merit, from 0 to 1."""
+
+    @abc.abstractmethod
+    def evaluation(self) -> Evaluation:
+        """The figures for what has been counted."""
+
+    @abc.abstractmethod
+    def _clear(self) -> None: ...
