@@ -33,10 +33,10 @@ internal fun resourceCopy(path: String): String = File.createTempFile("model", "
 }
 
 /** Such a copy mapped into memory, since a model may be larger than the heap. */
-internal fun mappedResource(path: String): ByteBuffer =
-    File(resourceCopy(path)).inputStream().use {
-        it.channel.map(FileChannel.MapMode.READ_ONLY, 0, it.channel.size())
-    }
+internal fun mappedResource(path: String): ByteBuffer {
+    val file = File(resourceCopy(path))
+    return file.inputStream().channel.use { it.map(FileChannel.MapMode.READ_ONLY, 0, it.size()) }
+}
 
 /**
  * The resources that litemirror recorded: [tensors] is the golden folder, and [cases] has the
