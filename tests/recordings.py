@@ -19,10 +19,10 @@ def write_video(path, pictures, milliseconds=None, options=None, colorspace=None
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
             if number == 0:
-                stream.width, stream.height = frame.width, frame.height
+                stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
             if colorspace:
                 frame = frame.reformat(format="yuv420p", dst_colorspace=colorspace)
-                stream.colorspace = 1
+                stream.codec_context.colorspace = 1
             frame.pts = milliseconds[number] if milliseconds else 40 * number
             frame.time_base = Fraction(1, 1000)
             container.mux(stream.encode(frame))

@@ -45,6 +45,14 @@ def test_each_frame_has_its_answer_and_its_own_time(tmp_path, name):
             assert found == [(0, "two"), (0.04, "four"), (0.2, "seven")]
 
 
+def test_tags_need_not_be_in_utf8(tmp_path):
+    path = write_video(tmp_path / "a.mp4", digits())
+    content = path.read_bytes()
+    assert b"VideoHandler" in content
+    path.write_bytes(content.replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    assert [r.classes[0].label for r in lm.Task(DIGITS).stream(path)] == ["two", "four", "seven"]
+
+
 @pytest.mark.parametrize(
     ("matrix", "upright"),
     [

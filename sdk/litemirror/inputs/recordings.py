@@ -28,6 +28,8 @@ else:
 
 _FORMATS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,aac"}
 """FFmpeg's playlists are left out, since they would open other files and the network."""
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+"""Before release 19, which lacks this argument, PyAV refuses a title that is not in UTF-8."""
 _USUAL_RATE = 30
 _MISSING_SECONDS = 0.1
 """A whole file's packets may end so long before the duration that it states."""
@@ -78,7 +80,7 @@ def _container(file: File, stream: IO[bytes] | None = None) -> Iterator[InputCon
     try:
         with (
             opened(stream or file) as content,
-            av.open(content, "r", options=_FORMATS, metadata_errors="replace") as container,
+            av.open(content, "r", options=_FORMATS, **_ANY_TAGS) as container,
         ):
             yield container
     except (av.FFmpegError, OSError, ValueError) as error:

@@ -48,9 +48,10 @@ class Movie:
         codec = self._container.default_video_codec
         stream = self._container.add_stream(codec, 30, dict(_SPEED))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = width + width % 2, height + height % 2  # As YUV needs.
-        stream.pix_fmt, stream.colorspace = "yuv420p", _BT601
-        stream.codec_context.time_base = _TICK
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width + width % 2, height + height % 2  # As YUV needs.
+        encoder.pix_fmt, encoder.colorspace = "yuv420p", _BT601
+        encoder.time_base = _TICK
         return stream
 
 
