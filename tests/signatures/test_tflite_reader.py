@@ -52,8 +52,8 @@ def test_statefulness():
 def test_a_plain_run_leaves_the_rest_unread(runtime):
     interpreter = lm.Interpreter(DIGITS, lm.InterpreterOptions(runtime=runtime))
     interpreter.run(bytes(64))
-    read = vars(interpreter.model.declaration).keys() & {"survey", "signatures", "metadata"}
-    assert read <= (set() if runtime == "litert" else {"survey", "signatures"})
+    read = vars(interpreter.model.declaration).keys() & {"survey", "_signatures", "metadata"}
+    assert read == (set() if runtime == "litert" else {"survey", "_signatures"})
 
 
 def test_a_model_is_immutable_and_pickles_whole():
