@@ -80,11 +80,10 @@ def file_of(case: NamedSources) -> str | None:
 
 
 class _Drawing(NamedTuple):
-    """A file's draft, and its name. One that is ``named_after_input`` may need an extension."""
+    """A file's draft, and the user's name for it. Without one, it is named after its input."""
 
     draft: Path
-    name: str
-    named_after_input: bool
+    name: str | None = None
 
 
 def _drawings(
@@ -93,13 +92,13 @@ def _drawings(
     if not draw:
         return [None] * len(names)
     if not is_many:
-        return [_Drawing(files.path(draw), draw, named_after_input=False)]
+        return [_Drawing(files.path(draw), draw)]
 
     def earlier_drawings() -> list[Path]:
         return [name for name in files_in(draft) if is_drawing(draw / name)]
 
     draft = files.folder(draw, earlier_drawings)
-    return [_Drawing(draft / name, name, named_after_input=True) for name in names]
+    return [_Drawing(draft / name) for name in names]
 
 
 @attrs.define
@@ -146,7 +145,7 @@ class _Job:
             if not target or self._is_stopped:
                 return contextlib.nullcontext()
             target.draft.parent.mkdir(parents=True, exist_ok=True)
-        if not target.named_after_input:
+        if target.name:
             return drawing(session, case, target.draft, target.name)
         name = drawing_name(target.draft.name, session.is_video(case))
         return drawing(session, case, target.draft.with_name(name), name)
