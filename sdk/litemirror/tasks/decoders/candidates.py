@@ -44,7 +44,7 @@ class CandidatesDecoder(Decoder):
     def decode(self, item: Item) -> tuple[Detection, ...]:
         table = item.tables[self.scores_output]
         found = best_classes(table, self.activation, self.min_score, self.background_class)
-        boxes = item.output(self.output).reshape(-1, 4)[found.rows]
+        boxes = item.tables[self.output].read(found.rows).reshape(-1, 4)
         boxes = in_pixels(boxes, self.units, item.placement)
         if self.box_format == "centers":
             boxes = corners_of(boxes)
