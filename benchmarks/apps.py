@@ -43,7 +43,7 @@ def generate_with_harness(path, language, app, suffix):
         shutil.copy(harness, tests)
 
 
-def preparation_seconds(path, language):
+def preprocessing_seconds(path, language):
     """The least time of the harness's rounds, by whether it antialiases and by its rotation."""
     with tempfile.TemporaryDirectory() as app, tempfile.TemporaryDirectory() as work:
         toolchain = TOOLCHAINS[language](work)
@@ -63,7 +63,7 @@ def main(corpus):
     print("|---|---|---|---|---|")
     for language in TOOLCHAINS:
         before = model_seconds(path)
-        rows = preparation_seconds(path, language)
+        rows = preprocessing_seconds(path, language)
         model = min(before, model_seconds(path))
         for (antialias, rotation), seconds in rows.items():
             work = f"{language.title()}, rotated by {rotation}{', antialiased' * antialias}"

@@ -17,7 +17,7 @@ from ai_edge_litert import compiled_model as litert
 import litemirror as lm
 from litemirror_signatures.tflite.flattening import with_explicit_flattening
 
-SECONDS, LEAST_RUNS = 3, 5
+SECONDS, MIN_RUNS = 3, 5
 
 
 def noise(spec):
@@ -53,7 +53,7 @@ def median_times(*callers):
     for caller in callers:
         caller()  # The first run compiles the shaders.
     deadline = time.perf_counter() + SECONDS
-    while len(times[0]) < LEAST_RUNS or time.perf_counter() < deadline:
+    while len(times[0]) < MIN_RUNS or time.perf_counter() < deadline:
         for caller, own in zip(callers, times, strict=True):
             start = time.perf_counter()
             caller()

@@ -13,7 +13,7 @@ class KernelHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         """The kernel is put among the sources, where an editable install finds it too."""
         compiling = runpy.run_path(str(Path(self.root, "native", "compiling.py")))
-        place = f"sdk/litemirror/inputs/{compiling['FILE_NAME']}"
+        place = f"sdk/litemirror/inputs/image/{compiling['FILE_NAME']}"
         try:
             compiling["compile_kernel"](Path(self.root, place))
         except (OSError, subprocess.CalledProcessError) as error:

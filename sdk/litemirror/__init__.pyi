@@ -1,8 +1,8 @@
 """The public API. ``__init__.py`` reads its exports from this list."""
 
-from litemirror._core.example_data import example_path as example_path
-from litemirror._core.export import convert_model as convert_model
-from litemirror._core.findings import Finding as Finding
+from litemirror._common.example_data import example_path as example_path
+from litemirror._common.findings import Finding as Finding
+from litemirror._mirror.export import convert_model as convert_model
 from litemirror.accessor import TensorDataAccessor as TensorDataAccessor
 from litemirror.apps.generation import GeneratedCode as GeneratedCode
 from litemirror.apps.generation import generate as generate
@@ -10,17 +10,17 @@ from litemirror.delegate import ExternalDelegate as ExternalDelegate
 from litemirror.engines.gpu_log import GpuReport as GpuReport
 from litemirror.engines.litert_packages import runtime_version as runtime_version
 from litemirror.golden.diagnosis import diagnose as diagnose
-from litemirror.golden.recording import record_golden as record_golden
-from litemirror.golden.verification import VerifyReport as VerifyReport
-from litemirror.golden.verification import verify_golden as verify_golden
-from litemirror.inputs.crops import Crop as Crop
-from litemirror.inputs.frames import CameraFrame as CameraFrame
-from litemirror.inputs.placement import Placement as Placement
-from litemirror.inputs.recipes import ImageRecipe as ImageRecipe
-from litemirror.inputs.recipes import PreparedInput as PreparedInput
-from litemirror.inputs.recipes import Recipe as Recipe
-from litemirror.inputs.recipes import SoundRecipe as SoundRecipe
-from litemirror.inputs.recipes import TextRecipe as TextRecipe
+from litemirror.golden.judging.verification import VerifyReport as VerifyReport
+from litemirror.golden.judging.verification import verify_golden as verify_golden
+from litemirror.golden.recording.record import record_golden as record_golden
+from litemirror.inputs.image.crops import Crop as Crop
+from litemirror.inputs.image.frames import CameraFrame as CameraFrame
+from litemirror.inputs.image.placement import Placement as Placement
+from litemirror.inputs.kinds import ImageRecipe as ImageRecipe
+from litemirror.inputs.kinds import PreparedInput as PreparedInput
+from litemirror.inputs.kinds import Recipe as Recipe
+from litemirror.inputs.kinds import SoundRecipe as SoundRecipe
+from litemirror.inputs.kinds import TextRecipe as TextRecipe
 from litemirror.inspection.compatibility import CheckReport as CheckReport
 from litemirror.inspection.compatibility import check as check
 from litemirror.inspection.description import BundleDescription as BundleDescription

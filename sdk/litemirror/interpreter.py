@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
-from litemirror._core.formats import FORMATS
-from litemirror._core.graph import Graph, Shared
-from litemirror._core.graph_accessor import GraphAccessor, quoted
-from litemirror._core.platforms import PLATFORMS
-from litemirror._core.setup_checks import check_setup, checked_delegates, checked_gpu
-from litemirror._core.threads import thread_count
+from litemirror._common.threads import thread_count
+from litemirror._mirror.formats import FORMATS
+from litemirror._mirror.graph import Graph, Shared
+from litemirror._mirror.graph_accessor import GraphAccessor, quoted
+from litemirror._mirror.platforms import PLATFORMS
+from litemirror._mirror.setup_checks import check_setup, checked_delegates, checked_gpu
 from litemirror.delegate import ExternalDelegate
 from litemirror.engines import Engine, open_engine
 from litemirror.model import Model, ModelSource

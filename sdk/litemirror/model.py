@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import attrs
 
-from litemirror._core.formats import read_model
-from litemirror._core.read_files import note_input
+from litemirror._common.read_files import note_input
+from litemirror._mirror.formats import read_model
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.errors import InvalidOptionError, UnknownSignatureError
 from litemirror_signatures.specs import Operator, Signature, TensorSpec, format_tensor

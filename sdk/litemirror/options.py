@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._core.platforms import PLATFORMS
+from litemirror._mirror.platforms import PLATFORMS
 from litemirror.engines import ACCELERATORS, PRECISIONS, RUNTIMES, Delegate, Settings
 from litemirror_signatures.errors import InvalidOptionError
 

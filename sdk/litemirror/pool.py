@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import attrs
 import numpy as np
 
-from litemirror._core.threads import usable_cores
+from litemirror._common.threads import usable_cores
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions, checked_options

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from litemirror._core.graph import Graph, Keyed
-from litemirror._core.graph_accessor import GraphAccessor, quoted
-from litemirror._core.slot import Slot
+from litemirror._mirror.graph import Graph, Keyed
+from litemirror._mirror.graph_accessor import GraphAccessor, quoted
+from litemirror._mirror.slot import Slot
 from litemirror.tensor import Tensor, TensorKind
 from litemirror_signatures.errors import (
     InvalidInputCountError,

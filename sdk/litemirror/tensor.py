@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from litemirror._core.values import from_floats, to_floats
+from litemirror._mirror.values import from_floats, to_floats
 from litemirror.accessor import TensorDataAccessor
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidShapeError, LiteMirrorError, TensorError

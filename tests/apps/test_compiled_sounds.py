@@ -15,7 +15,7 @@ import text_models
 from apps.samples import Sample
 from apps.sound_samples import KEYWORD_TASK, TEXTS, built_samples, random_texts, with_unsigned_ends
 from apps.test_compiled import LANGUAGES, find_toolchain, make_wrong, read_failures
-from litemirror.apps.expressions import percent_encoded
+from litemirror._common.expressions import percent_encoded
 
 hub = pytest.importorskip("huggingface_hub")
 tokenizers = pytest.importorskip("tokenizers")

@@ -8,7 +8,7 @@ from numpy import float32
 
 import litemirror as lm
 import models
-from litemirror._core import threads
+from litemirror._common import threads
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from PIL import Image
 import litemirror as lm
 import models
 from inputs import plain_pixels as plain
-from litemirror.inputs import crops, pictures, resizing
-from litemirror.inputs.placement import Placement
+from litemirror.inputs.image import crops, pictures, resizing
+from litemirror.inputs.image.placement import Placement
 
 RGB = lm.Model.load(models.identity("uint8", (1, -1, -1, 3)))
 GREY = lm.Model.load(models.identity("uint8", (1, -1, -1, 1)))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import litemirror as lm
 from inputs.makers.record import RATE, chirp
-from litemirror.inputs.features.settings import PADDINGS, STYLES
+from litemirror.inputs.audio.features.settings import PADDINGS, STYLES
 from models import identity
 
 pytestmark = pytest.mark.filterwarnings("error::litemirror.AssumedInputWarning")

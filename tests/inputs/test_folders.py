@@ -6,8 +6,8 @@ import pytest
 
 import litemirror as lm
 import models
-from litemirror._core.graph_info import GraphInfo
-from litemirror.inputs.folders import list_files
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.files.folders import list_files
 from litemirror.tasks.cases import pair_inputs
 
 TWO_INPUTS = GraphInfo(lm.Model.load(models.add()))

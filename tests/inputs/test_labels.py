@@ -6,7 +6,7 @@ import random
 import pytest
 
 import litemirror as lm
-from litemirror.inputs.labels import MAX_LABEL_BYTES, labels_for_classes, read_labels
+from litemirror.inputs.files.labels import MAX_LABEL_BYTES, labels_for_classes, read_labels
 
 ANIMALS = ("cat", "dog", "tench, Tinca tinca")
 FORMS = [

@@ -16,7 +16,7 @@ from PIL import Image
 import litemirror as lm
 from apps.random_frames import random_case
 from inputs import kernel_replay
-from litemirror.inputs import native
+from litemirror.inputs.image import native
 from support import ROOT, cli
 
 COMPILING = runpy.run_path(str(ROOT / "native" / "compiling.py"))

@@ -6,8 +6,8 @@ import random
 import pytest
 
 import litemirror as lm
-from litemirror.inputs import patterns
-from litemirror.inputs.patterns import split_words
+from litemirror.inputs.text import patterns
+from litemirror.inputs.text.patterns import split_words
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import litemirror as lm
 import models
-from litemirror._core.graph_info import GraphInfo
-from litemirror.tasks.inference.inputs import plan
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.tasks.inference.inputs.planning import plan
 
 pytestmark = pytest.mark.filterwarnings("error::litemirror.AssumedInputWarning")
 

@@ -12,8 +12,8 @@ import pytest
 import litemirror as lm
 import models
 import text_models
-from litemirror._core.graph_info import GraphInfo
-from litemirror.tasks.inference.texts import share_text_keywords
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.tasks.inference.inputs.text import share_text_keywords
 from support import saved
 
 pytestmark = pytest.mark.filterwarnings("error::litemirror.AssumedInputWarning")

@@ -13,7 +13,7 @@ from PIL import Image
 import litemirror as lm
 import models
 from dumping import record, recorded, verify
-from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror.inputs.kinds import INPUT_SETTINGS
 from litemirror.tasks.decoders import DECODERS
 from measured_models import DIGIT_SET, FLOAT_DIGITS, fixed_yolo, write_coco
 from support import (

@@ -5,15 +5,15 @@ from typing import Any
 
 import attrs
 
-from litemirror._core import bindings
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.settings import settings_of
+from litemirror._common.expressions import Member, camel_case
+from litemirror._common.settings import settings_of
+from litemirror._mirror import bindings
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.cases import has_state
-from litemirror.apps.expressions import Member, camel_case
 from litemirror.apps.languages import Language, Layout
 from litemirror.apps.names import engine_class, parameter_names
 from litemirror.apps.refusals import check_recipe
-from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
+from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe, TextRecipe
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import Answer, Thresholds
@@ -168,7 +168,7 @@ class App:
 
     @property
     def has_windows(self) -> bool:
-        """Whether it takes a sound in windows of a known length."""
+        """Whether it takes audio in windows of a known length."""
         recipe = self.parameters[0].recipe
         return isinstance(recipe, SoundRecipe) and recipe.has_windows(None)
 

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.values import to_floats
-from litemirror.inputs.crops import Crop
-from litemirror.inputs.frames import CameraFrame
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.values import to_floats
+from litemirror.inputs.image.crops import Crop
+from litemirror.inputs.image.frames import CameraFrame
+from litemirror.inputs.kinds import ImageRecipe, PreparedInput, Recipe, SoundRecipe, TextRecipe
 from litemirror.inputs.layouts import waveform_layout
-from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe, TextRecipe
-from litemirror.inputs.texts import read_text
+from litemirror.inputs.text.tokens import read_text
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.data_type import DataType
@@ -90,7 +90,7 @@ def nv12_frame(photo: Image.Image) -> tuple[bytes, CameraFrame, tuple[int, int]]
 
 
 def _with_rate(recipe: Recipe | None) -> Recipe | None:
-    """Without a rate, nothing says that an input is a sound, and it takes plain values."""
+    """Without a rate, nothing says that an input is audio, and it takes plain values."""
     return None if isinstance(recipe, SoundRecipe) and not recipe.sample_rate else recipe
 
 

@@ -6,14 +6,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._core.assumptions import Assumption
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.settings import Values, settings_of
+from litemirror._common.assumptions import Assumption
+from litemirror._common.expressions import Call, Code, Expression, Float32, Member, pascal_case
+from litemirror._common.settings import Values, settings_of
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.app import App, Parameter
-from litemirror.apps.expressions import Call, Code, Expression, Float32, Member, pascal_case
 from litemirror.apps.patterns import portable_pattern
 from litemirror.apps.sounds import sound_input
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders.anchors import ANCHORS
 from litemirror.tasks.decoders.base import LABELS, Decoder

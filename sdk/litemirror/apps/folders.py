@@ -12,7 +12,7 @@ from pathlib import Path
 
 import attrs
 
-from litemirror._core.files import json_bytes, writing
+from litemirror._common.files import json_bytes, writing
 from litemirror.apps.languages import Layout
 from litemirror_signatures.errors import FileError
 

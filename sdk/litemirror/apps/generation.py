@@ -7,12 +7,12 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.assumptions import warn_of
-from litemirror._core.bindings import COMPILED_MODEL, INTERPRETER, check_binding
-from litemirror._core.bundles import load_task_model
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.read_files import guarding_inputs
-from litemirror._core.reports import Report, table
+from litemirror._common.assumptions import warn_of
+from litemirror._common.read_files import guarding_inputs
+from litemirror._common.reports import Report, table
+from litemirror._mirror.bindings import COMPILED_MODEL, INTERPRETER, check_binding
+from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.apps.app import App, engine_options, output_shapes, plan_parameters
 from litemirror.apps.cases import Sources, read_sources, recipes_for
 from litemirror.apps.folders import AppFolder

@@ -11,8 +11,7 @@ import attrs
 import jinja2
 import numpy as np
 
-from litemirror._core.reports import printable
-from litemirror.apps.expressions import (
+from litemirror._common.expressions import (
     Call,
     Code,
     Expression,
@@ -21,6 +20,7 @@ from litemirror.apps.expressions import (
     camel_case,
     percent_encoded,
 )
+from litemirror._common.reports import printable
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 

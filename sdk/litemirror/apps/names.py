@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror.apps.expressions import camel_case, pascal_case
+from litemirror._common.expressions import camel_case, pascal_case
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.languages import Language
 from litemirror_signatures.errors import InvalidOptionError
 

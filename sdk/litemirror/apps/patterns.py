@@ -7,7 +7,7 @@ import sys
 
 import regex
 
-from litemirror.inputs.patterns import compile_pattern
+from litemirror.inputs.text.patterns import compile_pattern
 from litemirror_signatures.errors import InvalidOptionError
 
 _WORD = "[0-9A-Z_a-z]"

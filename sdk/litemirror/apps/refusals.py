@@ -1,9 +1,9 @@
 """The refusal of models and recipes for which no code can be generated, each with its way out."""
 
-from litemirror._core import bindings
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror import bindings
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.languages import Language
-from litemirror.inputs.recipes import ImageRecipe, Recipe, TextRecipe
+from litemirror.inputs.kinds import ImageRecipe, Recipe, TextRecipe
 from litemirror.model import Model
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError

@@ -1,12 +1,12 @@
-"""A sound's recipe as the call that makes its input in generated code."""
+"""The audio's recipe as the call that makes its input in generated code."""
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror._core.settings import settings_of
-from litemirror.apps.expressions import Call, Expression, Member, pascal_case
-from litemirror.inputs.features.settings import Features
-from litemirror.inputs.features.shapes import tensor_shape
+from litemirror._common.expressions import Call, Expression, Member, pascal_case
+from litemirror._common.settings import settings_of
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.audio.features.settings import Features
+from litemirror.inputs.audio.features.shapes import tensor_shape
+from litemirror.inputs.kinds import SoundRecipe
 from litemirror.inputs.layouts import waveform_layout
-from litemirror.inputs.recipes import SoundRecipe
 from litemirror_signatures.specs import Shape
 
 
@@ -29,7 +29,7 @@ def sound_input(recipe: SoundRecipe, tensor: TensorInfo) -> Call:
 
 
 def _feature_shape(features: Features, samples: int | None, tensor: TensorInfo) -> Shape:
-    """With -1 for the axis, if any, that follows the sound's length."""
+    """With -1 for the axis, if any, that follows the audio's length."""
     long = 2 * features.span + 10 * features.hop_length
     one, other = (tensor_shape(features, samples or n, tensor.shape) for n in (long, 2 * long))
     if one and other:

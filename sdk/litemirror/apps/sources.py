@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from litemirror._common.expressions import Call, Code, Expression
 from litemirror.apps.app import App
 from litemirror.apps.constants import Constants
-from litemirror.apps.expressions import Call, Code, Expression
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.tasks.answers.landmarks import Landmarks
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError

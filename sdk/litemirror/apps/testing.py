@@ -8,15 +8,15 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from litemirror._common.expressions import Call, Code, Expression, percent_encoded
 from litemirror.apps.app import App, Parameter
 from litemirror.apps.cases import Source, Sources, nv12_frame
-from litemirror.apps.expressions import Call, Code, Expression, percent_encoded
 from litemirror.apps.sources import run_call
 from litemirror.apps.tolerances import tolerances
-from litemirror.golden.manifest import Manifest, StoredCase
-from litemirror.golden.recording import record_golden
-from litemirror.inputs.placement import Placement
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror.golden.recording.record import record_golden
+from litemirror.golden.stored.manifest import Manifest, StoredCase
+from litemirror.inputs.image.placement import Placement
+from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import TestRow
 from litemirror.tasks.result import Result
@@ -174,7 +174,7 @@ def _line(row: TestRow) -> str:
 
 
 def _pixel_runs(plane: NDArray[Any]) -> bytes:
-    """A mask or a picture as pairs of int32: a number of pixels, and their value."""
+    """A mask or an image as pairs of int32: a number of pixels, and their value."""
     values = plane.ravel()
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     counts = np.diff(starts, append=len(values))

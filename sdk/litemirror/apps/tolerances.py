@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import attrs
 
 from litemirror.apps.app import App
-from litemirror.golden.manifest import StoredCase
-from litemirror.golden.tolerances import Rule
+from litemirror.golden.stored.manifest import StoredCase
+from litemirror.golden.stored.tolerances import Rule
 from litemirror.tasks.answers.detections import near_suppression, score_threshold
 from litemirror.tasks.answers.embedding import Embedding
 from litemirror.tasks.answers.gaps import Tolerance

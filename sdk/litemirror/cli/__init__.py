@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from litemirror import LiteMirrorError, __version__
-from litemirror._core.drafts import discard_drafts
+from litemirror._common.drafts import discard_drafts
 from litemirror.cli._terminal import complain, fail, prepare_process, print_document
 
 _STEPS = {
@@ -44,7 +44,7 @@ def _command(name: str) -> click.Command:
 
 def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
     if is_asked:
-        from litemirror.inputs import native  # It is slow to import.
+        from litemirror.inputs.image import native  # It is slow to import.
 
         click.echo(f"litemirror, version {__version__}\nPictures: {native.description()}")
         context.exit()

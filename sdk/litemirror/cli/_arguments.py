@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 import litemirror as lm
-from litemirror._core.bindings import BINDINGS, INTERPRETER
-from litemirror._core.bundles import load_task_model
-from litemirror._core.formats import FORMATS
-from litemirror._core.platforms import PLATFORMS
+from litemirror._mirror.bindings import BINDINGS, INTERPRETER
+from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.formats import FORMATS
+from litemirror._mirror.platforms import PLATFORMS
 from litemirror.engines import ACCELERATORS, PRECISIONS, RUNTIMES
 
 Command = Callable[..., int]

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import litemirror as lm
-from litemirror._core.graph_info import GraphInfo
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.measuring.plots import check_destination
 from litemirror.tasks.cases import pair_inputs
@@ -38,7 +38,7 @@ timed_inputs = _arguments.together(
     click.argument("inputs", nargs=-1, metavar="[[NAME=]INPUT]..."),
     _arguments.signature,
     runs,
-    _tasks.preparation,
+    _tasks.preprocessing,
     _arguments.engine(_arguments.threads, _arguments.platform, _arguments.runtime),
 )
 dask = click.option(
@@ -75,7 +75,7 @@ def first_case(model: lm.Model, inputs: Sequence[str], signature: str | None) ->
 def show(
     report: lm.Evaluation | lm.Comparison | lm.Profile, as_json: bool, picture: str | None
 ) -> int:
-    """Print first, so that a picture which cannot be written loses no measurement."""
+    """Print first, so that an image which cannot be written loses no measurement."""
     status = _terminal.show(report, as_json)
     if picture is not None:
         report.plot(picture)

@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 
-from litemirror._core.drafts import discard_drafts
+from litemirror._common.drafts import discard_drafts
 
 _ENDINGS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 

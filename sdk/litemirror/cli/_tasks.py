@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.settings import Flag, Setting
+from litemirror._common.settings import Flag, Setting
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.cli._arguments import Command, Decorator, resolve, signature, together
-from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror.inputs.kinds import INPUT_SETTINGS
 from litemirror.model import Model
 from litemirror.tasks.cases import CaseReader, DataFile, NamedSources, pair_inputs
 from litemirror.tasks.decoders import DECODERS
@@ -42,7 +42,7 @@ def _flags(settings: Mapping[str, Setting]) -> Decorator:
     return together(*(_option(name, own.flag) for name, own in settings.items() if own.flag))
 
 
-preparation = _flags(INPUT_SETTINGS)
+preprocessing = _flags(INPUT_SETTINGS)
 settings = together(
     click.option(
         "--task", metavar="FILE", help="A task file, which says how the model is fed and read."
@@ -52,7 +52,7 @@ settings = together(
         "--decoder", metavar="KIND", help=f"How the outputs are read: {', '.join(DECODERS)}."
     ),
     _flags(decoder_keywords()),
-    preparation,
+    preprocessing,
 )
 
 

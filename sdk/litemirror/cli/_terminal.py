@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 from litemirror import AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning
-from litemirror._core.read_files import guarding_inputs
-from litemirror._core.reports import Report, json_data, printable
+from litemirror._common.read_files import guarding_inputs
+from litemirror._common.reports import Report, json_data, printable
 from litemirror.cli import _signals
 
 _DESTINATIONS = ("output", "destination", "draw", "picture", "plot")

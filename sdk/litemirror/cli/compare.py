@@ -8,9 +8,9 @@ import attrs
 import click
 
 import litemirror as lm
-from litemirror._core.bundles import load_task_model
+from litemirror._mirror.bundles import load_task_model
 from litemirror.cli import _arguments, _measuring, _tasks, _terminal
-from litemirror.inputs.folders import list_files
+from litemirror.inputs.files.folders import list_files
 
 
 @_terminal.command

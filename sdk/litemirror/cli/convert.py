@@ -6,7 +6,7 @@ import attrs
 import click
 
 import litemirror as lm
-from litemirror._core.reports import Report
+from litemirror._common.reports import Report
 from litemirror.cli import _arguments, _terminal
 
 

@@ -8,7 +8,7 @@ import click
 import litemirror as lm
 from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.engines import PRECISIONS
-from litemirror.golden.manifest import Manifest
+from litemirror.golden.stored.manifest import Manifest
 
 
 @_terminal.command

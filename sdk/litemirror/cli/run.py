@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 import click
 
 import litemirror as lm
-from litemirror._core.assumptions import warn
+from litemirror._common.assumptions import warn
 from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.tasks.cases import NamedSources
-from litemirror.tasks.drawings import MOVIE_SUFFIXES, PICTURE_SUFFIXES
 from litemirror.tasks.monotony import lone_answer, monotony_note
-from litemirror.tasks.run_report import RunReport, RunsReport, View
-from litemirror.tasks.runs import run_cases
+from litemirror.tasks.running.drawings import MOVIE_SUFFIXES, PICTURE_SUFFIXES
+from litemirror.tasks.running.report import RunReport, RunsReport, View
+from litemirror.tasks.running.runs import run_cases
 
 
 @_terminal.command
@@ -49,7 +49,7 @@ def command(
     """Run MODEL on photos, videos, sounds, texts, .npy or raw .bin files.
 
     Inputs are prepared and outputs decoded as the model's task says: labels, boxes, keypoints, a
-    mask, a picture or an embedding. A video gets an answer for each frame, and a sound for each
+    mask, an image or an embedding. A video gets an answer for each frame, and audio for each
     window. Given a folder or several files for one input, it runs them all and reports bad files
     without stopping.
 

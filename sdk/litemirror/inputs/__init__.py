@@ -1,1 +1,1 @@
-"""A photo, a camera frame, a sound, a text or an array becomes the tensor that an input takes."""
+"""A photo, a camera frame, audio, a text or an array becomes the tensor that an input takes."""

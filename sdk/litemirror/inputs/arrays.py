@@ -7,11 +7,11 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.assumptions import Assumption
-from litemirror._core.graph_info import TensorInfo
-from litemirror._core.slot import Slot
-from litemirror._core.values import from_floats, from_numbers, to_array
-from litemirror.inputs.files import File, is_file, name_of, opened, path_of, suffix_of
+from litemirror._common.assumptions import Assumption
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror._mirror.slot import Slot
+from litemirror._mirror.values import from_floats, from_numbers, to_array
+from litemirror.inputs.files.sources import File, is_file, name_of, opened, path_of, suffix_of
 from litemirror.options import InterpreterOptions
 from litemirror_signatures.errors import FileError, InvalidShapeError
 from litemirror_signatures.packing import unpack

@@ -1,4 +1,4 @@
-"""Where a tensor keeps a picture's rows, columns and channels, or a sound's time and channels."""
+"""Where a tensor keeps an image's rows, columns and channels, or the audio's time and channels."""
 
 import math
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._mirror.graph_info import TensorInfo
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidShapeError
 
 COLORS = {1: "grayscale", 3: "rgb", 4: "rgba"}
 """By the number of channels."""
 
-_MOST_CHANNELS = 8
+_MAX_CHANNELS = 8
 
 
 def layout_of(shape: Sequence[int]) -> str | None:
@@ -32,7 +32,7 @@ def layout_of(shape: Sequence[int]) -> str | None:
 
 
 def image_layout(tensor: TensorInfo) -> str | None:
-    """The layout of an input that can take a picture, and None for any other."""
+    """The layout of an input that can take an image, and None for any other."""
     if tensor.metadata.audio or not (tensor.data_type.is_float or tensor.data_type.is_integer):
         return None
     if tensor.name == "pixel_values" and tensor.shape == (-1,) * 4:  # As Hugging Face exports it.
@@ -61,7 +61,7 @@ def as_picture(array: NDArray[Any], layout: str) -> NDArray[Any]:
 
 @attrs.frozen
 class WaveformLayout:
-    """Where a tensor keeps a sound. Its ``shape`` has -1 for a time axis of any length.
+    """Where a tensor keeps audio. Its ``shape`` has -1 for a time axis of any length.
 
     ``interleaved`` counts the channels that take turns along the time axis itself.
     """
@@ -84,12 +84,12 @@ class WaveformLayout:
 def waveform_layout(tensor: TensorInfo) -> WaveformLayout:
     """One long axis is time, and the short ones are the channels."""
     shape = list(tensor.shape)
-    if len(shape) > 1 and shape[0] < 0 and not 0 < max(shape[1:]) <= _MOST_CHANNELS:
+    if len(shape) > 1 and shape[0] < 0 and not 0 < max(shape[1:]) <= _MAX_CHANNELS:
         shape[0] = 1  # A dynamic batch.
     if shape.count(-1) > 1:
         shape[shape.index(-1)] = 1
-    long = [axis for axis, size in enumerate(shape) if not 0 < size <= _MOST_CHANNELS]
-    channels = math.prod(size for size in shape if 0 < size <= _MOST_CHANNELS)
+    long = [axis for axis, size in enumerate(shape) if not 0 < size <= _MAX_CHANNELS]
+    channels = math.prod(size for size in shape if 0 < size <= _MAX_CHANNELS)
     audio = tensor.metadata.audio
     interleaved = audio.channels if audio and audio.channels and channels == 1 else 1
     is_real = tensor.data_type.is_float or tensor.spec.quantization_parameters
@@ -99,7 +99,7 @@ def waveform_layout(tensor: TensorInfo) -> WaveformLayout:
         or 0 in shape
         or not holds_samples
         or tensor.metadata.image
-        or channels * interleaved > _MOST_CHANNELS
+        or channels * interleaved > _MAX_CHANNELS
         or max(shape[long[0]], 0) % interleaved
     ):
         raise InvalidShapeError(

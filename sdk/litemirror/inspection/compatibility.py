@@ -6,11 +6,11 @@ from typing import Any
 
 import attrs
 
-from litemirror._core import bindings
-from litemirror._core.bundles import load_task_model
-from litemirror._core.findings import Finding
-from litemirror._core.platforms import Platform
-from litemirror._core.reports import Report, json_fields
+from litemirror._common.findings import Finding
+from litemirror._common.reports import Report, json_fields
+from litemirror._mirror import bindings
+from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.platforms import Platform
 from litemirror.engines.gpu_log import GpuReport
 from litemirror.inspection import gpu_check
 from litemirror.interpreter import Interpreter

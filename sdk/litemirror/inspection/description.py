@@ -6,9 +6,9 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.bundles import stage_names
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.reports import Report, json_fields, table
+from litemirror._common.reports import Report, json_fields, table
+from litemirror._mirror.bundles import stage_names
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inspection.metadata_text import metadata_rows, one_line
 from litemirror.inspection.roles import allocated_spec, role
 from litemirror.model import Model, ModelSource

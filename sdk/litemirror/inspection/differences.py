@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.reports import Report, format_numbers
+from litemirror._common.reports import Report, format_numbers
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inspection.compatibility import check
 from litemirror.inspection.metadata_text import fields_in_words
 from litemirror.inspection.pairing import pair_tensors, tensors_of

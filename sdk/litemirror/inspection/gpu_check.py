@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.engines.gpu_log import GpuReport, RefusedOperator, operator_count
 from litemirror.engines.isolated import IsolatedEngine
 from litemirror.options import InterpreterOptions, engine_settings

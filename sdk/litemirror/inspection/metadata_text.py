@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from litemirror._core.reports import format_numbers, json_fields
+from litemirror._common.reports import format_numbers, json_fields
 from litemirror_signatures.metadata import Metadata, TensorMetadata
 
 Row = tuple[str, str]

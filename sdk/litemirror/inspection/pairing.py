@@ -4,7 +4,7 @@ import collections
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inspection.roles import role
 from litemirror.tensor import TensorKind
 

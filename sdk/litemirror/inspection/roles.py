@@ -2,7 +2,7 @@
 
 import attrs
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.tensor import TensorKind
 from litemirror_signatures.specs import TensorSpec
 

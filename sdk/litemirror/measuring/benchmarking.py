@@ -9,9 +9,9 @@ from typing import Any
 import attrs
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.reports import Report, json_fields, table
-from litemirror._core.threads import usable_cores
+from litemirror._common.reports import Report, json_fields, table
+from litemirror._common.threads import usable_cores
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.interpreter import Interpreter
 from litemirror.measuring.timing import Timing, input_arrays, time_graph
 from litemirror.model import Model, ModelSource
@@ -21,7 +21,7 @@ from litemirror_signatures.errors import LiteMirrorError
 
 
 @attrs.frozen
-class Trial:
+class SweepResult:
     """One setting of a sweep, with its ``timing`` or the ``error`` that it ended in."""
 
     options: InterpreterOptions
@@ -41,7 +41,7 @@ class Benchmark(Report, Timing):
     """
 
     peak_memory_bytes: int | None
-    sweep: tuple[Trial, ...] = ()
+    sweep: tuple[SweepResult, ...] = ()
 
     @property
     def best(self) -> InterpreterOptions | None:
@@ -89,7 +89,7 @@ def benchmark(
     signature: str | None = None,
     runs: int | None = None,
     sweep: bool = False,
-    **preparation: Any,
+    **preprocessing: Any,
 ) -> Benchmark:
     """Time a model for ``runs`` inferences, or for about a second.
 
@@ -103,7 +103,7 @@ def benchmark(
     """
     graph = GraphInfo(Model.load(model), signature)
     options = options or InterpreterOptions()
-    arrays = input_arrays(graph, inputs, options, preparation)
+    arrays = input_arrays(graph, inputs, options, preprocessing)
     Interpreter(graph.model, options).close()  # Importing the engine is not load time.
     timing = time_graph(graph, options, arrays, runs)
     peak_memory = None if options.isolated else _peak_memory()
@@ -115,7 +115,7 @@ def benchmark(
 
 def _sweep(
     graph: GraphInfo, options: InterpreterOptions, arrays: Sequence[NDArray[Any]], runs: int | None
-) -> Iterator[Trial]:
+) -> Iterator[SweepResult]:
     """A trial for each optimized kernel set, on all cores and on each power of two below."""
     cores = usable_cores()
     counts = sorted({cores, *(1 << power for power in range(cores.bit_length()))})
@@ -128,9 +128,9 @@ def _sweep(
                 options, num_threads=threads, use_xnnpack=xnnpack, use_reference_kernels=False
             )
             try:
-                yield Trial(tried, time_graph(graph, tried, arrays, runs))
+                yield SweepResult(tried, time_graph(graph, tried, arrays, runs))
             except LiteMirrorError as error:
-                yield Trial(tried, error=str(error))
+                yield SweepResult(tried, error=str(error))
 
 
 def _json(timing: Timing) -> dict[str, Any]:
@@ -170,6 +170,6 @@ def _keywords(options: InterpreterOptions) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in _swept(options).items())
 
 
-def _sweep_row(trial: Trial) -> tuple[str, str | None]:
+def _sweep_row(trial: SweepResult) -> tuple[str, str | None]:
     outcome = f"{trial.timing.median_ms:.4g} ms" if trial.timing else trial.error
     return _keywords(trial.options), outcome

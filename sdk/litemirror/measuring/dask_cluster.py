@@ -11,7 +11,7 @@ import attrs
 import distributed
 from distributed.comm.core import CommClosedError
 
-from litemirror._core.assumptions import Assumption
+from litemirror._common.assumptions import Assumption
 from litemirror.measuring.running import Failure
 from litemirror.measuring.workers import Job, Workers
 from litemirror_signatures.errors import EngineCrashedError, FileError, InvalidOptionError

@@ -1,4 +1,4 @@
-"""What the reports' pictures share. They are drawn with matplotlib, without a window."""
+"""What the reports' images share. They are drawn with matplotlib, without a window."""
 
 import contextlib
 import io
@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from litemirror._core.files import write_file
-from litemirror._core.reports import printable
+from litemirror._common.files import write_file
+from litemirror._common.reports import printable
 from litemirror_signatures.errors import FileError
 from litemirror_signatures.extras import require
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 BLUE, RED, GREY = "#2b6cb0", "#d9480f", "#868e96"
-MOST_ROWS = 25
+MAX_ROWS = 25
 _LONGEST_NAME = 24
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.reports import Report, table
+from litemirror._common.reports import Report, table
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.engines.operator_timing import Step, StepTimer
 from litemirror.measuring import dataflow
-from litemirror.measuring.plots import BLUE, MOST_ROWS, RED, named_bars, saved_figure, short
+from litemirror.measuring.plots import BLUE, MAX_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.timing import input_arrays, time_graph
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions, engine_settings
@@ -20,7 +20,7 @@ from litemirror_signatures.specs import format_tensor
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 _SECONDS_A_PASS = 0.5
-_MOST_RUNS = 1000
+_MAX_RUNS = 1000
 _SLOWEST_SHOWN = 10
 
 
@@ -116,7 +116,7 @@ def profile(
     inputs: Sequence[InputSource] = (),
     signature: str | None = None,
     runs: int | None = None,
-    **preparation: Any,
+    **preprocessing: Any,
 ) -> Profile:
     """The median time of each operator of a TFLite model. The arguments are ``benchmark``'s.
 
@@ -131,13 +131,13 @@ def profile(
     graph = GraphInfo(Model.load(model), signature)
     declaration = dataflow.tflite_declaration(graph.model, "timing single operators")
     options = options or InterpreterOptions()
-    arrays = input_arrays(graph, inputs, options, preparation)
+    arrays = input_arrays(graph, inputs, options, preprocessing)
     plain = time_graph(graph, options, arrays, runs, _SECONDS_A_PASS)
     settings = engine_settings(options, plain.threads)
 
     def time_steps(fused: bool) -> list[Step]:
         timer = StepTimer(declaration, graph.graph_index, settings, fused=fused)
-        return timer.time_steps(arrays, runs or min(plain.runs, _MOST_RUNS))
+        return timer.time_steps(arrays, runs or min(plain.runs, _MAX_RUNS))
 
     steps = time_steps(fused=True)
     partitions = [step for step in steps if step.delegated]
@@ -219,7 +219,7 @@ def _ms(seconds: float) -> str:
 
 def _plot_operator_times(path: str | os.PathLike[str], report: Profile) -> None:
     """A bar for each operator in the graph's order, and below it the totals by type."""
-    types = report.types[:MOST_ROWS]
+    types = report.types[:MAX_ROWS]
     heights = (3.5, 0.8 + 0.22 * len(types))
     with saved_figure(path, 10, sum(heights)) as figure:
         top, bottom = (part.subplots() for part in figure.subfigures(2, height_ratios=heights))

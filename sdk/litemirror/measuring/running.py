@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.read_files import note_input
+from litemirror._common.read_files import note_input
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cases import DataFile
@@ -37,7 +37,7 @@ class Failure:
 
 
 @attrs.frozen
-class Subject:
+class MeasuredModel:
     """A model as it is measured. It pickles."""
 
     model: Model

@@ -10,14 +10,14 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from litemirror._core.progress import with_progress
-from litemirror._core.threads import usable_cores
+from litemirror._common.progress import with_progress
+from litemirror._common.threads import usable_cores
 from litemirror.measuring.workers import Job, Workers
 from litemirror_signatures.errors import EngineCrashedError, InvalidOptionError
 
 _Outcome = TypeVar("_Outcome")
 
-_LEAST_BATCHES = 128
+_MIN_BATCHES = 128
 """So many that no worker is left alone with a long last batch."""
 
 _LARGEST_BATCH = 32
@@ -48,7 +48,7 @@ def spread(
 def _outcomes(
     job: Job[_Outcome], items: Sequence[Any], executor: Executor | None
 ) -> Iterator[_Outcome]:
-    size = min(1 + len(items) // _LEAST_BATCHES, _LARGEST_BATCH)
+    size = min(1 + len(items) // _MIN_BATCHES, _LARGEST_BATCH)
     under_way: collections.deque[_Batch] = collections.deque()
     with _submitter(job, executor) as submit:
         try:

@@ -8,16 +8,16 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.settings import check_keys
+from litemirror._common.settings import check_keys
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.engines.gpu_log import GpuReport
-from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror.inputs.kinds import INPUT_SETTINGS
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.loading import InputSource, load_input
 from litemirror_signatures.errors import InvalidInputCountError, InvalidOptionError
 
-_LEAST_RUNS, _MOST_RUNS = 5, 100_000
+_MIN_RUNS, _MAX_RUNS = 5, 100_000
 
 
 @attrs.frozen
@@ -59,10 +59,10 @@ def time_graph(
         load = time.perf_counter() - start
         values = graph.arguments(arrays)
         # A software driver may take minutes over a run, whose time tells nothing.
-        least_runs = 1 if interpreter.gpu and interpreter.gpu.is_software else _LEAST_RUNS
+        least_runs = 1 if interpreter.gpu and interpreter.gpu.is_software else _MIN_RUNS
         times: list[float] = []
         deadline = time.perf_counter() + seconds
-        while len(times) <= (runs or _MOST_RUNS):
+        while len(times) <= (runs or _MAX_RUNS):
             start = time.perf_counter()
             _ = runner.run(values) if runner else interpreter.run(*values)
             times.append(time.perf_counter() - start)
@@ -86,10 +86,10 @@ def input_arrays(
     graph: GraphInfo,
     sources: Sequence[InputSource],
     options: InterpreterOptions,
-    preparation: Mapping[str, Any],
+    preprocessing: Mapping[str, Any],
 ) -> list[NDArray[Any]]:
     """An array for each input: from its source, or made up if there are no sources."""
-    check_keys(preparation, INPUT_SETTINGS, "the call")
+    check_keys(preprocessing, INPUT_SETTINGS, "the call")
     if not isinstance(sources, list | tuple):
         raise InvalidOptionError(
             f"inputs must be a list with a source for each input; got {type(sources).__name__}"
@@ -100,7 +100,7 @@ def input_arrays(
         raise InvalidInputCountError(
             f"the model has {len(graph.inputs)} input(s), but {len(sources)} were given"
         )
-    keywords = {"signature": graph.signature, "options": options, **preparation}
+    keywords = {"signature": graph.signature, "options": options, **preprocessing}
     return [
         load_input(source, graph.model, tensor.position, **keywords)
         for tensor, source in zip(graph.inputs, sources, strict=True)

@@ -8,12 +8,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.arrays import has_shape_and_type
-from litemirror.inputs.files import is_file
-from litemirror.inputs.folders import expand_folders
-from litemirror.inputs.recipes import SoundRecipe, TextRecipe
-from litemirror.tasks.inference.inputs import Kind, expected_kind, kind_of_source
+from litemirror.inputs.files.folders import expand_folders
+from litemirror.inputs.files.sources import is_file
+from litemirror.inputs.kinds import SoundRecipe, TextRecipe
+from litemirror.tasks.inference.inputs.planning import Kind, expected_kind, kind_of_source
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidInputCountError
 
@@ -66,7 +66,7 @@ class CaseReader:
         return kind_of_source(source, tensor, self.expected_kinds[position])
 
     def holds_features(self, source: Any, position: int) -> bool:
-        """Whether an input of a sound's features is given those, and not samples."""
+        """Whether an input of the audio's features is given those, and not samples."""
         recipe = self._recipes[position]
         takes_features = isinstance(recipe, SoundRecipe) and not recipe.waveform
         return takes_features and self.kind_of(source, position) is None

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.settings import (
+from litemirror._common.settings import (
     BOOL,
     COUNT,
     NUMBER,
@@ -16,7 +16,7 @@ from litemirror._core.settings import (
     setting,
     wrong_option,
 )
-from litemirror.inputs.crops import Crop
+from litemirror.inputs.image.crops import Crop
 from litemirror.tasks.answers.detection import Detection
 from litemirror_signatures.errors import InvalidOptionError
 

@@ -5,13 +5,13 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from litemirror._core.assumptions import warn_of
-from litemirror._core.bundles import load_task_model
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.settings import check_keys
+from litemirror._common.assumptions import warn_of
+from litemirror._common.settings import check_keys
+from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.inputs.arrays import read_values
-from litemirror.inputs.crops import PictureSource
-from litemirror.inputs.recipes import INPUT_SETTINGS, PreparedInput
+from litemirror.inputs.image.crops import PictureSource
+from litemirror.inputs.kinds import INPUT_SETTINGS, PreparedInput
 from litemirror.model import ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, given_task
@@ -31,7 +31,7 @@ def load_input(
     """The array for input ``index`` (a position or a name), as ``Task`` would prepare it.
 
     The source is a path, a file object, a Pillow image, a height x width x 3 array of uint8, a
-    ``CameraFrame``, a ``Crop``, a list of pictures for a batch, or an array of samples. For a text
+    ``CameraFrame``, a ``Crop``, a list of images for a batch, or an array of samples. For a text
     input, a ``str`` is the text. An array of the tensor's own shape and type goes in as it is.
 
     The keywords are ``task`` and ``options`` as for ``infer_task``, and the settings of
@@ -53,16 +53,16 @@ def prepare_input(
     signature: str | None = None,
     task: TaskSource = None,
     options: InterpreterOptions | None = None,
-    **preparation: Any,
+    **preprocessing: Any,
 ) -> PreparedInput:
     """As ``load_input``, with the recipe that was applied beside the array."""
-    check_keys(preparation, INPUT_SETTINGS, "the call")
+    check_keys(preprocessing, INPUT_SETTINGS, "the call")
     loaded = load_task_model(model)
     user = given_task(task, loaded)
     graph = GraphInfo(loaded, user.signature if signature is None else signature)
     tensor = graph.input(index)
     resolution = Resolution(graph, user, packed_task_for(loaded, graph.signature), {}, options)
-    keywords = {key: value for key, value in preparation.items() if value is not None}
+    keywords = {key: value for key, value in preprocessing.items() if value is not None}
     recipe = resolution.recipe_for(path, graph.inputs.index(tensor), keywords)
     if recipe is None:
         return PreparedInput(read_values(path, tensor))

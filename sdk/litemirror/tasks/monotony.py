@@ -6,13 +6,13 @@ from typing import TypeVar
 
 _Class = TypeVar("_Class", bound=Hashable)
 
-_LEAST_INPUTS = 8
+_MIN_INPUTS = 8
 _NEARLY_ALL = 0.9
 
 
 def lone_answer(answers: Counter[_Class]) -> _Class | None:
     """The class that nearly all of enough inputs got, if there is one."""
-    if answers.total() < _LEAST_INPUTS:
+    if answers.total() < _MIN_INPUTS:
         return None
     ((answer, count),) = answers.most_common(1)
     return answer if count >= _NEARLY_ALL * answers.total() else None

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror._core.reports import Report, json_data
-from litemirror.inputs.placement import Placement
+from litemirror._common.reports import Report, json_data
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.base import Answer
 from litemirror.tasks.answers.classes import Category, Classes
 from litemirror.tasks.answers.depth import Depth, DepthMap
@@ -89,7 +89,7 @@ class Result(Report):
 
     @property
     def coverage(self) -> Sequence[Category] | None:
-        """The classes of the mask, each with its share of what the model saw as its score."""
+        """The classes of the mask, each with its fraction of what the model saw as its score."""
         return self.class_map.coverage if self.class_map else None
 
     @property
@@ -119,7 +119,7 @@ class Result(Report):
         return attrs.evolve(self, later_items=later_items, **parts)
 
     def draw(self) -> Image.Image:
-        """The photo with the answer on it, or the picture that the model gave."""
+        """The photo with the answer on it, or the image that the model gave."""
         return self.answer.draw()
 
     def real_outputs(self) -> list[NDArray[Any]]:
@@ -131,7 +131,7 @@ class Result(Report):
         return list(map(summarize, self._tensors, self.outputs))
 
     def to_dict(self) -> dict[str, Any]:
-        """The answer as JSON data. Masks and pictures are described, and outputs summarized."""
+        """The answer as JSON data. Masks and images are described, and outputs summarized."""
         data = {
             **dict.fromkeys(_ANSWER_KEYS),
             **self.answer.to_dict(),
@@ -152,7 +152,7 @@ class Result(Report):
         return self.answer.brief()
 
     def _repr_html_(self) -> str:
-        from litemirror._core.notebooks import html_picture
+        from litemirror._common.notebooks import html_picture
 
         words = Report._repr_html_(self)
         try:

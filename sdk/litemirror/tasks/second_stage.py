@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
-from litemirror._core.assumptions import warn
-from litemirror.inputs.crops import Crop
-from litemirror.inputs.images import View
+from litemirror._common.assumptions import warn
+from litemirror.inputs.image.crops import Crop
+from litemirror.inputs.image.opening import View
 from litemirror.tasks.result import Result
 from litemirror.tasks.spec import SecondStage
 from litemirror_signatures.errors import SuspectOutputWarning

@@ -11,22 +11,22 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.assumptions import warn, warn_of
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.values import from_floats
+from litemirror._common.assumptions import warn, warn_of
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.values import from_floats
 from litemirror.inputs.arrays import as_input_array, read_values
-from litemirror.inputs.crops import Crop
-from litemirror.inputs.files import is_video
+from litemirror.inputs.files.sources import is_video
+from litemirror.inputs.image.crops import Crop
+from litemirror.inputs.image.placement import Placement
+from litemirror.inputs.kinds import ImageRecipe, PreparedInput, Recipe, SoundRecipe
 from litemirror.inputs.layouts import picture_size
-from litemirror.inputs.placement import Placement
-from litemirror.inputs.recipes import ImageRecipe, PreparedInput, Recipe, SoundRecipe
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cases import Case, CaseReader
 from litemirror.tasks.decoders.base import Decoder, Item
 from litemirror.tasks.decoders.tables import Table
-from litemirror.tasks.inference.inputs import Kind, plan
+from litemirror.tasks.inference.inputs.planning import Kind, plan
 from litemirror.tasks.result import Result
 from litemirror.tasks.second_stage import with_second_stage
 from litemirror.tasks.spec import Origin, TaskSpec
@@ -51,7 +51,7 @@ class Feed:
 
     @property
     def placements(self) -> Sequence[Placement]:
-        """Those of the first input that was made from pictures."""
+        """Those of the first input that was made from images."""
         return next((item.placements for item in self.prepared.values() if item.placements), ())
 
 
@@ -150,7 +150,7 @@ class Session:
         return self.cases.kind_of(source, position) is SoundRecipe
 
     def is_video(self, case: Case) -> bool:
-        """Whether the case is one video, for an input that takes pictures."""
+        """Whether the case is one video, for an input that takes images."""
         if len(case) != 1:
             return False
         ((position, source),) = case.items()
@@ -158,14 +158,14 @@ class Session:
 
     def frames(self, case: Case, shows_progress: bool) -> Iterator[Feed]:
         """A feed for each frame of a video, decoded as it is needed."""
-        from litemirror.inputs.recordings import video_frames  # It needs an extra.
+        from litemirror.inputs.image.video import video_frames  # It needs an extra.
 
         ((position, video),) = case.items()
         for start, frame in video_frames(video, shows_progress):
             yield attrs.evolve(self.prepare({position: frame}), start=start)
 
     def feeds(self, case: Case, hop: float | None = None) -> Iterator[Feed]:
-        """A feed for each window of a sound, read as it is needed. Any other case has one."""
+        """A feed for each window of audio, read as it is needed. Any other case has one."""
         return self.windows(case, hop) if self.is_sound(case) else iter([self.prepare(case)])
 
     def windows(self, case: Case, hop: float | None) -> Iterator[Feed]:
@@ -285,7 +285,7 @@ class Session:
         return state
 
     def _own_placement(self, inputs: Arrays) -> Placement:
-        """Without a photo, coordinates are in the pixels of the picture's tensor."""
+        """Without a photo, coordinates are in the pixels of the image's tensor."""
         position = self.spec.picture_input
         if position is None:
             return Placement.identity((1, 1))

@@ -11,11 +11,11 @@ from typing import Any
 import attrs
 
 import litemirror
-from litemirror._core.assumptions import Assumption
-from litemirror._core.files import json_bytes, write_file
-from litemirror._core.reports import Report, json_data
-from litemirror._core.settings import FRACTION, setting, settings_of, whole_number
-from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror._common.assumptions import Assumption
+from litemirror._common.files import json_bytes, write_file
+from litemirror._common.reports import Report, json_data
+from litemirror._common.settings import FRACTION, setting, settings_of, whole_number
+from litemirror.inputs.kinds import ImageRecipe, Recipe
 from litemirror.model import Model, ModelSource
 from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders import Decoder

@@ -1,4 +1,4 @@
-"""The feeds of a stream: a sound's windows, a microphone's chunks joined, or frames."""
+"""The feeds of a stream: the audio's windows, a microphone's chunks joined, or frames."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from litemirror.inputs.files import is_file
-from litemirror.inputs.recipes import SoundRecipe
+from litemirror.inputs.files.sources import is_file
+from litemirror.inputs.kinds import SoundRecipe
 from litemirror.tasks.session import Feed, Session
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -34,7 +34,7 @@ def _from_frames(session: Session, frames: Iterable[Any], hop: float | None) -> 
 
 def _from_sounds(session: Session, items: Iterator[Any], hop: float | None) -> Iterator[Feed]:
     """Arrays of samples are chunks of one sound, if the task has a rate and a window's length."""
-    from litemirror.inputs.samples import holds_samples  # Its libraries are slow to import.
+    from litemirror.inputs.audio.samples import holds_samples  # Its libraries are slow to import.
 
     (position,) = session.cases.tensors
     recipe = session.spec.inputs[position]
@@ -50,7 +50,7 @@ def _from_sounds(session: Session, items: Iterator[Any], hop: float | None) -> I
 
 
 def _is_one_photo(session: Session, source: Any) -> bool:
-    """An array of pixels, whose rows would each be taken for a grey picture."""
+    """An array of pixels, whose rows would each be taken for a grey image."""
     has_pixels = isinstance(source, np.ndarray) and source.shape[2:] in ((1,), (3,), (4,))
     return has_pixels and session.spec.picture_input is not None
 

@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from litemirror._core.assumptions import warn_of
-from litemirror._core.bundles import load_task_model
+from litemirror._common.assumptions import warn_of
+from litemirror._mirror.bundles import load_task_model
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, infer_task
@@ -64,9 +64,9 @@ class Task:
         return self._session.run(self._session.prepare(case))
 
     def stream(self, source: Any, *, hop: float | None = None) -> Iterator[Result]:
-        """A result for each window of a sound, or for each frame of a video or an iterable.
+        """A result for each window of audio, or for each frame of a video or an iterable.
 
-        Windows begin ``hop`` seconds apart, and by default follow one another. A sound may come
+        Windows begin ``hop`` seconds apart, and by default follow one another. Audio may come
         as an iterable of arrays of any length, which are joined. A frame is a source or, for
         several inputs, a tuple or a mapping of them.
         """

@@ -11,10 +11,10 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.settings import COUNT, check_keys, checked_settings, settings_of
-from litemirror.inputs.folders import read_file
-from litemirror.inputs.labels import read_alphabet, read_labels
-from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror._common.settings import COUNT, check_keys, checked_settings, settings_of
+from litemirror.inputs.files.folders import read_file
+from litemirror.inputs.files.labels import read_alphabet, read_labels
+from litemirror.inputs.kinds import INPUT_SETTINGS
 from litemirror.model import Model
 from litemirror.tasks.bundles import bundle_task
 from litemirror.tasks.cropping import CropRule

@@ -18,7 +18,7 @@ from litemirror_signatures.specs import Shape
 MAX_NODES = 500_000
 
 _FORWARDING = ("Identity", "Enter", "StopGradient")
-_MOST_INTEGERS = 1 << 20
+_MAX_INTEGERS = 1 << 20
 
 # The fields of TensorFlow's messages that are used here; protobuf carries the others along.
 # "[type]" is a repeated field. MNN's type codes are TensorFlow's.
@@ -138,7 +138,7 @@ class Graph:
         value = node.attr["value"].tensor
         dtype = {3: "<i4", 9: "<i8"}.get(value.dtype)
         count = math.prod(sizes_of(value.shape) or ())
-        if not dtype or not 0 <= count <= _MOST_INTEGERS:
+        if not dtype or not 0 <= count <= _MAX_INTEGERS:
             return None
         if len(value.content) == count * np.dtype(dtype).itemsize:
             return list(np.frombuffer(value.content, dtype).tolist())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from litemirror.convert.graphdef.graph import Graph, shape_of, sizes_of
 
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 
 _AS_FIRST_INPUT = set(
     """Identity Enter Exit Merge Switch NextIteration StopGradient Cast Neg Abs Exp Log Sqrt Rsqrt
@@ -29,7 +29,7 @@ class Ranks:
         return self._rank(tensor, 0)
 
     def _rank(self, tensor: str, depth: int) -> int | None:
-        if tensor not in self._known and depth < _MOST_STEPS:
+        if tensor not in self._known and depth < _MAX_STEPS:
             self._known[tensor] = self._derive(tensor, depth + 1)
         return self._known.get(tensor)
 

@@ -19,7 +19,7 @@ from litemirror_signatures.errors import ModelLoadError, UnsupportedOperatorErro
 # Operator -> how many inputs it has. The handle is the first and the flow the last.
 _INPUTS = {"Size": 2, "Read": 3, "Write": 4, "Gather": 3, "Scatter": 4, "Split": 4, "Concat": 2}
 _TYPES = {member.code("mnn"): member for member in (DataType.FLOAT32, DataType.INT32)}
-_MOST_UNROLLED = 256
+_MAX_UNROLLED = 256
 
 
 def repair_tensor_arrays(graph: Graph) -> None:
@@ -205,10 +205,10 @@ class _Array:
         handle, indices, values, flow = scatter.input[:4]
         known, source = graph.integers(indices), graph.origin(indices)
         count = len(known) if known is not None else (shape_of(source, "shape") or [-1])[0]
-        if not 0 < count <= _MOST_UNROLLED:
+        if not 0 < count <= _MAX_UNROLLED:
             raise _refusal(
                 scatter,
-                f"give it indices 0 to n of a new array, or a fixed number up to {_MOST_UNROLLED}",
+                f"give it indices 0 to n of a new array, or a fixed number up to {_MAX_UNROLLED}",
             )
         axis = graph.constant(scatter, 0)
         for row in sorted(range(count), key=known.__getitem__) if known else range(count):

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.explaining import explain
 from litemirror.golden.diagnosis.mistakes.lookalikes import swapped_with
 from litemirror.golden.diagnosis.target import Target
-from litemirror.inputs.recipes import Recipe
+from litemirror.inputs.kinds import Recipe
 
 
 def diagnose(
@@ -29,7 +29,7 @@ def diagnose(
     """The mistakes that explain ``actual_bytes``, likeliest first.
 
     Equal bytes give none, and bytes that nothing explains give the cause "unknown". The input's
-    ``recipe`` tells a photo, a sound and a text apart, and gives a wrong mean and std exactly.
+    ``recipe`` tells a photo, audio and a text apart, and gives a wrong mean and std exactly.
     With the model's ``other_inputs`` by name, a swap is noticed. With the ``samples`` that features
     were computed from, as ``prepare_input`` gives them, a wrong setting of those is named.
 

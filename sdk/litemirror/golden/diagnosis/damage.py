@@ -1,4 +1,4 @@
-"""The places where a photo or a sound has values that no decoder or filter would give.
+"""The places where a photo or audio has values that no decoder or filter would give.
 
 A filter makes each value from its neighbours, and works alike everywhere. Single values and thin
 lines may stray far, as where it hits a speck that ours averaged away. A whole block does not.
@@ -18,7 +18,7 @@ Window = tuple[int, int]
 
 _ROUNDING = 1e-6
 """Of the span."""
-_LEAST_RESAMPLED = 0.3
+_MIN_RESAMPLED = 0.3
 """Of the values in detailed places. If fewer differ, the app's filter is the recipe's."""
 
 _LINES = ((1, 24), (24, 1))
@@ -80,7 +80,7 @@ def _in_sound(target: Target, actual: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _is_resampled(differs: NDArray[np.bool_], has_detail: NDArray[np.bool_]) -> bool:
-    return bool(differs[has_detail].sum() >= _LEAST_RESAMPLED * has_detail.sum())
+    return bool(differs[has_detail].sum() >= _MIN_RESAMPLED * has_detail.sum())
 
 
 def _power(samples: NDArray[Any]) -> NDArray[Any]:
@@ -93,7 +93,7 @@ def _convolved(samples: NDArray[Any], kernel: NDArray[Any]) -> NDArray[Any]:
 
 
 def _filled(marks: NDArray[np.bool_], *windows: Window) -> NDArray[np.bool_]:
-    """The marks that lie in some window which is all marks. A window is cut to the picture."""
+    """The marks that lie in some window which is all marks. A window is cut to the image."""
     filled = np.zeros_like(marks)
     for rows, columns in np.minimum(windows, marks.shape[:2]):
         corners = _over(np.logical_and, marks, (rows, columns))

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.fitting import Fit, best_fit
 from litemirror.golden.diagnosis.mistakes import (
     features,

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from litemirror._core.findings import Finding
-from litemirror.inputs.features.settings import LOGS, PADDINGS, STYLES, WINDOWS, Features
-from litemirror.inputs.features.styles import restyled
+from litemirror._common.findings import Finding
+from litemirror.inputs.audio.features.settings import LOGS, PADDINGS, STYLES, WINDOWS, Features
+from litemirror.inputs.audio.features.styles import restyled
 from litemirror_signatures.errors import InvalidOptionError
 
 _LOGS = {

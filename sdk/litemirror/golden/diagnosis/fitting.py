@@ -17,20 +17,20 @@ from litemirror.golden.diagnosis.registry import (
 )
 from litemirror.golden.diagnosis.target import SAME, Kind, Line, Target
 
-# A residual is the share of the expected grid's variance that a reading leaves unexplained.
+# A residual is the fraction of the expected grid's variance that a reading leaves unexplained.
 _EXACT = 1e-9
 _GOOD = 0.02
 """Above this, another framing is tried with other readings than the best one too."""
 _ACCEPTED = 0.15
 _PRICE = 3.0
 """Each further mistake must shrink the residual this many times."""
-_LEAST_SCALING = 0.012
+_MIN_SCALING = 0.012
 """Of the span. Decoders and filters shift values by less, so through noise less is not named."""
-_LEAST_LIKENESS = 0.7
+_MIN_LIKENESS = 0.7
 """Correlation in grey, under which a reading is not worth fitting."""
-_LEAST_DETAIL = 0.6
-"""Correlation of edges, under which two pictures are different photos."""
-_LEAST_VALUES = 24
+_MIN_DETAIL = 0.6
+"""Correlation of edges, under which two images are different photos."""
+_MIN_VALUES = 24
 """Fewer fit by chance, unless they fit exactly."""
 
 # What counts as more or less than one mistake. A free line fits more by chance than a fixed change.
@@ -70,8 +70,8 @@ def best_fit(target: Target, data: bytes) -> Fit | None:
         best = _cheapest(filter(None, [best, *_zoomed_fits(target, candidates)]))
     if best is None or best.is_exact:
         return best
-    can_be_noisy = target.kind is not Kind.TOKENS and target.values.size >= _LEAST_VALUES
-    is_sure = best.residual < _ACCEPTED and best.detail > _LEAST_DETAIL
+    can_be_noisy = target.kind is not Kind.TOKENS and target.values.size >= _MIN_VALUES
+    is_sure = best.residual < _ACCEPTED and best.detail > _MIN_DETAIL
     return best if can_be_noisy and is_sure else None
 
 
@@ -95,7 +95,7 @@ def _upright_fits(target: Target, data: bytes) -> Iterator[Fit]:
     for reading in readings(target, data):
         smalls = list(arrangements(target, reading.then(coarse(reading.values))))
         likeness = np.stack([grids.grey_vector(small.values) for small in smalls]) @ greys.T
-        is_alike = likeness > _LEAST_LIKENESS
+        is_alike = likeness > _MIN_LIKENESS
         if not is_alike.any():
             continue
         for whole, small, row in zip(arrangements(target, reading), smalls, is_alike, strict=True):
@@ -131,7 +131,7 @@ def _fits(target: Target, expected: NDArray[Any], actual: NDArray[Any], fit: Fit
         residual = float(np.mean((restored - expected) ** 2) / variance)
         if line and residual > _EXACT:
             shift = np.sqrt(np.mean((line.apply(expected) - expected) ** 2))
-            if shift < _LEAST_SCALING * target.span:
+            if shift < _MIN_SCALING * target.span:
                 continue
         is_noisy_photo = target.layout and _EXACT < residual < _ACCEPTED
         detail = grids.edge_correlation(restored, expected) if is_noisy_photo else 1
@@ -140,7 +140,7 @@ def _fits(target: Target, expected: NDArray[Any], actual: NDArray[Any], fit: Fit
 
 def _lines(target: Target, expected: NDArray[Any], actual: NDArray[Any]) -> Iterator[Line]:
     """Rising lines that match both means and both spreads. Noise does not flatten those."""
-    fits_any_line = expected.size < _LEAST_VALUES and len(np.unique(expected)) <= 2
+    fits_any_line = expected.size < _MIN_VALUES and len(np.unique(expected)) <= 2
     if fits_any_line or target.kind is Kind.TOKENS:
         return
     for axes in [None, (0, 1)] if expected.shape[2] > 1 else [None]:

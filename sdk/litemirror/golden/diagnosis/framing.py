@@ -1,4 +1,4 @@
-"""Crop for stretch, or pad for crop, shows one picture as the centre of the other."""
+"""Crop for stretch, or pad for crop, shows one image as the centre of the other."""
 
 import functools
 from typing import Any, NamedTuple
@@ -13,11 +13,11 @@ _CENTRES = [(1.0, 1.0)] + [
     for share in np.geomspace(0.3, 0.98, 60).tolist()
     for shares in ((share, 1.0), (1.0, share), (share, share))
 ]
-"""Shares of the height and of the width. The first is the whole picture."""
+"""Shares of the height and of the width. The first is the whole image."""
 
 
 class Zoom(NamedTuple):
-    """One picture is the centre of the other: these shares of its height and width."""
+    """One image is the centre of the other: these shares of its height and width."""
 
     actual_is_part: bool
     height: float
@@ -26,7 +26,7 @@ class Zoom(NamedTuple):
     def grids(
         self, expected: NDArray[Any], actual: NDArray[Any], side: int
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """What both pictures show, as a grid of each."""
+        """What both images show, as a grid of each."""
         if self.actual_is_part:
             return shrink(expected, side, self.height, self.width), shrink(actual, side)
         return shrink(expected, side), shrink(actual, side, self.height, self.width)
@@ -40,7 +40,7 @@ class Zoom(NamedTuple):
 
 
 def centres(values: NDArray[Any], side: int) -> NDArray[Any]:
-    """Each likely centre of a picture, as a grey grid that is flattened into a unit vector."""
+    """Each likely centre of an image, as a grey grid that is flattened into a unit vector."""
     grey = shrink(values.sum(2, keepdims=True), 2 * side)[..., 0]
     rows, columns = _averagings(side)
     grids = (rows @ grey @ columns).reshape(len(_CENTRES), -1)
@@ -57,7 +57,7 @@ def _averagings(side: int) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def likeliest_zoom(expected_centres: NDArray[Any], actual_centres: NDArray[Any]) -> Zoom:
-    """The centre of either picture that is most like the whole of the other."""
+    """The centre of either image that is most like the whole of the other."""
     expected_as_part = actual_centres @ expected_centres[0]
     actual_as_part = expected_centres @ actual_centres[0]
     actual_is_part = bool(actual_as_part.max() > expected_as_part.max())

@@ -1,4 +1,4 @@
-"""Pictures as coarse grids of averages.
+"""Images as coarse grids of averages.
 
 In a grid, the noise of another decoder and resize filter all but cancels, and a mistake does not.
 """
@@ -13,15 +13,15 @@ _CELLS = 28
 
 
 def grid_side(values: NDArray[Any]) -> int:
-    """The number of cells along each side of this picture's grid."""
+    """The number of cells along each side of this image's grid."""
     shortest = int(min(values.shape[:2]))
     if shortest < 16:
         return shortest
-    return min(_CELLS, shortest // 2)  # Even a small picture needs averaging.
+    return min(_CELLS, shortest // 2)  # Even a small image needs averaging.
 
 
 def shrink(values: NDArray[Any], side: int, height: float = 1, width: float = 1) -> NDArray[Any]:
-    """The centre of a picture, by shares of its height and width, as a square grid."""
+    """The centre of an image, by shares of its height and width, as a square grid."""
     rows = averaging(values.shape[0], side, height) @ values.reshape(len(values), -1)
     rows = rows.reshape(side, *values.shape[1:])
     grid: NDArray[Any] = averaging(values.shape[1], side, width) @ rows
@@ -38,7 +38,7 @@ def averaging(size: int, cells: int, share: float) -> NDArray[Any]:
 
 
 def grey_vector(grid: NDArray[Any]) -> NDArray[Any]:
-    """The product of two of these is their pictures' correlation in grey."""
+    """The product of two of these is their images' correlation in grey."""
     grey = (grid @ np.ones(grid.shape[2])).ravel()
     grey -= grey.sum() / grey.size
     length = np.sqrt(grey @ grey)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.target import Target, as_reals
 
 
@@ -39,7 +39,7 @@ class Imitation(NamedTuple):
 
 
 class Step(enum.Enum):
-    """The steps from bytes to a picture, in order. A reading undoes one mistake a step at most.
+    """The steps from bytes to an image, in order. A reading undoes one mistake a step at most.
 
     Up to ``ROWS``, the values are a flat array of some type. After it they are reals in rows,
     columns and channels.

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis.grids import correlation
+from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe
 from litemirror.inputs.layouts import as_picture, layout_of
-from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe
 from litemirror_signatures.data_type import DataType, integer_range
 
 USUAL_NORMALIZATIONS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (128.0, 128.0))
@@ -116,7 +116,7 @@ class Target:
 
     @property
     def batch(self) -> int:
-        """The number of pictures that ``values`` stacks from top to bottom."""
+        """The number of images that ``values`` stacks from top to bottom."""
         return int(self.array.shape[0]) if (self.layout or "").startswith("N") else 1
 
     @property

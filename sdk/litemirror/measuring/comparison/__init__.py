@@ -14,18 +14,18 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.assumptions import Assumption
-from litemirror._core.bundles import load_task_model
-from litemirror.inputs.folders import list_files
+from litemirror._common.assumptions import Assumption
+from litemirror._mirror.bundles import load_task_model
+from litemirror.inputs.files.folders import list_files
 from litemirror.measuring.comparison.feeding import run_both
 from litemirror.measuring.comparison.job import CandidateFailure, Comparing, Outcome, Scoring
 from litemirror.measuring.comparison.layers import Pairing
-from litemirror.measuring.comparison.preparation import with_better_guesses
+from litemirror.measuring.comparison.preprocessing import with_better_guesses
 from litemirror.measuring.comparison.report import Comparison, Difference, Export
 from litemirror.measuring.evaluation import PathLike, annotation_files, scorer_for
 from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.evaluation.scorer import Scorer
-from litemirror.measuring.running import Failure, Subject, check_some_ran, data_files
+from litemirror.measuring.running import Failure, MeasuredModel, check_some_ran, data_files
 from litemirror.measuring.spreading import spread
 from litemirror.measuring.timing import time_graph
 from litemirror.model import ModelSource
@@ -38,7 +38,7 @@ from litemirror.tasks.session import Run
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
-_MOST_DIFFERENCES = 100
+_MAX_DIFFERENCES = 100
 _SECONDS_OF_TIMING = 0.25
 _ROLES = ("reference", "candidate")
 
@@ -84,7 +84,7 @@ def compare(
         infer_task, signature=signature, labels=labels, options=options, **settings
     )
     subjects = [
-        Subject(model, infer(model, own_task), own_options)
+        MeasuredModel(model, infer(model, own_task), own_options)
         for model, own_task, own_options in zip(models, tasks, each_options, strict=True)
     ]
     for side, other in (0, 1), (1, 0):  # Often only one of the exports packs the labels.
@@ -135,7 +135,7 @@ class _Inputs:
 
 
 def _read_inputs(
-    data: PathLike | Iterable[Any], images: PathLike | None, subjects: Sequence[Subject]
+    data: PathLike | Iterable[Any], images: PathLike | None, subjects: Sequence[MeasuredModel]
 ) -> _Inputs:
     """``data`` is a list of sources, a file of annotations, any other file, or a folder."""
     if not isinstance(data, str | os.PathLike):
@@ -199,7 +199,7 @@ class _Tally:
         self._notes.update(outcome.notes)
         if outcome.difference.distance or not outcome.difference.same:
             bisect.insort(self.differences, outcome.difference, key=lambda d: (d.same, -d.distance))
-            del self.differences[_MOST_DIFFERENCES:]
+            del self.differences[_MAX_DIFFERENCES:]
         if outcome.powers is not None:
             self.powers += outcome.powers
         for scorer, answer in zip(self._inputs.scorers, outcome.answers, strict=True):
@@ -210,7 +210,7 @@ class _Tally:
         return [f"for {n} of {self.count} input(s), {note}" for note, n in self._notes.items()]
 
 
-def _check_comparable(reference: Subject, candidate: Subject) -> None:
+def _check_comparable(reference: MeasuredModel, candidate: MeasuredModel) -> None:
     ours, theirs = reference.spec.decoder, candidate.spec.decoder
     if ours.answer is not theirs.answer:
         raise InvalidOptionError(
@@ -234,7 +234,7 @@ def _check_comparable(reference: Subject, candidate: Subject) -> None:
         )
 
 
-def _warn_of_guesses(reference: Subject, candidate: Subject) -> None:
+def _warn_of_guesses(reference: MeasuredModel, candidate: MeasuredModel) -> None:
     guesses = {guess.message: guess for guess in reference.spec.guesses + candidate.spec.guesses}
     for message, guess in guesses.items():
         sides = zip(_ROLES, (reference, candidate), strict=True)
@@ -249,7 +249,7 @@ def _gpu_notes(exports: Sequence[Export]) -> Iterator[str]:
             yield from (f"for the {role}, {note}" for note in notes)
 
 
-def _export(role: str, subject: Subject, run: Run, evaluation: Evaluation | None) -> Export:
+def _export(role: str, subject: MeasuredModel, run: Run, evaluation: Evaluation | None) -> Export:
     timing = time_graph(subject.graph, subject.options, run.inputs, None, _SECONDS_OF_TIMING)
     return Export(
         name=subject.model.file_name or role,

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror.inputs.recipes import PreparedInput
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.kinds import PreparedInput
 from litemirror.tasks.cases import Case
 from litemirror.tasks.session import Feed, Run, Session
 from litemirror_signatures.data_type import DataType, integer_range
 from litemirror_signatures.errors import LiteMirrorError, TensorError
 
 _NEAR = 0.01
-"""As a share of the largest value. A mean of 127.5 and one of 128 are nearer than this."""
+"""As a fraction of the largest value. A mean of 127.5 and one of 128 are nearer than this."""
 
 
 def run_both(reference: Session, candidate: Session, source: Any) -> Iterator[Run]:

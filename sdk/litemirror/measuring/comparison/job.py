@@ -11,7 +11,7 @@ from litemirror.measuring.comparison.feeding import input_notes, run_both
 from litemirror.measuring.comparison.layers import LayerMeter, Pairing
 from litemirror.measuring.comparison.outputs import in_layout_of, saturation_notes
 from litemirror.measuring.comparison.report import Difference
-from litemirror.measuring.running import Failure, Subject
+from litemirror.measuring.running import Failure, MeasuredModel
 from litemirror.options import engine_settings
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import Result, agreement
@@ -46,7 +46,7 @@ class Outcome:
 class Comparing:
     """The job. Its items are pairs of a name and a source."""
 
-    subjects: Sequence[Subject]
+    subjects: Sequence[MeasuredModel]
     scorings: Sequence[Scoring]
     pairing: Pairing | None
 

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.engines import Settings
 from litemirror.engines.instruments import TensorProbe
 from litemirror.measuring import dataflow

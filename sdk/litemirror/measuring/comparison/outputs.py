@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import TensorInfo
+from litemirror._mirror.graph_info import TensorInfo
 from litemirror.measuring.comparison.feeding import layouts
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.decoders import Decoder

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.reports import Report, json_fields, table
+from litemirror._common.reports import Report, json_fields, table
 from litemirror.engines.gpu_log import GpuReport
 from litemirror.measuring.comparison.layers import Layer
 from litemirror.measuring.plots import BLUE, GREY, RED, saved_figure, short
@@ -52,7 +52,7 @@ class Comparison(Report):
     Attributes:
         ok: False if ``agreement`` is below ``min_agreement``, or if that is set and the candidate
             failed on an input that the reference answered.
-        agreement: The share of inputs with the same answer.
+        agreement: The fraction of inputs with the same answer.
         differences: The inputs that differ most, those with another answer first; at most 100.
         layers: The tensors that both models compute, in running order, if they were asked for.
         failed: The inputs that could not be used, which ``count`` does not include.

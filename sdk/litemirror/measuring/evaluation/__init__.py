@@ -11,17 +11,17 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from litemirror._core.assumptions import warn_of
-from litemirror._core.bundles import load_task_model
-from litemirror._core.settings import FRACTION, wrong_option
-from litemirror.inputs.yaml_files import YAML_SUFFIXES
+from litemirror._common.assumptions import warn_of
+from litemirror._common.settings import FRACTION, wrong_option
+from litemirror._mirror.bundles import load_task_model
+from litemirror.inputs.files.yaml_files import YAML_SUFFIXES
 from litemirror.measuring.evaluation.box_scorer import BoxScorer
 from litemirror.measuring.evaluation.class_scorer import ClassScorer
 from litemirror.measuring.evaluation.labelled_sets import read_folder, read_texts
 from litemirror.measuring.evaluation.report import Evaluation
 from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.evaluation.text_scorer import TextScorer
-from litemirror.measuring.running import Failure, Subject, check_some_ran
+from litemirror.measuring.running import Failure, MeasuredModel, check_some_ran
 from litemirror.measuring.spreading import spread
 from litemirror.model import ModelSource
 from litemirror.options import InterpreterOptions
@@ -43,7 +43,7 @@ _SECOND_STAGE_NOTE = "each photo counts by the second stage's answer for its bes
 class _Evaluating:
     """The workers' job: from a file to what the scorer needs of its result."""
 
-    subject: Subject
+    subject: MeasuredModel
     answer: Callable[[Result], Any]
 
     def start(self) -> Callable[[DataFile], Any]:
@@ -75,7 +75,7 @@ def evaluate(
     """Score a classifier on a folder with a subfolder for each label, or a detector on boxes.
 
     Boxes are in COCO's JSON or YOLO's data.yaml. A classifier of texts also takes a CSV file of
-    texts and labels, and a text recognizer one of pictures and texts. Of two stages, boxes score
+    texts and labels, and a text recognizer one of images and texts. Of two stages, boxes score
     the first, and other data the second. The inputs are prepared and decoded as
     ``Task(model, task)`` does; the keywords of ``infer_task`` replace what the task says.
     ``images`` is the folder of a file's images, if they are not near it. The work is spread over
@@ -91,9 +91,9 @@ def evaluate(
         raise wrong_option("min_accuracy", FRACTION.expected, min_accuracy)
     loaded = load_task_model(model)
     spec = infer_task(loaded, task, signature=signature, labels=labels, options=options, **settings)
-    subject = Subject(loaded, spec, options or InterpreterOptions())
+    subject = MeasuredModel(loaded, spec, options or InterpreterOptions())
     if spec.then and not annotation_files(str(data)):
-        second = Subject(spec.then.model, spec.then.spec, subject.options)
+        second = MeasuredModel(spec.then.model, spec.then.spec, subject.options)
         scorer = scorer_for(second, data, images)
         job = _Evaluating(subject, functools.partial(_of_best_detection, scorer.answer))
     else:
@@ -124,7 +124,7 @@ def _of_best_detection(answer: Callable[[Result], Any], result: Result) -> Any:
     return answer(best or result)
 
 
-def scorer_for(subject: Subject, data: PathLike, images: PathLike | None) -> Scorer[Any]:
+def scorer_for(subject: MeasuredModel, data: PathLike, images: PathLike | None) -> Scorer[Any]:
     """The scorer for the subject's kind of answer, with the labelled set read."""
     if not isinstance(data, str | os.PathLike):
         raise InvalidOptionError(

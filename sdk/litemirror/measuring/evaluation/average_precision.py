@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 _IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)
-_MOST_DETECTIONS = 100
+_MAX_DETECTIONS = 100
 """Of one class in one image."""
 
 _FALSE_POSITIVE, _TRUE_POSITIVE, _IN_A_CROWD = range(3)
@@ -33,7 +33,7 @@ class ClassMatches:
 
         Returns the sum of the precisions at its true positives, as a mean over the thresholds.
         """
-        best = found[np.argsort(-found[:, 4], kind="stable")[:_MOST_DETECTIONS]]
+        best = found[np.argsort(-found[:, 4], kind="stable")[:_MAX_DETECTIONS]]
         is_crowd = truth[:, 4].astype(bool)
         self.count += len(truth) - int(is_crowd.sum())
         self._scores.extend(best[:, 4].tolist())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from litemirror.inputs.yaml_files import YAML_SUFFIXES
+from litemirror.inputs.files.yaml_files import YAML_SUFFIXES
 from litemirror.measuring.evaluation.average_precision import ClassMatches
 from litemirror.measuring.evaluation.box_sets import BoxImage
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
@@ -17,7 +17,7 @@ from litemirror.measuring.evaluation.coco_file import read_coco
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
 from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.evaluation.yolo_file import read_yolo
-from litemirror.measuring.running import Subject, data_files
+from litemirror.measuring.running import MeasuredModel, data_files
 from litemirror.tasks.result import Result
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.errors import FileError, InvalidOptionError
@@ -45,7 +45,7 @@ class FoundBoxes:
 class BoxScorer(Scorer[FoundBoxes]):
     """Matches each image's boxes as ``decoder`` gives them. Only the user's threshold counts."""
 
-    def __init__(self, path: str, image_folder: str | None, subject: Subject) -> None:
+    def __init__(self, path: str, image_folder: str | None, subject: MeasuredModel) -> None:
         require("pycocotools.mask", '"litemirror[coco]"')
         self._path = path
         self._labels = subject.labels

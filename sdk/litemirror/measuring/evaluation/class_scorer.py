@@ -11,12 +11,12 @@ from litemirror.measuring.evaluation.class_names import listed
 from litemirror.measuring.evaluation.labelled_sets import LabelledSet
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
 from litemirror.measuring.evaluation.scorer import Scorer
-from litemirror.measuring.running import Subject
+from litemirror.measuring.running import MeasuredModel
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.result import Result
 
-MOST_MISTAKES = 100
+MAX_MISTAKES = 100
 _UNBALANCED = 0.7
 """Where this much of a lone answer is right, it is the data that has one class."""
 Z_95 = 1.959963984540054
@@ -36,7 +36,7 @@ class TopClasses:
 class ClassScorer(Scorer[TopClasses]):
     """Its memory does not grow with the answers."""
 
-    def __init__(self, data: LabelledSet, subject: Subject) -> None:
+    def __init__(self, data: LabelledSet, subject: MeasuredModel) -> None:
         self.decoder = subject.spec.decoder
         self._labels = subject.labels
         self._loose_files = data.loose_files
@@ -68,7 +68,7 @@ class ClassScorer(Scorer[TopClasses]):
         self._in_top_five += expected in best
         if best and best[0] != expected:
             heapq.heappush(self._worst, (answer.score, -number, best[0]))
-        if len(self._worst) > MOST_MISTAKES:
+        if len(self._worst) > MAX_MISTAKES:
             heapq.heappop(self._worst)
         return float(best[:1] == [expected])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from litemirror.inputs.folders import read_file
+from litemirror.inputs.files.folders import read_file
 from litemirror.measuring.evaluation.box_sets import BoxImage, BoxSet, TrueBox
 from litemirror.measuring.evaluation.class_names import listed
 from litemirror.measuring.evaluation.coco_images import ImageFinder

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from litemirror.inputs.folders import list_files
+from litemirror.inputs.files.folders import list_files
 from litemirror_signatures.errors import FileError
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import attrs
 
-from litemirror.inputs.folders import list_files
+from litemirror.inputs.files.folders import list_files
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
 from litemirror.measuring.evaluation.labelled_table import read_pairs
-from litemirror.measuring.running import Subject, data_files
+from litemirror.measuring.running import MeasuredModel, data_files
 from litemirror_signatures.errors import FileError
 
 _SHOWN_CHARACTERS = 57
@@ -37,7 +37,7 @@ class LabelledSet:
     loose_files: Sequence[str] = ()
 
 
-def read_folder(folder: str, subject: Subject) -> LabelledSet:
+def read_folder(folder: str, subject: MeasuredModel) -> LabelledSet:
     by_subfolder = _files_by_subfolder(folder)
     loose_files = by_subfolder.pop("", [])
     if not by_subfolder:
@@ -53,7 +53,7 @@ def read_folder(folder: str, subject: Subject) -> LabelledSet:
     return LabelledSet(files, names, classes, loose_files)
 
 
-def read_texts(table: str, subject: Subject) -> LabelledSet:
+def read_texts(table: str, subject: MeasuredModel) -> LabelledSet:
     """Without a header, the labels may also come before the texts."""
     first, second = zip(*read_pairs(table, _TEXT_TITLES, _LABEL_TITLES), strict=True)
     class_names = ClassNames(subject.labels)
@@ -74,7 +74,9 @@ def read_texts(table: str, subject: Subject) -> LabelledSet:
     )
 
 
-def _classes_of(names: set[str], class_names: ClassNames, subject: Subject) -> dict[str, list[int]]:
+def _classes_of(
+    names: set[str], class_names: ClassNames, subject: MeasuredModel
+) -> dict[str, list[int]]:
     """The names are the model's labels, or else all are indices."""
     classes = {name: class_names.indices(name.strip()) if name.strip() else [] for name in names}
     if not all(classes.values()) and all(_is_index(name.strip(), subject) for name in names):
@@ -82,7 +84,7 @@ def _classes_of(names: set[str], class_names: ClassNames, subject: Subject) -> d
     return classes
 
 
-def _is_index(name: str, subject: Subject) -> bool:
+def _is_index(name: str, subject: MeasuredModel) -> bool:
     is_number = name.isascii() and name.isdecimal() and len(name) < 100
     return is_number and int(name) < (subject.class_count or math.inf)
 
@@ -96,7 +98,9 @@ def _files_by_subfolder(folder: str) -> dict[str, list[str]]:
     return files
 
 
-def _classes_by_label(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
+def _classes_by_label(
+    folder: str, names: list[str], subject: MeasuredModel
+) -> dict[str, list[int]]:
     class_names = ClassNames(subject.labels)
     classes = {name: class_names.indices(name) for name in names}
     if unknown := [name for name in names if not classes[name]]:
@@ -110,7 +114,9 @@ def _classes_by_label(folder: str, names: list[str], subject: Subject) -> dict[s
     return classes
 
 
-def _classes_by_index(folder: str, names: list[str], subject: Subject) -> dict[str, list[int]]:
+def _classes_by_index(
+    folder: str, names: list[str], subject: MeasuredModel
+) -> dict[str, list[int]]:
     for name in names:
         if not _is_index(name, subject):
             raise FileError(

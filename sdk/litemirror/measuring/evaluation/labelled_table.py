@@ -5,7 +5,7 @@ import io
 from collections.abc import Collection
 from typing import Literal
 
-from litemirror.inputs.folders import read_file
+from litemirror.inputs.files.folders import read_file
 from litemirror_signatures.errors import FileError
 
 MAX_TABLE_BYTES = 256 << 20

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.reports import Report, json_data, json_fields, table
-from litemirror.measuring.plots import GREY, MOST_ROWS, RED, named_bars, saved_figure, short
+from litemirror._common.reports import Report, json_data, json_fields, table
+from litemirror.measuring.plots import GREY, MAX_ROWS, RED, named_bars, saved_figure, short
 from litemirror.measuring.running import Failure, failure_lines
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -27,9 +27,9 @@ Cell = tuple[int, int, int]
 class ClassFigures:
     """One class, of which the data has ``count`` inputs or boxes.
 
-    A classifier has ``precision``, the share of this answer that was right, ``recall``, the share
-    of the class that was found, and their harmonic mean ``f1``. Each is 0 where there is nothing
-    to divide by. A detector has COCO's ``average_precision``.
+    A classifier has ``precision``, the fraction of this answer that was right, ``recall``, the
+    fraction of the class that was found, and their harmonic mean ``f1``. Each is 0 where there is
+    nothing to divide by. A detector has COCO's ``average_precision``.
     """
 
     index: int
@@ -64,9 +64,9 @@ class Evaluation(Report):
     """How well a model did on ``count`` labelled inputs. What does not apply to it is None.
 
     Attributes:
-        accuracy: The share of inputs whose best class is right, or whose text is exactly right.
+        accuracy: The fraction of inputs whose best class is right, or whose text is exactly right.
         accuracy_interval: Wilson's 95% confidence interval for ``accuracy``.
-        top5_accuracy: The share whose class is among the best five.
+        top5_accuracy: The fraction whose class is among the best five.
         character_error_rate: The edits that would make all texts right, for each right character.
         mean_average_precision: COCO's mAP of the boxes, over overlaps from 0.5 to 0.95.
         mean_average_precision_50: The same at an overlap of 0.5.
@@ -238,7 +238,7 @@ def _plot_confusion_matrix(
 
 def _plot_average_precisions(path: str | os.PathLike[str], report: Evaluation) -> None:
     """A bar for each class of a detector, or for the weakest of many."""
-    classes = sorted(report.classes, key=lambda c: c.average_precision or 0)[:MOST_ROWS]
+    classes = sorted(report.classes, key=lambda c: c.average_precision or 0)[:MAX_ROWS]
     title = f"mAP {report.mean_average_precision:.4f} on {report.count} images"
     if len(classes) < len(report.classes):
         title += f"\nThe weakest {len(classes)} of {len(report.classes)} classes"
@@ -252,8 +252,8 @@ def _plot_average_precisions(path: str | os.PathLike[str], report: Evaluation) -
 
 def _most_confused(cells: Sequence[Cell], class_count: int) -> list[int]:
     """Every class if they fit, else those of the commonest mistakes, each beside its partner."""
-    if class_count <= MOST_ROWS:
+    if class_count <= MAX_ROWS:
         return list(range(class_count))
     commonest = sorted(cells, key=lambda cell: -cell[2])
     involved = [place for row, column, _ in commonest if row != column for place in (row, column)]
-    return list(dict.fromkeys([*involved, *range(class_count)]))[:MOST_ROWS]
+    return list(dict.fromkeys([*involved, *range(class_count)]))[:MAX_ROWS]

@@ -1,14 +1,14 @@
-"""Scoring a text recognizer on a CSV file of pictures and the texts in them."""
+"""Scoring a text recognizer on a CSV file of images and the texts in them."""
 
 import heapq
 import os
 import unicodedata
 
-from litemirror.measuring.evaluation.class_scorer import MOST_MISTAKES, wilson_interval
+from litemirror.measuring.evaluation.class_scorer import MAX_MISTAKES, wilson_interval
 from litemirror.measuring.evaluation.labelled_table import read_pairs
 from litemirror.measuring.evaluation.report import Evaluation, Mistake
 from litemirror.measuring.evaluation.scorer import Scorer
-from litemirror.measuring.running import Subject, data_files
+from litemirror.measuring.running import MeasuredModel, data_files
 from litemirror.tasks.answers.text import edit_distance
 from litemirror.tasks.result import Result
 
@@ -19,7 +19,7 @@ _TEXT_TITLES = ("text", "label", "words", "transcription", "groundtruth", "gt")
 class TextScorer(Scorer[str]):
     """Spaces at a text's ends do not count, nor how Unicode spells an accent. Case does."""
 
-    def __init__(self, table: str, subject: Subject, images: str | None) -> None:
+    def __init__(self, table: str, subject: MeasuredModel, images: str | None) -> None:
         self.decoder = subject.spec.decoder
         pairs = read_pairs(table, _FILE_TITLES, _TEXT_TITLES)
         folder = os.path.dirname(table) if images is None else images
@@ -45,7 +45,7 @@ class TextScorer(Scorer[str]):
         self._characters += len(expected)
         if edits:
             heapq.heappush(self._worst, (edits / max(len(expected), 1), -number, answer))
-        if len(self._worst) > MOST_MISTAKES:
+        if len(self._worst) > MAX_MISTAKES:
             heapq.heappop(self._worst)
         return float(not edits)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from litemirror.inputs.folders import read_file
-from litemirror.inputs.labels import MAX_LABELS, labels_in
-from litemirror.inputs.yaml_files import read_yaml
+from litemirror.inputs.files.folders import read_file
+from litemirror.inputs.files.labels import MAX_LABELS, labels_in
+from litemirror.inputs.files.yaml_files import read_yaml
 from litemirror.measuring.evaluation.box_sets import BoxImage, BoxSet, TrueBox
 from litemirror.measuring.evaluation.class_names import listed
 from litemirror.measuring.evaluation.yolo_images import images_at, label_file, locate, roots_of

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from litemirror.inputs.folders import list_files, read_file
+from litemirror.inputs.files.folders import list_files, read_file
 
 _SUFFIXES = (".avif", ".bmp", ".heic", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp")
 _MAX_LIST_BYTES = 64 << 20

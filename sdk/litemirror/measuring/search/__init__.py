@@ -11,11 +11,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._core.bundles import load_task_model
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
+from litemirror._mirror.bundles import load_task_model
+from litemirror.inputs.kinds import ImageRecipe, SoundRecipe
 from litemirror.measuring.evaluation import PathLike, scorer_for
 from litemirror.measuring.evaluation.class_scorer import Z_95
-from litemirror.measuring.running import Subject
+from litemirror.measuring.running import MeasuredModel
 from litemirror.measuring.search import sounds
 from litemirror.measuring.search.candidates import Candidate, candidates_for
 from litemirror.measuring.search.race import Entrant, run_race
@@ -52,7 +52,10 @@ def search_task(
     sound = sounds.typical_sound(data)
     started = sounds.open_settings(loaded, task, settings, sound) if sound else {}
     spec = _first_guess(loaded, task, settings | started | {"options": options})
-    subject, position = Subject(loaded, spec, options or InterpreterOptions()), _position(spec)
+    subject, position = (
+        MeasuredModel(loaded, spec, options or InterpreterOptions()),
+        _position(spec),
+    )
     scorer = scorer_for(subject, data, images)
     recipe, tensor = spec.inputs[position], subject.graph.inputs[position]
     if isinstance(recipe, SoundRecipe):
@@ -84,7 +87,7 @@ def search_task(
 
 
 def _position(spec: TaskSpec) -> int:
-    """That of the input whose preparation is searched."""
+    """That of the input whose preprocessing is searched."""
     if spec.then:
         raise InvalidOptionError("a task of two stages cannot be searched; search each model alone")
     for position, recipe in enumerate(spec.inputs):

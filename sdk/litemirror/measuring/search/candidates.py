@@ -6,9 +6,9 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror.inputs.image_values import NORMALIZATIONS, mean_and_std
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.image.values import NORMALIZATIONS, mean_and_std
+from litemirror.inputs.kinds import ImageRecipe, SoundRecipe
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.spec import Origin, TaskSpec
 

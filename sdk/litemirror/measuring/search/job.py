@@ -5,12 +5,12 @@ from typing import Any
 
 import attrs
 
-from litemirror.inputs.frames import CameraFrame
-from litemirror.inputs.photos import read_photo
-from litemirror.inputs.pictures import Picture
-from litemirror.inputs.recipes import ImageRecipe, PreparedInput, SoundRecipe
-from litemirror.inputs.recipes.image import Resized
-from litemirror.measuring.running import Failure, Subject
+from litemirror.inputs.image.frames import CameraFrame
+from litemirror.inputs.image.photos import read_photo
+from litemirror.inputs.image.pictures import Picture
+from litemirror.inputs.image.recipe import Resized
+from litemirror.inputs.kinds import ImageRecipe, PreparedInput, SoundRecipe
+from litemirror.measuring.running import Failure, MeasuredModel
 from litemirror.tasks.cases import DataFile
 from litemirror.tasks.result import Result
 from litemirror.tasks.session import Feed, Session
@@ -21,7 +21,7 @@ from litemirror_signatures.errors import LiteMirrorError
 class Trying:
     """From a file to what the scorer needs of each recipe's result."""
 
-    subject: Subject
+    subject: MeasuredModel
     position: int
     recipes: Sequence[ImageRecipe | SoundRecipe]
     answer: Callable[[Result], Any]

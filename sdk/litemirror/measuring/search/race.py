@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from litemirror.measuring.evaluation.scorer import Scorer
-from litemirror.measuring.running import Failure, Subject, check_some_ran
+from litemirror.measuring.running import Failure, MeasuredModel, check_some_ran
 from litemirror.measuring.search.candidates import Candidate
 from litemirror.measuring.search.job import Trying
 from litemirror.measuring.spreading import spread
@@ -52,7 +52,7 @@ class Entrant:
 
 
 def run_race(
-    subject: Subject,
+    subject: MeasuredModel,
     position: int,
     candidates: Sequence[Candidate],
     scorer: Scorer[Any],

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.reports import Report, table
+from litemirror._common.reports import Report, table
 from litemirror.measuring.running import Failure, failure_lines
 from litemirror.tasks.spec import TaskSpec
 

@@ -1,4 +1,4 @@
-"""The features that a sound's model may have been trained on: each style, and each gain."""
+"""The features that the audio's model may have been trained on: each style, and each gain."""
 
 import itertools
 import os
@@ -7,18 +7,18 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.features.settings import STYLES, Features
-from litemirror.inputs.features.shapes import tensor_shape
-from litemirror.inputs.features.styles import resolved, restyled
-from litemirror.inputs.files import SOUND_SUFFIXES, suffix_of
-from litemirror.inputs.folders import list_files
-from litemirror.inputs.recipes import SoundRecipe
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.audio.features.settings import STYLES, Features
+from litemirror.inputs.audio.features.shapes import tensor_shape
+from litemirror.inputs.audio.features.styles import resolved, restyled
+from litemirror.inputs.files.folders import list_files
+from litemirror.inputs.files.sources import SOUND_SUFFIXES, suffix_of
+from litemirror.inputs.kinds import SoundRecipe
 from litemirror.measuring.search.candidates import Candidate
 from litemirror.model import Model
 from litemirror.tasks.inference import TaskSource, given_task
-from litemirror.tasks.inference.features import starting_settings
-from litemirror.tasks.inference.sounds import looks_like_waveform
+from litemirror.tasks.inference.inputs.audio import looks_like_waveform
+from litemirror.tasks.inference.inputs.features import starting_settings
 from litemirror.tasks.spec import Guess, Origin, TaskSpec
 from litemirror.tasks.task_file import packed_task_file
 from litemirror_signatures.errors import FileError, InvalidOptionError
@@ -27,7 +27,7 @@ _GAINS = (1.0, "max", 32768.0)
 _WINDOW_MILLISECONDS = (25, 30, 40)
 _HIGHEST_USUAL_RATE = 22050
 """A recording with a higher rate has most likely been resampled for training."""
-_MOST_MFCCS = 40
+_MAX_MFCCS = 40
 
 
 @attrs.frozen
@@ -38,7 +38,7 @@ class TypicalSound:
 
 def typical_sound(data: object) -> TypicalSound | None:
     """The longest of a folder's first few files, if most of those are sounds."""
-    from litemirror.inputs.samples import open_sound  # Its libraries are slow to import.
+    from litemirror.inputs.audio.samples import open_sound  # Its libraries are slow to import.
 
     if not isinstance(data, str | os.PathLike) or not os.path.isdir(data):
         return None
@@ -93,7 +93,7 @@ def _choices(own: Features, rate: int, is_open: bool) -> Iterator[tuple[str, lis
     yield "style", list(dict.fromkeys([own.style, *STYLES]))
     if "gain" not in own.chosen:
         yield "gain", list(_GAINS)
-    if is_open and own.kind != "spectrogram" and own.bands <= _MOST_MFCCS:
+    if is_open and own.kind != "spectrogram" and own.bands <= _MAX_MFCCS:
         yield "kind", list(dict.fromkeys([own.kind, "mfcc", "mel"]))
     if is_open and own.kind != "spectrogram" and "win_length" in own.chosen:
         lengths = (rate * milliseconds // 1000 for milliseconds in _WINDOW_MILLISECONDS)

@@ -7,7 +7,7 @@ import attrs
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror.inputs.placement import Placement
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.canvas import Canvas, Color
 from litemirror.tasks.answers.gaps import Gap
 from litemirror_signatures.data_type import DataType
@@ -113,5 +113,5 @@ class Answer(Generic[_Value]):
         return ()
 
     def test_planes(self) -> Iterable[NDArray[Any]]:
-        """Its masks or its picture for a generated test."""
+        """Its masks or its image for a generated test."""
         return ()

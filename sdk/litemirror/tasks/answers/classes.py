@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.reports import printable, table
+from litemirror._common.reports import printable, table
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.canvas import Canvas
 from litemirror.tasks.answers.gaps import Gap, contrast
@@ -149,7 +149,7 @@ def drawn_name(item: Labelled) -> str:
 
 
 def category_row(figure: str, item: Labelled) -> list[str]:
-    """A table's cells for a class, after its score or its share."""
+    """A table's cells for a class, after its score or its fraction."""
     notes = [f"index {item.index}"] if item.label else []
     if isinstance(item, Category) and item.head:
         notes.append(f"head {item.head}")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from litemirror.inputs.placement import Placement
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.canvas import Canvas
 from litemirror.tasks.answers.gaps import Gap, root_mean_square

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.reports import json_fields
+from litemirror._common.reports import json_fields
 from litemirror.tasks.answers.boxes import Box, Polygon
 from litemirror.tasks.answers.keypoints import Keypoint
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.reports import table
+from litemirror._common.reports import table
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.boxes import overlaps, polygon_overlap
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
@@ -20,7 +20,7 @@ from litemirror.tasks.answers.gaps import Gap, contrast
 from litemirror.tasks.answers.keypoints import Keypoints, draw_keypoints, keypoint_gaps
 from litemirror.tasks.answers.mask import mask_distance
 
-_LEAST_OVERLAP = 0.3
+_MIN_OVERLAP = 0.3
 """Boxes that overlap less are two things, and not one that has moved."""
 _USUAL_SUPPRESSION = 0.55
 """The overlap at which a model that suppresses by itself is taken to do so."""
@@ -30,7 +30,7 @@ _HIGHEST_OWN_THRESHOLD = 0.5
 _CONFIDENT = 0.5
 _CROWD = 200
 _LONG_LIST = 6
-_MOST_MASKS = 20
+_MAX_MASKS = 20
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
 Found = Sequence[Detection]
@@ -137,7 +137,7 @@ def _gaps(thresholds: Thresholds, expected: Found, actual: Found) -> Iterator[Ga
     for place, other_place in pairs.items():
         ours, theirs = expected[place], actual[other_place]
         margin = max(ours.score, theirs.score) - threshold
-        for gap in _pair_gaps(ours, theirs, _describe(expected, place), place < _MOST_MASKS):
+        for gap in _pair_gaps(ours, theirs, _describe(expected, place), place < _MAX_MASKS):
             yield attrs.evolve(gap, margin=min(gap.margin, margin))
 
     missing = _unmatched(thresholds, expected, set(pairs))
@@ -146,7 +146,7 @@ def _gaps(thresholds: Thresholds, expected: Found, actual: Found) -> Iterator[Ga
         ours = expected[place]
         words = f"{_describe(expected, place)} is missing (it scored {ours.score:.2f})"
         size = ours.score - threshold
-        renamed = [at for at in extra if _overlap(ours, actual[at]) > 1 - _LEAST_OVERLAP]
+        renamed = [at for at in extra if _overlap(ours, actual[at]) > 1 - _MIN_OVERLAP]
         if renamed:
             theirs = actual[renamed[0]]
             extra.remove(renamed[0])
@@ -159,7 +159,7 @@ def _gaps(thresholds: Thresholds, expected: Found, actual: Found) -> Iterator[Ga
 
 
 def unmatched_share(expected: Found, actual: Found) -> float:
-    """The share of all the score, or of a long list's rows, that has no partner.
+    """The fraction of all the score, or of a long list's rows, that has no partner.
 
     Weak detections count too. Only the weakest, in the longer list, may come and go.
     """
@@ -176,7 +176,7 @@ def unmatched_share(expected: Found, actual: Found) -> float:
 def match(expected: Found, actual: Found) -> dict[int, int]:
     """Places in ``actual`` by places in ``expected``. The closest pairs are taken first."""
     overlap = _same_class_overlaps(expected, actual)
-    rows, columns = np.nonzero(overlap > _LEAST_OVERLAP)
+    rows, columns = np.nonzero(overlap > _MIN_OVERLAP)
     candidates = list(zip(rows.tolist(), columns.tolist(), strict=True))
     candidates.sort(key=lambda at: abs(expected[at[0]].score - actual[at[1]].score) - overlap[at])
     pairs: dict[int, int] = {}

@@ -29,13 +29,13 @@ class Tolerance:
             may come and go.
         box: One minus the overlap (intersection over union) of two boxes.
         keypoint_score: The root mean square of the differences in the keypoints' scores.
-        keypoint: A point's distance, as a share of the longer side of its box or of the photo.
+        keypoint: A point's distance, as a fraction of the longer side of its box or of the photo.
         mask: One minus the overlap of a class's or a detection's pixels.
-        image: The root mean square of the pixels' differences, as a share of 255 or of a depth
+        image: The root mean square of the pixels' differences, as a fraction of 255 or of a depth
             map's range.
         embedding: One minus the cosine of two vectors.
-        values: The root mean square of the differences in some values, as a share of their own.
-        text: The characters that differ, as a share of the text's.
+        values: The root mean square of the differences in some values, as a fraction of their own.
+        text: The characters that differ, as a fraction of the text's.
     """
 
     lead: float = 0
@@ -84,7 +84,7 @@ class Gap:
         return self.counts(tolerance) and self.size > getattr(tolerance, self.measure)
 
     def distance(self, tolerance: Tolerance) -> float:
-        """Over 1 if it exceeds the tolerance, and else its share of that."""
+        """Over 1 if it exceeds the tolerance, and else its fraction of that."""
         limit: float = getattr(tolerance, self.measure)
         if not self.size or not self.counts(tolerance):
             return 0

@@ -12,7 +12,7 @@ import attrs
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.reports import table
+from litemirror._common.reports import table
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
 from litemirror.tasks.answers.gaps import Gap, contrast
@@ -20,7 +20,7 @@ from litemirror.tasks.answers.gaps import Gap, contrast
 _VISIBLE_SCORE = 0.3
 """A point that scores less is not in sight, and the model may put it anywhere."""
 _SURE_SCORE = 0.4
-_LEAST_POINTS = 3
+_MIN_POINTS = 3
 _SHOWN_KEYPOINTS = 39
 """All of a body's or a hand's, but not a face's hundreds."""
 
@@ -123,7 +123,7 @@ def keypoint_gaps(
             changes.append((abs(ours.score - theirs.score), words))
             in_sight += [pixels] if ours.score > _SURE_SCORE else []
         yield Gap("keypoint", pixels / side, f"{name} is {pixels:.3g} pixels off", margin)
-    if len(in_sight) >= _LEAST_POINTS:  # Whatever they score now, most must stay in place.
+    if len(in_sight) >= _MIN_POINTS:  # Whatever they score now, most must stay in place.
         pixels = statistics.median(in_sight)
         yield Gap("keypoint", pixels / side, f"most keypoints{owner} are {pixels:.3g} pixels off")
     if changes:  # Single scores of a quantized model swing widely, so they are taken together.

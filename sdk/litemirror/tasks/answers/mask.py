@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.reports import table
-from litemirror.inputs.pictures import Region
-from litemirror.inputs.placement import Placement
+from litemirror._common.reports import table
+from litemirror.inputs.image.pictures import Region
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.boxes import Box
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
@@ -32,10 +32,10 @@ from litemirror.tasks.answers.gaps import Gap
 _ROWS_AT_ONCE = 256
 """A rotated crop needs coordinates for every pixel, which for a whole photo would be gigabytes."""
 _LEGEND_ROWS = 20
-_LEAST_AREA = 0.02
-"""Of the picture. A smaller class counts as this large, so that a few pixels may come and go."""
-_MOST_CLASSES = 50
-_LEAST_SHIFTED_CELLS = 16
+_MIN_AREA = 0.02
+"""Of the image. A smaller class counts as this large, so that a few pixels may come and go."""
+_MAX_CLASSES = 50
+_MIN_SHIFTED_CELLS = 16
 """Noise may shift an outline that is shorter."""
 _LEFT_BY_SHIFT = 0.25
 """Of the cells that differ. If shifting a mask back leaves more, they are noise."""
@@ -51,7 +51,7 @@ class ClassMap:
 
     @functools.cached_property
     def coverage(self) -> Sequence[Category]:
-        """The classes that occur, each with its share of the grid as its score."""
+        """The classes that occur, each with its fraction of the grid as its score."""
         indices, counts = np.unique(self.grid, return_counts=True)
         return Ranking(indices, counts / self.grid.size, self.labels)
 
@@ -162,11 +162,11 @@ def _mask_gaps(expected: ClassMap, actual: ClassMap) -> Iterator[Gap]:
     if ours.shape != theirs.shape:
         yield Gap("mask", math.inf, "the mask has another size")
         return
-    largest = (*actual.coverage[:_MOST_CLASSES], *expected.coverage[:_MOST_CLASSES])
+    largest = (*actual.coverage[:_MAX_CLASSES], *expected.coverage[:_MAX_CLASSES])
     classes = {category.index: category for category in largest}
     for index, category in classes.items():
         was, now = ours == index, theirs == index
-        size = mask_distance(was, now, _LEAST_AREA * ours.size)
+        size = mask_distance(was, now, _MIN_AREA * ours.size)
         words = (
             f"{name_of(category)} covers {now.mean():.1%} of the picture for {was.mean():.1%}, "
             f"and {size:.0%} of its pixels differ"
@@ -192,7 +192,7 @@ def _shift(ours: NDArray[Any], theirs: NDArray[Any]) -> tuple[int, int]:
         best = min(itertools.product(downs, rights), key=differing)
     _, area = _kept(best)
     unshifted = np.count_nonzero(ours[area] != theirs[area])
-    is_clear = unshifted >= _LEAST_SHIFTED_CELLS and differing(best) < _LEFT_BY_SHIFT * unshifted
+    is_clear = unshifted >= _MIN_SHIFTED_CELLS and differing(best) < _LEFT_BY_SHIFT * unshifted
     return best if is_clear else (0, 0)
 
 

@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror._core.reports import json_fields
+from litemirror._common.reports import json_fields
+from litemirror._mirror.graph_info import TensorInfo
 from litemirror.tasks.answers.base import Answer, Thresholds
 from litemirror.tasks.answers.gaps import Gap
 from litemirror_signatures.data_type import DataType
@@ -92,7 +92,7 @@ def summarize(output: TensorInfo, array: NDArray[Any]) -> OutputSummary:
 
 
 def values_distance(expected: NDArray[Any], actual: NDArray[Any]) -> float:
-    """For indices, bools and text, it is the share that differs."""
+    """For indices, bools and text, it is the fraction that differs."""
     if expected.squeeze().shape != actual.squeeze().shape:
         return math.inf
     ours, theirs = expected.ravel(), actual.ravel()

@@ -1,4 +1,4 @@
-"""A picture that a model gave. Two agree by their pixels."""
+"""An image that a model gave. Two agree by their pixels."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from litemirror.tasks.answers.gaps import Gap, root_mean_square
 
 _FLAT_LEVELS = 3
 _SATURATED = 0.8
-"""The part of a picture's values that are black or white."""
+"""The part of an image's values that are black or white."""
 
 
 class Picture(Answer[Image.Image]):
@@ -26,7 +26,7 @@ class Picture(Answer[Image.Image]):
         yield f"a picture of {self.value.width}x{self.value.height} pixels"
 
     def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
-        """A blank or two-tone input may well give such a picture."""
+        """A blank or two-tone input may well give such an image."""
         levels = _some(np.asarray(self.value))
         is_flat = np.ptp(levels) <= _FLAT_LEVELS
         if not is_flat and np.isin(levels, (0, 255)).mean() < _SATURATED:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.reports import table
+from litemirror._common.reports import table
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.gaps import Gap, contrast
 from litemirror.tasks.answers.outputs import values_distance

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import (
+from litemirror._common.settings import (
     BOOL,
     COUNT,
     FRACTION,
@@ -18,7 +18,7 @@ from litemirror._core.settings import (
     setting,
     whole_number,
 )
-from litemirror.inputs.placement import Placement
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.boxes import overlap
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection

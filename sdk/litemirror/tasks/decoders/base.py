@@ -9,10 +9,9 @@ from typing import Any, ClassVar
 import attrs
 from numpy.typing import NDArray
 
-from litemirror._core.assumptions import Assumption
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.reports import json_fields
-from litemirror._core.settings import (
+from litemirror._common.assumptions import Assumption
+from litemirror._common.reports import json_fields
+from litemirror._common.settings import (
     COUNT,
     NUMBER,
     Flag,
@@ -23,7 +22,8 @@ from litemirror._core.settings import (
     setting,
     settings_of,
 )
-from litemirror.inputs.placement import Placement
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.base import Answer, Thresholds
 from litemirror.tasks.decoders.scores import Calibration
 from litemirror.tasks.decoders.tables import Table

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.settings import COUNT, Values, is_list, setting
+from litemirror._common.settings import COUNT, Values, is_list, setting
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.detections import Detections

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import attrs
 
-from litemirror._core.settings import COUNT, FRACTION, one_of, setting, whole_number
+from litemirror._common.settings import COUNT, FRACTION, one_of, setting, whole_number
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.decoders.base import (

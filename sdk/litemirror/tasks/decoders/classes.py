@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.reports import json_fields
-from litemirror._core.settings import Values, checked_settings, setting
+from litemirror._common.reports import json_fields
+from litemirror._common.settings import Values, checked_settings, setting
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.tasks.answers.classes import Category, Classes, Ranking
 from litemirror.tasks.decoders.base import (
     Decoder,

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.settings import BOOL, COUNT, one_of, setting
+from litemirror._common.settings import BOOL, COUNT, one_of, setting
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.tasks.answers.embedding import Embedding
 from litemirror.tasks.decoders.base import Decoder, Item
 

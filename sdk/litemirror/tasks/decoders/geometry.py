@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror.inputs.placement import Placement
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.boxes import Box, overlap
 from litemirror.tasks.answers.keypoints import Keypoint
 

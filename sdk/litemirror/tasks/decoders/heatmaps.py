@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import BOOL, setting
+from litemirror._common.settings import BOOL, setting
 from litemirror.tasks.answers.keypoints import Keypoint, Keypoints
 from litemirror.tasks.decoders.base import OUTPUT, Decoder, Item, activation_setting
 from litemirror.tasks.decoders.geometry import photo_keypoints

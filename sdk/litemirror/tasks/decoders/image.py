@@ -1,4 +1,4 @@
-"""A model that gives a picture, as in style transfer and super-resolution."""
+"""A model that gives an image, as in style transfer and super-resolution."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 from PIL import Image
 
-from litemirror._core.graph_info import TensorInfo
-from litemirror._core.settings import BOOL, Values, is_list, is_number, setting
+from litemirror._common.settings import BOOL, Values, is_list, is_number, setting
+from litemirror._mirror.graph_info import TensorInfo
 from litemirror.tasks.answers.picture import Picture
 from litemirror.tasks.decoders.base import Decoder, Item, StandardOutput
 from litemirror_signatures.metadata import ImageProperties

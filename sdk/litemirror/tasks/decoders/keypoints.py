@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import BOOL, Values, is_number, setting
+from litemirror._common.settings import BOOL, Values, is_number, setting
 from litemirror.tasks.answers.base import Answer
 from litemirror.tasks.answers.keypoints import Keypoint, Keypoints
 from litemirror.tasks.decoders.base import OUTPUT, UNITS, Decoder, Item, activation_setting

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import setting, whole_number
+from litemirror._common.settings import setting, whole_number
 from litemirror.tasks.answers.classes import Category
 from litemirror.tasks.answers.landmarks import LandmarkResult, Landmarks
 from litemirror.tasks.decoders.base import OUTPUT, Item
@@ -16,7 +16,7 @@ from litemirror.tasks.decoders.scores import sigmoid
 
 _REACH = 3
 """The cells on each side of a point that refine it."""
-_LEAST_PEAK = 0.5
+_MIN_PEAK = 0.5
 
 
 @attrs.frozen(kw_only=True)
@@ -64,7 +64,7 @@ class LandmarksDecoder(KeypointsDecoder):
             left, top = np.maximum(place.astype(int) - _REACH, 0)
             right, bottom = place.astype(int) + _REACH + 1
             weights = sigmoid(heatmaps[top:bottom, left:right, point])
-            if weights.max() >= _LEAST_PEAK:
+            if weights.max() >= _MIN_PEAK:
                 ys, xs = np.indices(weights.shape)
                 sums = np.array([(weights * (left + xs)).sum(), (weights * (top + ys)).sum()])
                 rows[point, axes] = sums / weights.sum() / cells_per_unit

@@ -6,8 +6,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.settings import BOOL, one_of, setting
+from litemirror._common.settings import BOOL, one_of, setting
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.tasks.answers.mask import ClassMap, Mask
 from litemirror.tasks.decoders.base import (
     Decoder,

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import Values, is_list, whole_number
-from litemirror.inputs.placement import Placement
+from litemirror._common.settings import Values, is_list, whole_number
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.decoders.geometry import best_first, photo_boxes
 from litemirror.tasks.decoders.scores import sigmoid
 from litemirror.tasks.decoders.tables import Table
 
-_MOST_LAYERS = 16
+_MAX_LAYERS = 16
 STRIDES = Values(
     "a stride for each layer",
-    lambda value: is_list(value, whole_number(1).accepts) and len(value) <= _MOST_LAYERS,
+    lambda value: is_list(value, whole_number(1).accepts) and len(value) <= _MAX_LAYERS,
 )
 
 

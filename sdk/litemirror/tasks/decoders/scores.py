@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.settings import (
+from litemirror._common.settings import (
     NUMBER,
     Values,
     checked_settings,
@@ -18,7 +18,7 @@ from litemirror._core.settings import (
 )
 
 _LARGEST_LOGIT = 100
-_LEAST_PROBABILITY = 1e-16
+_MIN_PROBABILITY = 1e-16
 
 
 def sigmoid(logits: NDArray[Any]) -> NDArray[np.float64]:
@@ -80,5 +80,5 @@ CALIBRATION = Values(
 
 
 def _log(values: NDArray[Any]) -> NDArray[Any]:
-    logarithms: NDArray[Any] = np.log(np.maximum(values, _LEAST_PROBABILITY))
+    logarithms: NDArray[Any] = np.log(np.maximum(values, _MIN_PROBABILITY))
     return logarithms

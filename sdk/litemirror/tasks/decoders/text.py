@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 from numpy.typing import NDArray
 
-from litemirror._core.settings import Flag, one_of, setting
+from litemirror._common.settings import Flag, one_of, setting
 from litemirror.tasks.answers.text import Text
 from litemirror.tasks.decoders.base import LABELS, Decoder, Item
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from litemirror._core.settings import Values, is_list, is_number, setting
+from litemirror._common.settings import Values, is_list, is_number, setting
 from litemirror.tasks.answers.values import NamedValues, PlainValues
 from litemirror.tasks.decoders.base import Decoder, Item, labels_setting
 

@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
-from litemirror.inputs.placement import Placement
+from litemirror._common.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.boxes import Box
 from litemirror.tasks.answers.classes import label_of
 from litemirror.tasks.answers.detection import Detection

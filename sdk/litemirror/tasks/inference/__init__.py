@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from litemirror._core.bundles import load_task_model
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.settings import Setting, check_keys, settings_of
-from litemirror.inputs.recipes import INPUT_SETTINGS
+from litemirror._common.settings import Setting, check_keys, settings_of
+from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.kinds import INPUT_SETTINGS
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.detections import Detections

@@ -1,4 +1,4 @@
-"""A photo's preparation from the configuration files of timm and Hugging Face."""
+"""A photo's preprocessing from the configuration files of timm and Hugging Face."""
 
 import math
 from collections.abc import Mapping

@@ -5,12 +5,12 @@ from typing import Any
 
 import attrs
 
-from litemirror._core.assumptions import Assumption
+from litemirror._common.assumptions import Assumption
 from litemirror.tasks.spec import Origin
 
 
 @attrs.frozen
-class Preparation:
+class Preprocessing:
     """Settings with which photos are prepared. ``reason`` ends a sentence: "as for YOLO"."""
 
     reason: str

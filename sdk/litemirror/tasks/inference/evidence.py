@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.graph_info import GraphInfo, TensorInfo
-from litemirror._core.values import to_floats
-from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.values import to_floats
+from litemirror.inputs.kinds import ImageRecipe, Recipe
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference.neighbours import Neighbours

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from litemirror._core.assumptions import Assumption
-from litemirror._core.reports import format_numbers
+from litemirror._common.assumptions import Assumption
+from litemirror._common.reports import format_numbers
 from litemirror.tasks.spec import Guess
 
 PREPARATION_PARTS = {"normalization": ("mean", "std"), "color": ("color",), "resize": ("resize",)}
-"""The keyword that settles each part of an image's preparation, and the settings in it."""
+"""The keyword that settles each part of an image's preprocessing, and the settings in it."""
 
 
-def preparation_guess(
+def preprocessing_guess(
     label: str, values: Mapping[str, Any], reasons: Iterable[str] = ()
 ) -> Assumption:
     words = [values[key] for key in ("color", "resize") if key in values]
@@ -37,16 +37,16 @@ def _listed(words: list[str]) -> str:
 
 
 def still_guessed(guess: Guess, settings: Mapping[str, Any]) -> Guess | None:
-    """A guess is over when its setting changes. One about a preparation ends part by part."""
+    """A guess is over when its setting changes. One about preprocessing ends part by part."""
     changed = {key for key, value in guess.values.items() if settings.get(key) != value}
     return without(guess, changed) if changed else guess
 
 
 def without(guess: Guess, settled: set[str]) -> Guess | None:
-    """The parts of an image's preparation that are still guessed, if there are any."""
+    """The parts of an image's preprocessing that are still guessed, if there are any."""
     open_parts = [keys for keys in PREPARATION_PARTS.values() if settled.isdisjoint(keys)]
     values = {key: guess.values[key] for keys in open_parts for key in keys if key in guess.values}
     if guess.input is None or not values or ("mean" in values) != ("std" in values):
         return None
-    left = preparation_guess(f"input {guess.input}", values)
+    left = preprocessing_guess(f"input {guess.input}", values)
     return Guess(left.message, left.arguments, guess.input, values)

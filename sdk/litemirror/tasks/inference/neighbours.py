@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from litemirror._core.assumptions import Assumption
-from litemirror._core.settings import checked_settings
-from litemirror.inputs.folders import read_file
-from litemirror.inputs.labels import labels_for_classes, read_labels
-from litemirror.inputs.recipes import ImageRecipe
-from litemirror.inputs.yaml_files import read_yaml
+from litemirror._common.assumptions import Assumption
+from litemirror._common.settings import checked_settings
+from litemirror.inputs.files.folders import read_file
+from litemirror.inputs.files.labels import labels_for_classes, read_labels
+from litemirror.inputs.files.yaml_files import read_yaml
+from litemirror.inputs.kinds import ImageRecipe
 from litemirror.model import Model
 from litemirror.tasks.inference.configs import from_hugging_face, from_timm
-from litemirror.tasks.inference.draft import Preparation
+from litemirror.tasks.inference.draft import Preprocessing
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.ultralytics import Description, parse_description
 
@@ -24,7 +24,7 @@ MAX_CONFIG_BYTES = 4 << 20
 
 _CONFIG, _PREPROCESSOR, _YAML = "config.json", "preprocessor_config.json", "metadata.yaml"
 _LABEL_FILES = ("labels.txt", "labelmap.txt", "classes.txt", "label.txt", "dict.txt")
-_MOST_LABEL_FILES = 8
+_MAX_LABEL_FILES = 8
 _UNUSABLE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
@@ -59,7 +59,7 @@ class Neighbours:
             return None
         return "sigmoid" if is_multiple or class_count == 1 else "softmax"
 
-    def preparation(self, image: ImageRecipe) -> Preparation | None:
+    def preprocessing(self, image: ImageRecipe) -> Preprocessing | None:
         for name, parse in (_PREPROCESSOR, from_hugging_face), (_CONFIG, from_timm):
             with self._passing_over(name, "normalization"):
                 config = self._config if name == _CONFIG else self._json(name)
@@ -68,7 +68,7 @@ class Neighbours:
                     _check_fit(settings["size"], image)
                     if image.color not in ("rgb", "bgr"):
                         raise ValueError(f"it is for colour, and the model takes {image.color}")
-                    return Preparation(f"as {name} beside it says", settings, Origin.BESIDE)
+                    return Preprocessing(f"as {name} beside it says", settings, Origin.BESIDE)
         return None
 
     def description(
@@ -107,7 +107,7 @@ class Neighbours:
         others = [name for name in sorted(self._files) if "label" in name and name[0] != "."]
         names = [f"{stem}.txt", *(name for name in others if stem in name), *_LABEL_FILES, *others]
         present = [name for name in dict.fromkeys(names) if name in self._files]
-        yield from present[:_MOST_LABEL_FILES]
+        yield from present[:_MAX_LABEL_FILES]
         if self._config.get("id2label") or self._config.get("label_names"):
             yield _CONFIG
 

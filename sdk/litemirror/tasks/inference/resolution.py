@@ -7,25 +7,25 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._core.assumptions import Assumption, warn_of
-from litemirror._core.graph_info import GraphInfo, TensorInfo
+from litemirror._common.assumptions import Assumption, warn_of
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.arrays import has_shape_and_type
-from litemirror.inputs.recipes import ImageRecipe, Recipe
+from litemirror.inputs.kinds import ImageRecipe, Recipe
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families import family_of
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.inference.guesses import still_guessed
-from litemirror.tasks.inference.inputs import (
+from litemirror.tasks.inference.inputs.planning import (
     Keywords,
     expected_kind,
     kind_of_source,
     plan,
     plan_likeliest,
 )
-from litemirror.tasks.inference.texts import share_text_keywords
+from litemirror.tasks.inference.inputs.text import share_text_keywords
 from litemirror.tasks.spec import Guess, Origin, Origins, StateLink, TaskSpec
 from litemirror.tasks.task_file import TaskFile, layered, packed_task_file
 from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
@@ -57,7 +57,7 @@ class Resolution:
         decoder, plans = family.decoder(), list(self._plans)
         for at, (recipe, _) in enumerate(plans):
             keywords = layered(self._keywords[at], self._shared)
-            if isinstance(recipe, ImageRecipe) and (usual := _preparation(family, keywords)):
+            if isinstance(recipe, ImageRecipe) and (usual := _preprocessing(family, keywords)):
                 plans[at] = plan(ImageRecipe, self._graph, self._graph.inputs[at], keywords, usual)
         recipes = tuple(recipe for recipe, _ in plans)
         spec = TaskSpec(self._graph.signature, recipes, decoder, self._state)
@@ -84,13 +84,13 @@ class Resolution:
         left = (still_guessed(guess, recipe.keywords()) for guess in saved)
         return _marked(recipe, list(filter(None, left)))
 
-    def _usual(self, position: int, recipe: Recipe, keywords: Keywords) -> Preparation | None:
+    def _usual(self, position: int, recipe: Recipe, keywords: Keywords) -> Preprocessing | None:
         """What is wrong with a model's other tensors must not keep one input from being made."""
         try:
             recipes = [other for other, _ in self._plans]
             recipes[position] = recipe
             family = self._family(recipes)
-            usual = _preparation(family, keywords)
+            usual = _preprocessing(family, keywords)
             warn_of(family.model.neighbours.notes)
             return usual
         except LiteMirrorError as error:
@@ -217,10 +217,10 @@ def _guesses(spec: TaskSpec, input: int | None, draft: Draft) -> Iterator[Guess]
         yield Guess(guess.message, guess.arguments, input, values)
 
 
-def _preparation(family: Family, keywords: Keywords) -> Preparation | None:
+def _preprocessing(family: Family, keywords: Keywords) -> Preprocessing | None:
     """No file is read for an input that is given in full, as in a saved task."""
     is_complete = {"resize", "filter", "antialias", "pad_color", "color", "std"} <= keywords.keys()
-    return None if is_complete else family.best_preparation()
+    return None if is_complete else family.best_preprocessing()
 
 
 def _marked(recipe: Recipe, saved: Sequence[Guess]) -> Recipe:

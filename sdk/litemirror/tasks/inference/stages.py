@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror.inputs.recipes import ImageRecipe
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.kinds import ImageRecipe
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cropping import CropRule

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from litemirror._core.assumptions import warn_of
-from litemirror._core.files import write_file
-from litemirror._core.graph_info import GraphInfo
-from litemirror._core.read_files import guarding_inputs
-from litemirror._core.reports import Report
-from litemirror.inputs.recipes import ImageRecipe, SoundRecipe, TextRecipe
+from litemirror._common.assumptions import warn_of
+from litemirror._common.files import write_file
+from litemirror._common.read_files import guarding_inputs
+from litemirror._common.reports import Report
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.model import Model, ModelSource
 from litemirror.tasks.inference import TaskSource, infer_task
 from litemirror.tasks.metadata.archive import Archive

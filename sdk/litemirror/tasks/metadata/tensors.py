@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from litemirror._core.graph_info import GraphInfo
-from litemirror.inputs.recipes import ImageRecipe, Recipe, SoundRecipe, TextRecipe
-from litemirror.inputs.vocabularies import MAX_WORDS
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe, TextRecipe
+from litemirror.inputs.text.vocabularies import MAX_WORDS
 from litemirror.tasks.decoders.base import Decoder, StandardOutput
 from litemirror.tasks.decoders.scores import Calibration
 from litemirror.tasks.metadata.archive import Archive, text_file

@@ -7,7 +7,7 @@ from typing import Any
 from litemirror.convert.paddlejs.builder import Builder, Op, Value, operator
 from litemirror_signatures.data_type import DataType
 
-_MOST_ADAPTIVE_CELLS = 1024
+_MAX_ADAPTIVE_CELLS = 1024
 
 
 def _window(op: Op) -> dict[str, Any]:
@@ -78,8 +78,8 @@ def pool2d(graph: Builder, op: Op) -> Value:
 
 def _adaptive_pool(graph: Builder, x: Value, reduction: str, cells: list[int]) -> Value:
     """Cells may overlap and differ in size, so each is reduced alone, one axis at a time."""
-    if max(cells) > _MOST_ADAPTIVE_CELLS:
-        raise ValueError(f"its size {cells} passes the limit of {_MOST_ADAPTIVE_CELLS}")
+    if max(cells) > _MAX_ADAPTIVE_CELLS:
+        raise ValueError(f"its size {cells} passes the limit of {_MAX_ADAPTIVE_CELLS}")
     for axis, count in zip((2, 3), cells, strict=True):
         size = x.shape[axis]
         bounds = [(at * size // count, -(-(at + 1) * size // count)) for at in range(count)]

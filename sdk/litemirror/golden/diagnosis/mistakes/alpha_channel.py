@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.registry import Reading, Step, undoes
 from litemirror.golden.diagnosis.target import Target
 

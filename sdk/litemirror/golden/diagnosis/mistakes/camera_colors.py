@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.mistakes.padding import photo_area
 from litemirror.golden.diagnosis.registry import Imitation, imitates
 from litemirror.golden.diagnosis.target import Line, Target

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.registry import Reading, Step, When, recognizes, undoes
 from litemirror.golden.diagnosis.target import Kind, Target, as_reals
@@ -18,7 +18,7 @@ _ADVICE = {
     "float64": "Use Float, not Double.",
 }
 _PCM_ADVICE = "Read each 16-bit sample from its two bytes, low byte first, and divide it by 32768."
-_LEAST_SAMPLES = 64
+_MIN_SAMPLES = 64
 
 
 @undoes(Step.TYPE)
@@ -78,10 +78,10 @@ def _other_types(target: Target) -> Iterator[np.dtype[Any]]:
 
 
 def _is_same(target: Target, expected: NDArray[Any], actual: NDArray[Any]) -> bool:
-    """Tokens must be equal. A sound may be on another scale."""
+    """Tokens must be equal. Audio may be on another scale."""
     if target.kind is Kind.TOKENS:
         return np.array_equal(expected, actual)
-    has_enough = expected.size >= _LEAST_SAMPLES and bool(np.ptp(expected))
+    has_enough = expected.size >= _MIN_SAMPLES and bool(np.ptp(expected))
     return has_enough and grids.correlation(expected, actual) > 0.9
 
 

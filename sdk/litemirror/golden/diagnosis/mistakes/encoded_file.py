@@ -1,6 +1,6 @@
 """A file or an archive, sent for raw values."""
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target
 

@@ -1,4 +1,4 @@
-"""Features with other settings, which are found by computing them again from the sound."""
+"""Features with other settings, which are found by computing them again from the audio."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,12 +8,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import feature_mistakes, grids
 from litemirror.golden.diagnosis.target import Target, as_reals
-from litemirror.inputs.features.computing import compute
-from litemirror.inputs.features.settings import Features
-from litemirror.inputs.recipes import SoundRecipe
+from litemirror.inputs.audio.features.computing import compute
+from litemirror.inputs.audio.features.settings import Features
+from litemirror.inputs.kinds import SoundRecipe
 from litemirror_signatures.errors import InvalidOptionError
 
 _PRICE = 10
@@ -30,7 +30,7 @@ _FOLLOWED = 3
 """So many of the closest and of the most alike single mistakes are tried with a second one."""
 
 
-class _Trial(NamedTuple):
+class _Hypothesis(NamedTuple):
     """``error`` is the mean square. ``likeness`` is a correlation, which no scaling changes."""
 
     features: Features
@@ -81,7 +81,7 @@ def other_settings(target: Target, data: bytes) -> Sequence[Finding]:
     return best.findings if best.is_close else ()
 
 
-def _promising(trials: Sequence[_Trial]) -> Iterable[_Trial]:
+def _promising(trials: Sequence[_Hypothesis]) -> Iterable[_Hypothesis]:
     closest = sorted(trials, key=lambda trial: trial.error)[:_FOLLOWED]
     most_alike = sorted(trials, key=lambda trial: -trial.likeness)[:_FOLLOWED]
     return {trial.features: trial for trial in closest + most_alike}.values()
@@ -96,7 +96,7 @@ class _Search:
         self._axis_order = feature_mistakes.axis_order(right)
         self.least_error = _EXACT * float(np.mean(self._sent**2)) + 1e-60
 
-    def after(self, first: _Trial) -> Iterator[_Trial]:
+    def after(self, first: _Hypothesis) -> Iterator[_Hypothesis]:
         """With each further mistake of another cause."""
         assert self._target.samples is not None
         findings = tuple(finding for finding in first.findings if finding != self._axis_order)
@@ -111,7 +111,7 @@ class _Search:
 
     def judged(
         self, features: Features, findings: tuple[Finding, ...], values: NDArray[Any]
-    ) -> Iterator[_Trial]:
+    ) -> Iterator[_Hypothesis]:
         """Against the app's values in either order, over the frames that both have."""
         bands, is_time_first = self.right.bands, self.right.time_first
         made = _frames(as_reals(values), bands, is_time_first)
@@ -121,7 +121,7 @@ class _Search:
             error = float(np.mean((made[:count] - sent[:count]) ** 2))
             likeness = grids.correlation(made[:count].ravel(), sent[:count].ravel())
             has_size = sent.size in (made.size, self._target.array.size)
-            yield _Trial(
+            yield _Hypothesis(
                 features,
                 (*findings, self._axis_order) if is_swapped else findings,
                 max(error, self.least_error),

@@ -1,17 +1,17 @@
-"""Values on another scale: a photo's mean and std, or a sound's range."""
+"""Values on another scale: a photo's mean and std, or the audio's range."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
-from litemirror._core.reports import format_numbers
+from litemirror._common.findings import Finding
+from litemirror._common.reports import format_numbers
 from litemirror.golden.diagnosis.target import USUAL_NORMALIZATIONS, Kind, Line, Target
-from litemirror.inputs.recipes import ImageRecipe
+from litemirror.inputs.kinds import ImageRecipe
 
 _IMAGENET = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
-_LEAST_VALUES = 24
+_MIN_VALUES = 24
 _PIXEL_NOISE = 6
 """An estimate that moves pixels by less than this, against a usual pair, is taken for that pair."""
 
@@ -45,7 +45,7 @@ def finding(target: Target, line: Line) -> Finding:
 def saturated(target: Target, data: bytes) -> Finding | None:
     """A scale so wrong that it pushed the values against the limits or into a few steps."""
     actual, expected, limits = target.as_sent(data), target.values, target.limits
-    if not limits or actual is None or actual.size < _LEAST_VALUES:
+    if not limits or actual is None or actual.size < _MIN_VALUES:
         return None
     if not np.ptp(actual):
         return _crowded(target) if actual.max() == limits[1] > expected.mean() else None
@@ -53,7 +53,7 @@ def saturated(target: Target, data: bytes) -> Finding | None:
     if is_clamped.mean() - was_clamped.mean() < 0.05 and np.ptp(actual) > 3:
         return None
     free = ~is_clamped & ~was_clamped
-    if free.sum() >= _LEAST_VALUES and len(np.unique(actual[free])) > 3 and np.ptp(expected[free]):
+    if free.sum() >= _MIN_VALUES and len(np.unique(actual[free])) > 3 and np.ptp(expected[free]):
         line = Line(*np.polyfit(expected[free], actual[free], 1)[:, None])
         predicted = line.apply(expected).clip(*limits)
         if line.slope > 0 and np.mean((predicted - actual) ** 2) < 0.1 * actual.var():

@@ -1,10 +1,10 @@
-"""A picture that is rotated, mirrored or transposed."""
+"""An image that is rotated, mirrored or transposed."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.registry import Reading, Step, undoes
 from litemirror.golden.diagnosis.target import Target
 
@@ -12,7 +12,7 @@ _SIDES_SWAPPED = Finding(
     "orientation", "Width and height are swapped. A tensor's shape gives the height first."
 )
 
-# By the quarter turns to the left, and then the mirroring, that bring the app's picture upright.
+# By the quarter turns to the left, and then the mirroring, that bring the app's image upright.
 _WORDS = {
     (0, True): "mirrored left to right, as from a front camera. Flip it back",
     (2, True): "flipped top to bottom. Write the top row first",

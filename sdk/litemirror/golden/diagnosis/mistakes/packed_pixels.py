@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import USUAL_NORMALIZATIONS, Target, as_reals
@@ -17,8 +17,8 @@ _FINDING = Finding(
     "them. Unpack each into its channels: (pixel >> 16) & 0xFF, (pixel >> 8) & 0xFF and "
     "pixel & 0xFF.",
 )
-_LEAST_PIXELS = 24
-_LEAST_LIKENESS = 0.8
+_MIN_PIXELS = 24
+_MIN_LIKENESS = 0.8
 
 
 @recognizes(When.FIRST)
@@ -37,7 +37,7 @@ def packed_pixels(target: Target, data: bytes) -> Finding | None:
 def _planes(target: Target, sent: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """One value for each pixel: from the buffer's start, or from any one channel."""
     pixels = target.values[..., 0].size
-    if _LEAST_PIXELS <= pixels <= sent.size:
+    if _MIN_PIXELS <= pixels <= sent.size:
         yield sent[:pixels]
         if sent.size == target.values.size:
             yield from target.from_buffer(sent, target.is_planar).reshape(pixels, -1).T
@@ -50,6 +50,6 @@ def _holds_the_photo(target: Target, packed: NDArray[Any]) -> bool:
     channels = target.values.reshape(packed.size, -1).T
     red, green = (packed.round() // unit % 256 for unit in (2**16, 2**8))
     return all(
-        max(grids.correlation(byte, channel) for channel in channels) > _LEAST_LIKENESS
+        max(grids.correlation(byte, channel) for channel in channels) > _MIN_LIKENESS
         for byte in (red, green)
     )

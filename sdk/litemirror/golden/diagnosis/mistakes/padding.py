@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
-from litemirror._core.reports import format_numbers
+from litemirror._common.findings import Finding
+from litemirror._common.reports import format_numbers
 from litemirror.golden.diagnosis.registry import Imitation, imitates
 from litemirror.golden.diagnosis.target import Target
-from litemirror.inputs.recipes import ImageRecipe
+from litemirror.inputs.kinds import ImageRecipe
 
 WHOLE = slice(None), slice(None)
 
-_LEAST_DIFFERENCE = 3
+_MIN_DIFFERENCE = 3
 """In pixel values. Colours that are closer differ by rounding."""
 
 
@@ -68,7 +68,7 @@ def _message(target: Target, place: str, color: NDArray[Any]) -> str:
     if place:
         sentences.append(f"The photo lies {place}. Centre it, with equal padding on both sides.")
     theirs, ours = (target.to_pixels.apply(c).round() + 0 for c in (color, target.values[0, 0]))
-    if np.abs(theirs - ours).max() >= _LEAST_DIFFERENCE:
+    if np.abs(theirs - ours).max() >= _MIN_DIFFERENCE:
         wanted = target.recipe.pad_color if isinstance(target.recipe, ImageRecipe) else ours
         sentences.append(
             f"The padding has the colour {format_numbers(theirs.tolist())}. Fill it with "

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.damage import damaged
 from litemirror.golden.diagnosis.mistakes.padding import photo_area
 from litemirror.golden.diagnosis.target import Target
 
-_LEAST_DETAIL = 0.03
+_MIN_DETAIL = 0.03
 """Of the input's variation. Any two inputs may share a flat background, or silence."""
 _LARGEST_RESIDUAL = 0.15
 _ADVICE = (
@@ -40,7 +40,7 @@ def _is_rest_right(target: Target, sent: NDArray[Any], is_left: NDArray[np.bool_
     photo = photo_area(target)
     expected, is_rest = target.values[photo], ~is_left[photo]
     rest = expected[is_rest]
-    if not rest.size or rest.var() * rest.size < _LEAST_DETAIL * expected.var() * expected.size:
+    if not rest.size or rest.var() * rest.size < _MIN_DETAIL * expected.var() * expected.size:
         return False
     return bool(np.mean((sent[photo][is_rest] - rest) ** 2) < _LARGEST_RESIDUAL * rest.var())
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.registry import Reading, Step, When, recognizes, undoes
 from litemirror.golden.diagnosis.target import Target
 
@@ -18,8 +18,8 @@ FINDING = Finding(
 )
 
 # What it takes to measure a bias of half a step through noise: samples a level, and levels.
-_LEAST_SAMPLES = 10
-_LEAST_LEVELS = 30
+_MIN_SAMPLES = 10
+_MIN_LEVELS = 30
 
 
 @recognizes(When.FIRST)
@@ -54,7 +54,7 @@ def unwrap(target: Target, reading: Reading) -> Iterator[Reading]:
 
 
 def _have_wrapped(target: Target, actual: NDArray[Any], is_far: NDArray[np.bool_]) -> bool:
-    """White wraps to zero too. But a picture's rows that are zero throughout were never written."""
+    """White wraps to zero too. But an image's rows that are zero throughout were never written."""
     rows = actual[is_far.any(axis=(1, 2))]
     return bool(rows.any() if target.layout else is_far.any())
 
@@ -75,8 +75,8 @@ def is_biased(target: Target, actual: NDArray[Any]) -> bool:
     usable = is_smooth & _is_inside(expected, target.limits)
     # Each level counts once, or one flat background would decide.
     _, levels, counts = np.unique(expected[usable], return_inverse=True, return_counts=True)
-    biases = (np.bincount(levels, errors[usable]) / counts)[counts >= _LEAST_SAMPLES]
-    if biases.size < _LEAST_LEVELS:
+    biases = (np.bincount(levels, errors[usable]) / counts)[counts >= _MIN_SAMPLES]
+    if biases.size < _MIN_LEVELS:
         return False
     # Put the zero after each level in turn: those before it would be raised, the rest lowered.
     before = np.cumsum(np.append(0, biases))

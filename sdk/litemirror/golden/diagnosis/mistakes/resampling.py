@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.damage import damaged
 from litemirror.golden.diagnosis.framing import Zoom
@@ -22,7 +22,7 @@ _OTHER_CAUSE = "other arithmetic where they are computed. Compare that code step
 
 _AREAS = 6
 _LARGEST_DRIFT = 0.015
-"""Of the span. A filter may shift the picture by part of a pixel, which moves an area's mean."""
+"""Of the span. A filter may shift the image by part of a pixel, which moves an area's mean."""
 _SAME_SHARE = 0.03
 """Of a side. A zoom is found no more exactly."""
 

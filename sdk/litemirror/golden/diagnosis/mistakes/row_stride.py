@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.mistakes.padding import photo_area
 from litemirror.golden.diagnosis.registry import Reading, Step, When, recognizes, undoes
@@ -17,7 +17,7 @@ _ADVICE = (
     "The row stride was ignored, so each row starts further off than the last. Start row y at "
     "y * rowStride on Android, or at y * bytesPerRow on iOS."
 )
-_MOST_SPARE_VALUES = 512
+_MAX_SPARE_VALUES = 512
 _SAMPLES = 500
 _USUAL_SPARE_PIXELS = (1, 2, 3, 4, 8, 12, 16, 24, 32, 48, 64, 128)
 _ALIGNMENTS = (16, 32, 64, 128, 256, 512)
@@ -67,7 +67,7 @@ def sheared_frame(target: Target, data: bytes) -> Finding | None:
 
 def _likeliest_stride(flat: NDArray[Any], row_size: int) -> int:
     """The distance at which values are most alike, as those above one another are."""
-    strides = np.arange(row_size, row_size + min(_MOST_SPARE_VALUES, row_size // 2) + 1)
+    strides = np.arange(row_size, row_size + min(_MAX_SPARE_VALUES, row_size // 2) + 1)
     if flat.size < 4 * row_size:
         return row_size
     starts = np.linspace(0, flat.size - strides[-1] - 1, _SAMPLES).astype(int)

@@ -1,20 +1,20 @@
-"""A sound that was not resampled to the model's rate."""
+"""Audio that was not resampled to the model's rate."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target, as_reals
-from litemirror.inputs.recipes import SoundRecipe
+from litemirror.inputs.kinds import SoundRecipe
 
 _RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 _USUAL_RATE = 16000
-_LEAST_FRAMES = 100
-_LEAST_LIKENESS = 0.9
+_MIN_FRAMES = 100
+_MIN_LIKENESS = 0.9
 
 
 @recognizes(When.LAST)
@@ -25,14 +25,14 @@ def plays_at_another_speed(target: Target, data: bytes) -> Finding | None:
         return None
     sent = as_reals(np.frombuffer(data, target.data_type.numpy_dtype))
     expected, actual = _mono(target, target.values, channels), _mono(target, sent, channels)
-    if min(expected.size, actual.size) < _LEAST_FRAMES or not np.ptp(expected):
+    if min(expected.size, actual.size) < _MIN_FRAMES or not np.ptp(expected):
         return None
     wanted = (recipe and recipe.sample_rate) or _USUAL_RATE
     likeness = {
         rate: _likeness(expected, wanted, actual, rate) for rate in _RATES if rate != wanted
     }
     rate = max(likeness, key=likeness.__getitem__)
-    if likeness[rate] < _LEAST_LIKENESS:
+    if likeness[rate] < _MIN_LIKENESS:
         return None
     message = f"The sound is at {rate} Hz, and the model wants {wanted} Hz. Resample it."
     if recipe is None:
@@ -61,6 +61,6 @@ def _likeness(
     ours = soxr.resample(expected - expected.mean(), expected_rate, rate)
     theirs = soxr.resample(actual - actual.mean(), actual_rate, rate)
     frames = min(len(ours), len(theirs))
-    if frames < _LEAST_FRAMES or not np.ptp(ours[:frames]):
+    if frames < _MIN_FRAMES or not np.ptp(ours[:frames]):
         return 0
     return grids.correlation(ours[:frames], theirs[:frames])

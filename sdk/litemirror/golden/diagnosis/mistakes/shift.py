@@ -1,4 +1,4 @@
-"""A picture or a sound that starts at another place, and may wrap round."""
+"""An image or audio that starts at another place, and may wrap round."""
 
 from typing import Any
 
@@ -6,18 +6,18 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.target import Kind, Target
 
-_LEAST_VALUES = 48
+_MIN_VALUES = 48
 
-# A residual is the share of the expected variance that a shift leaves unexplained.
+# A residual is the fraction of the expected variance that a shift leaves unexplained.
 _EXACT = 1e-9
 _LARGEST_RESIDUAL = 0.15
 _AS_WELL = 0.02
-_LEAST_GAIN = 1.5
+_MIN_GAIN = 1.5
 """How many times smaller the residual must be than with no shift."""
-_LEAST_KEPT = 0.1
+_MIN_KEPT = 0.1
 """Of the variance. A shift that keeps only background or silence fits any input."""
 _LONGEST_DELAY = 32
 """Samples, by which a resampler's filter may lag."""
@@ -25,14 +25,14 @@ _LONGEST_DELAY = 32
 
 def shifted(target: Target, data: bytes) -> Finding | None:
     sent = target.as_sent(data)
-    if sent is None or sent.size < _LEAST_VALUES or target.kind not in (Kind.PHOTO, Kind.SOUND):
+    if sent is None or sent.size < _MIN_VALUES or target.kind not in (Kind.PHOTO, Kind.SOUND):
         return None
     sent = sent.clip(target.values.min() - target.span, target.values.max() + target.span)
     residuals, unshifted = _residuals(target.values, sent)
     centre = np.array(residuals.shape) // 2
     best = _nearest_fit(residuals, centre)
     residual = residuals[tuple(best)]
-    if not residual < min(_LARGEST_RESIDUAL, unshifted[tuple(best)] / _LEAST_GAIN - _EXACT):
+    if not residual < min(_LARGEST_RESIDUAL, unshifted[tuple(best)] / _MIN_GAIN - _EXACT):
         return None
     distance = np.abs(best + _fraction(residuals, best) - centre).max()
     if residual > _EXACT and distance <= _by_filter(target):
@@ -41,10 +41,10 @@ def shifted(target: Target, data: bytes) -> Finding | None:
 
 
 def _residuals(expected: NDArray[Any], actual: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """For each shift by up to half the rows and columns, the share of variance that it leaves.
+    """For each shift by up to half the rows and columns, the fraction of variance that it leaves.
 
     Only the part that stays inside counts, so it is all the same what fills the rest. Second
-    is the share that no shift leaves in the same part.
+    is the fraction that no shift leaves in the same part.
     """
     height, width, _ = expected.shape
     size = height + height // 2, width + width // 2
@@ -61,7 +61,7 @@ def _residuals(expected: NDArray[Any], actual: NDArray[Any]) -> tuple[NDArray[An
     energy = sums((expected**2).sum(2, keepdims=True), ones)
     errors = energy + sums(ones, (actual**2).sum(2, keepdims=True)) - 2 * sums(expected, actual)
     unshifted = sums(ones, ((actual - expected) ** 2).sum(2, keepdims=True))
-    is_telling = energy > _LEAST_KEPT * energy.max()
+    is_telling = energy > _MIN_KEPT * energy.max()
     return np.where(is_telling, errors / energy, 1), unshifted / energy
 
 

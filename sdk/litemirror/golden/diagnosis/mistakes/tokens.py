@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._core.findings import Finding
+from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from litemirror._core.settings import checked_settings, settings_of
-from litemirror.inputs.labels import labels_for_classes
+from litemirror._common.settings import checked_settings, settings_of
+from litemirror.inputs.files.labels import labels_for_classes
 from litemirror.tasks.decoders.base import Decoder, stored_decoder
 from litemirror.tasks.decoders.scores import Calibration
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
-from litemirror.tasks.inference.families.ultralytics import described_preparation
+from litemirror.tasks.inference.families.ultralytics import described_preprocessing
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import CalibrationRow
@@ -50,21 +50,23 @@ class Family:
         """Complete the draft, or raise ``misfit``."""
         draft.settle("kind", self._decoder.kind, Origin.DEFAULT)
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         """How the family's maker prepares photos. It needs no trial run for the decoder's sake."""
         return None
 
-    def best_preparation(self) -> Preparation | None:
+    def best_preprocessing(self) -> Preprocessing | None:
         """A description or a configuration file knows better than the family."""
         model = self.model
         if model.description:
-            described = described_preparation(model.description)
+            described = described_preprocessing(model.description)
             if model.packed_description:
                 return described
-            return Preparation("as metadata.yaml beside it says", described.settings, Origin.BESIDE)
+            return Preprocessing(
+                "as metadata.yaml beside it says", described.settings, Origin.BESIDE
+            )
         if model.image and model.image.normalization_source != "metadata":
-            return model.neighbours.preparation(model.image) or self.preparation()
-        return self.preparation()
+            return model.neighbours.preprocessing(model.image) or self.preprocessing()
+        return self.preprocessing()
 
     def decoder(self) -> Decoder:
         self.settle(self.model, self.draft)

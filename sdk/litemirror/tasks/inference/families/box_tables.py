@@ -9,7 +9,7 @@ from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 
 LARGEST_NORMALIZED = 8
-"""Boxes may reach beyond the picture, but not by this many times its size."""
+"""Boxes may reach beyond the image, but not by this many times its size."""
 
 _NEARLY_ALL = 0.95
 

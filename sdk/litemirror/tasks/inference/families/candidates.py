@@ -4,7 +4,7 @@ import numpy as np
 
 from litemirror.tasks.decoders.candidates import CandidatesDecoder
 from litemirror.tasks.decoders.proposals import cell_count
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.box_tables import (
     LARGEST_NORMALIZED,
@@ -41,15 +41,15 @@ class Candidates(BoxTables):
             draft.settle("min_score", 0.7, Origin.FAMILY)
             draft.settle("max_overlap", 0.3, Origin.FAMILY)
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         _, scores = self.choose_outputs()
         count, size = self.model.shapes[scores][1], self.model.image_size
         if self._is_ultraface(scores):
-            return Preparation("as for UltraFace", {"mean": 127, "std": 128})
+            return Preprocessing("as for UltraFace", {"mean": 127, "std": 128})
         if count == cell_count(size, (8, 16, 32)):
             return LETTERBOX
         if count in (3 * cell_count(size, strides) for strides in [(16, 32), (8, 16, 32)]):
-            return Preparation("as for YOLOv4", {"resize": "stretch", "mean": 0, "std": 255})
+            return Preprocessing("as for YOLOv4", {"resize": "stretch", "mean": 0, "std": 255})
         return None
 
     def _is_ultraface(self, scores: int) -> bool:

@@ -4,18 +4,18 @@ import re
 from typing import Any
 
 from litemirror.tasks.decoders.classes import ClassesDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import PROBABILITY_OPERATORS, Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.spec import Origin
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
-_TEACHABLE_MACHINE = Preparation(
+_TEACHABLE_MACHINE = Preprocessing(
     "as for Teachable Machine's exports, whose input name and layers it has",
     {"resize": "crop", "mean": 127.5, "std": 127.5},
 )
 _MOBILENET_V2_BLOCKS = 17
-_MOST_TABLE_CLASSES = 100
+_MAX_TABLE_CLASSES = 100
 
 
 class Classifiers(Family):
@@ -46,7 +46,7 @@ class Classifiers(Family):
         for head in draft.given.get("other_heads", ()):
             self._head({"output": head.output, "labels": head.labels})
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         return _TEACHABLE_MACHINE if _is_teachable_machine(self.model) else None
 
     def _settle_activation(self, output: int) -> None:
@@ -128,4 +128,4 @@ def _is_for_a_table(model: Evidence, output: int) -> bool:
     has_softmax = "Softmax" in (operator.name for operator in model.graph.model.operators)
     has_hidden_layer = _uses_of(model, "FULLY_CONNECTED") > 1
     ends_dense = has_hidden_layer and model.graph.last_operator(output) == "FULLY_CONNECTED"
-    return (has_softmax or ends_dense) and tensors[0].shape[1] != classes <= _MOST_TABLE_CLASSES
+    return (has_softmax or ends_dense) and tensors[0].shape[1] != classes <= _MAX_TABLE_CLASSES

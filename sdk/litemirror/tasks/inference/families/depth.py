@@ -1,9 +1,9 @@
-"""Depth models, known by one channel of the photo's shape that is neither a mask nor a picture."""
+"""Depth models, known by one channel of the photo's shape that is neither a mask nor an image."""
 
 import re
 
 from litemirror.tasks.decoders.depth import DepthDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.inference.families.segmenters import covers_photo, grid_shape, is_probability
@@ -36,10 +36,10 @@ class DepthModels(Family):
         if not model.description:
             self.guess_kind("a depth map", "mask")
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         """MiDaS's ONNX export normalizes inside."""
         if "midas" in _names(self.model).lower() and self.model.graph.model.format == "tflite":
-            return Preparation("as in MiDaS's own Android app", {"mean": 115, "std": 58})
+            return Preprocessing("as in MiDaS's own Android app", {"mean": 115, "std": 58})
         return None
 
 

@@ -1,6 +1,6 @@
 """Models that give an embedding, known by a last pooling or by a vector of a usual size."""
 
-from litemirror.inputs.recipes import TextRecipe
+from litemirror.inputs.kinds import TextRecipe
 from litemirror.tasks.decoders.embedding import EmbeddingDecoder
 from litemirror.tasks.inference.draft import Draft
 from litemirror.tasks.inference.evidence import PROBABILITY_OPERATORS, Evidence

@@ -3,7 +3,7 @@
 import numpy as np
 
 from litemirror.tasks.decoders.heatmaps import HeatmapsDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.inference.families.segmenters import grid_shape, has_channels_first
@@ -40,12 +40,12 @@ class Heatmaps(Family):
             are_logits = bool(model.trial and np.median(model.trial[output]) < -1)
             draft.settle("activation", "sigmoid" if are_logits else "none")
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         if _posenet_outputs(self.model):
-            return Preparation("as for PoseNet", {"mean": 127.5, "std": 127.5})
+            return Preprocessing("as for PoseNet", {"mean": 127.5, "std": 127.5})
         if any(grid_shape(self.model, at)[2] == _CPM_POINTS for at in _grids(self.model)):
             settings = {"color": "bgr", "mean": 0, "std": 1}
-            return Preparation("as for the CPM and hourglass models of 14 points", settings)
+            return Preprocessing("as for the CPM and hourglass models of 14 points", settings)
         return None
 
 

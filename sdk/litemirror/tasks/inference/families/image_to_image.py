@@ -1,8 +1,8 @@
-"""Models that give a picture, known by their metadata or by an RGB output of the photo's size."""
+"""Models that give an image, known by their metadata or by an RGB output of the photo's size."""
 
 import numpy as np
 
-from litemirror._core.reports import format_numbers
+from litemirror._common.reports import format_numbers
 from litemirror.tasks.decoders.image import CHANNELS, ImageDecoder
 from litemirror.tasks.inference.draft import Draft
 from litemirror.tasks.inference.evidence import Evidence

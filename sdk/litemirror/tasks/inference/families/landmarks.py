@@ -5,13 +5,13 @@ from typing import ClassVar
 
 from litemirror.tasks.decoders.keypoints import KeypointsDecoder
 from litemirror.tasks.decoders.landmarks import LandmarksDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.spec import Origin
 
-_MOVENET = Preparation("as for MoveNet", {"mean": 0, "std": 1})
-_LANDMARKS = Preparation(
+_MOVENET = Preprocessing("as for MoveNet", {"mean": 0, "std": 1})
+_LANDMARKS = Preprocessing(
     "as for MediaPipe's landmark models", {"antialias": False, "mean": 0, "std": 255}
 )
 
@@ -58,7 +58,7 @@ class Landmarks(Family):
         is_logit = is_landmarks and model.graph.last_operator(scores) != "LOGISTIC"
         draft.settle("activation", "sigmoid" if is_logit else "none")
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         output, order = self._output_and_order()
         if "z" in order:
             return _LANDMARKS

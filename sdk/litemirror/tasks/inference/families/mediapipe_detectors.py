@@ -4,7 +4,7 @@ import attrs
 
 from litemirror.tasks.decoders.anchors import AnchorsDecoder
 from litemirror.tasks.decoders.proposals import cell_count
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.spec import Origin
@@ -62,11 +62,11 @@ class MediaPipeDetectors(Family):
             raise self.misfit("its one class cannot be the background_class")
         self.settle_labels((), 1)
 
-    def preparation(self) -> Preparation:
+    def preprocessing(self) -> Preprocessing:
         output = self.choose_output(_box_outputs(self.model))
         known = _known_detector(self.model, output) or _DETECTORS[0]
         settings = {"resize": "pad", "antialias": False, "mean": known.mean, "std": known.std}
-        return Preparation("as for MediaPipe's detectors", settings)
+        return Preprocessing("as for MediaPipe's detectors", settings)
 
 
 def _box_outputs(model: Evidence) -> list[int]:

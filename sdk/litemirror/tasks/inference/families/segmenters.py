@@ -13,7 +13,7 @@ from litemirror.tasks.spec import Origin
 _STRIDES = (1, 2, 4, 8)
 """A coarser grid than these holds features or a detector's cells, and no mask."""
 
-_MOST_CLASSES = 256
+_MAX_CLASSES = 256
 
 
 class Segmenters(Family):
@@ -38,7 +38,7 @@ class Segmenters(Family):
         if channels == 3:  # Unless they are probabilities, three channels are far more often RGB.
             return model.graph.last_operator(output) == "SOFTMAX"
         if channels > 1:
-            return channels <= _MOST_CLASSES and model.is_real(output) and not _is_filter(model)
+            return channels <= _MAX_CLASSES and model.is_real(output) and not _is_filter(model)
         return not model.is_real(output) or is_probability(model, output)
 
     def settle(self, model: Evidence, draft: Draft) -> None:
@@ -105,7 +105,7 @@ def _is_filter(model: Evidence) -> bool:
 
 
 def is_probability(model: Evidence, output: int) -> bool:
-    """One channel may as well be a depth map or a grey picture."""
+    """One channel may as well be a depth map or a grey image."""
     if operator := model.graph.last_operator(output):
         return operator == "LOGISTIC"
     has_sigmoid = any(op.name.lower() == "sigmoid" for op in model.graph.model.operators)

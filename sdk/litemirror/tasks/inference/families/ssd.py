@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from litemirror.tasks.decoders.boxes import BoxesDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 
-TENSORFLOW_DETECTORS = Preparation("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
+TENSORFLOW_DETECTORS = Preprocessing("as for TensorFlow's detectors", {"mean": 127.5, "std": 127.5})
 _ROLES = ("output", "classes_output", "scores_output", "count_output")
 
 
@@ -38,7 +38,7 @@ class Ssd(Family):
         self.settle_labels(packed, class_count, skips_background=True)
         self.settle_scoring(scores)
 
-    def preparation(self) -> Preparation:
+    def preprocessing(self) -> Preprocessing:
         return TENSORFLOW_DETECTORS
 
     def _roles_without_operator(self) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from litemirror.tasks.decoders.anchors import AnchorsDecoder
 from litemirror.tasks.decoders.proposals import cell_count
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.box_tables import (
     BoxTables,
@@ -67,7 +67,7 @@ class SsdAnchors(BoxTables):
         if given != count:
             raise self.misfit(f"its settings give N = {given}")
 
-    def preparation(self) -> Preparation:
+    def preprocessing(self) -> Preprocessing:
         return TENSORFLOW_DETECTORS
 
     def _settle_anchors(self, count: int) -> None:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from litemirror._core.assumptions import Assumption
+from litemirror._common.assumptions import Assumption
 from litemirror.tasks.decoders.text import TextDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.spec import Origin
 
-_LEAST_STEPS, _LEAST_CLASSES = 8, 11
+_MIN_STEPS, _MIN_CLASSES = 8, 11
 """Ten digits and the blank."""
 _PADDLE_HEIGHTS, _PADDLE_WIDTH = (32, 48), 320
 
@@ -26,7 +26,7 @@ class TextRecognizers(Family):
         *others, classes = model.shapes[output]
         width, height = model.image_size
         is_line = not model.image.width or max(width, height) >= 2 * min(width, height)
-        has_steps = _LEAST_STEPS <= max(others) < max(width, height) and classes >= _LEAST_CLASSES
+        has_steps = _MIN_STEPS <= max(others) < max(width, height) and classes >= _MIN_CLASSES
         is_steps_first = len(others) == 2 and others[0] > 1 == others[1]
         return is_line and has_steps and (is_steps_first or bool(_blank(model, output)))
 
@@ -39,22 +39,22 @@ class TextRecognizers(Family):
         draft.guess("blank", "first", message, Origin.DEFAULT)
         self._settle_alphabet(model.shapes[output][-1] - 1)
 
-    def preparation(self) -> Preparation | None:
+    def preprocessing(self) -> Preprocessing | None:
         model, image = self.model, self.model.image
         if not image:
             return None
         width, height = model.image_size
         if image.width and height >= 2 * width:
-            return Preparation("as for Keras's text recognizers", {"transposed": True})
+            return Preprocessing("as for Keras's text recognizers", {"transposed": True})
         is_paddles = image.layout == "NCHW" and image.color != "grayscale"
         if not is_paddles or image.height not in (None, *_PADDLE_HEIGHTS):
             return None
         settings = {"color": "bgr", "mean": 127.5, "std": 127.5, "antialias": False}
         if image.height and not image.width:  # A long line is read far better at its own width.
-            return Preparation("as for PaddleOCR", settings)
+            return Preprocessing("as for PaddleOCR", settings)
         padding = {"resize": "pad", "align": "top_left", "pad_color": 128}
         size = image.width or _PADDLE_WIDTH, image.height or _PADDLE_HEIGHTS[1]
-        return Preparation("as for PaddleOCR", {**settings, **padding, "size": size})
+        return Preprocessing("as for PaddleOCR", {**settings, **padding, "size": size})
 
     def _settle_alphabet(self, count: int) -> None:
         """PaddleOCR adds a space to its list."""

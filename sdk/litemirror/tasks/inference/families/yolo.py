@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from litemirror.tasks.decoders.proposals import cell_count
 from litemirror.tasks.decoders.yolo import LEADING_VALUES, YoloDecoder
-from litemirror.tasks.inference.draft import Draft, Preparation
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
 from litemirror.tasks.inference.families.box_tables import LARGEST_NORMALIZED
@@ -22,7 +22,7 @@ from litemirror.tasks.inference.families.yolo_layouts import (
 )
 from litemirror.tasks.spec import Origin
 
-_YOLOX = Preparation(
+_YOLOX = Preprocessing(
     "as for YOLOX", {**LETTERBOX.settings, "align": "top_left", "color": "bgr", "mean": 0, "std": 1}
 )
 
@@ -63,7 +63,7 @@ class Yolo(Family):
         self.settle_labels(model.packed_labels(output), values or None)
         _settle_units(model, draft)
 
-    def preparation(self) -> Preparation:
+    def preprocessing(self) -> Preprocessing:
         layouts = (layout_by_trial(self.model, output) for output in self.model.of_rank(3))
         variant = self.draft.values.get("variant") or next(filter(None, layouts), [None])[0]
         return _YOLOX if variant == "yolox" else LETTERBOX

@@ -1,1 +1,0 @@
-"""What the mirror's public classes and the layers above them share."""

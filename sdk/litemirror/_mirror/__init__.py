@@ -1,0 +1,1 @@
+"""The state that the mirror's public types share: graphs, slots, locks and platforms."""

@@ -1,0 +1,43 @@
+"""Saving a model in the format that its engine on the phone takes."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import attrs
+
+from litemirror._common.files import write_file
+from litemirror._common.read_files import guarding_inputs
+from litemirror.convert.mnn_converter import to_mnn
+from litemirror.model import Model, ModelSource
+from litemirror_signatures.errors import InvalidOptionError
+
+_TARGETS = {"paddlejs": (".onnx", ".ort", ".mnn"), "onnx": (".ort", ".mnn"), "graphdef": (".mnn",)}
+
+
+@guarding_inputs()
+def convert_model(source: ModelSource, destination: str | os.PathLike[str]) -> Model:
+    """Save ``source`` in the format of the destination's extension, and return what was saved.
+
+    Paddle.js goes to ``.onnx``, ``.ort`` or ``.mnn``; ONNX to ``.ort`` or ``.mnn``; a GraphDef to
+    ``.mnn``. The destination is replaced in one step, or not at all.
+    """
+    model, target = Model.load(source), Path(destination)
+    suffix = target.suffix.lower()
+    if suffix not in _TARGETS.get(model.format, ()):
+        routes = "; ".join(f"{name} to {', '.join(ends)}" for name, ends in _TARGETS.items())
+        raise InvalidOptionError(
+            f"cannot convert {model.format} to {suffix or 'a name without extension'}; "
+            f"the routes are {routes}"
+        )
+    content = model.declaration.content
+    if suffix == ".ort":
+        from litemirror.engines.onnxruntime import to_ort
+
+        content = to_ort(model.declaration)
+    elif suffix == ".mnn" and model.format != "graphdef":
+        content = to_mnn(content, "ONNX")
+    saved = Model.load(content, suffix[1:])
+    write_file(destination, content)
+    return attrs.evolve(saved, file_name=target.name, path=os.path.abspath(target))

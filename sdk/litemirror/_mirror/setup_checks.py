@@ -1,0 +1,91 @@
+"""What an interpreter refuses or warns of as it is made."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from litemirror._mirror.formats import FORMATS
+from litemirror._mirror.platforms import PLATFORMS
+from litemirror.delegate import ExternalDelegate
+from litemirror.engines import Engine
+from litemirror.model import Model
+from litemirror.options import InterpreterOptions, engine_settings
+from litemirror_signatures.errors import (
+    DelegateError,
+    InvalidOptionError,
+    ModelLoadError,
+    SuspectOutputWarning,
+    UnsupportedDataTypeError,
+)
+
+if TYPE_CHECKING:
+    from litemirror.engines.gpu_log import GpuReport
+
+
+def checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDelegate, ...]:
+    """The delegates as a tuple, once each is known to be one."""
+    if delegates and not isinstance(delegates, Iterable):
+        raise InvalidOptionError(
+            f"delegates must be a list; got {reprlib.repr(delegates)}", arguments=("delegates",)
+        )
+    listed = tuple(delegates or ())
+    for delegate in listed:
+        if not isinstance(delegate, ExternalDelegate):
+            raise DelegateError(
+                f"a delegate must be an ExternalDelegate; got {reprlib.repr(delegate)}"
+            )
+    return listed
+
+
+def check_setup(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
+    _check_format(model, options, delegates)
+    _check_platform(model, options)
+    if delegates and engine_settings(options).needs_compiled_model:
+        raise InvalidOptionError(
+            "a delegate cannot be used together with the GPU accelerator or float16",
+            arguments=("delegates", "accelerator", "precision"),
+        )
+
+
+def _check_format(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
+    """Refuse the settings that mean nothing to the engine of the model's format."""
+    given = {
+        "use_xnnpack": options.use_xnnpack is not None,
+        "use_reference_kernels": options.use_reference_kernels,
+        "platform": options.platform,
+        "runtime": options.runtime,
+        "accelerator": options.accelerator != "cpu",
+        "precision": options.precision != "float32",
+        "delegates": delegates,
+    }
+    accepted = FORMATS[model.format].settings
+    if refused := [name for name, value in given.items() if value and name not in accepted]:
+        raise InvalidOptionError(
+            f"{' and '.join(refused)} cannot apply to a model in {model.format} format, which does "
+            "not run on TFLite; leave it unset",
+            arguments=tuple(refused),
+        )
+
+
+def _check_platform(model: Model, options: InterpreterOptions) -> None:
+    """Refuse a model that the platform's binding would refuse."""
+    platform, declaration = PLATFORMS[options.platform], model.declaration
+    if problems := list(platform.load_problems(declaration)):
+        raise ModelLoadError(". ".join(problems))
+    if unreachable := platform.unreachable_tensors(declaration):
+        message = ". ".join(platform.type_problems(declaration))
+        raise UnsupportedDataTypeError(message, name=unreachable[0].name)
+
+
+def checked_gpu(engine: Engine, options: InterpreterOptions) -> GpuReport | None:
+    """The engine's report, after a warning of each way in which an app's answer would differ."""
+    if options.accelerator != "gpu":
+        return None
+    from litemirror._common.assumptions import warn  # A plain run does not wait to import it.
+
+    report = engine.gpu_report()
+    for message in report.warnings() if report else ():
+        warn(SuspectOutputWarning(message))
+    return report

@@ -1,0 +1,126 @@
+"""Checking an app's dumps of a second stage, whose crops follow from its own first stage."""
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from litemirror._common.findings import Finding
+from litemirror.golden.diagnosis.crop_mistakes import mistaken_crop, shows_crop, unit_window
+from litemirror.golden.diagnosis.explaining import Diagnosis
+from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike
+from litemirror.golden.diagnosis.target import Target
+from litemirror.golden.judging.dumps import ANOTHER_FILTER, DumpCheck
+from litemirror.golden.judging.judge import Judge
+from litemirror.golden.stored.manifest import Manifest, RecordedStage
+from litemirror.golden.stored.tensors import StoredTensor, checksum, damaged
+from litemirror.golden.stored.tolerances import Limits, Rule
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detections import match
+from litemirror.tasks.session import Arrays
+
+_OTHER_REGION = Finding(
+    "crop",
+    "The first stage is right, but these are not the pixels of the detection's crop. Look at its "
+    "centre, size and angle, which the manifest has, and at the picture that verify can draw.",
+)
+_OTHER_DETECTION = Finding(
+    "crop", "This is another detection's crop. Crop anew for each, and number them best first."
+)
+
+
+@attrs.frozen
+class _Pair:
+    """A recorded detection, and the app's own with its rank."""
+
+    recorded: Detection
+    own: Detection
+    rank: int
+
+
+@attrs.define
+class CropDumpCheck(DumpCheck):
+    """``manifest`` is the second stage's, and ``first`` the folder's own."""
+
+    first: Manifest = attrs.field(kw_only=True)
+    stage: RecordedStage = attrs.field(kw_only=True)
+    _pairs: dict[int, _Pair] = attrs.Factory(dict)
+    _moved: set[int] = attrs.Factory(set)
+    """The crops that are right for the app's own detections, but not the recorded ones."""
+
+    def findings_after(self, first_findings: Sequence[Finding]) -> Iterator[Finding]:
+        """Where the first stage is wrong, so are the crops, and they say nothing new."""
+        faulty = {finding.file for finding in first_findings if finding.cause != "missing_file"}
+        for case_number, case in enumerate(self.first.cases):
+            if faulty.isdisjoint(entry.tensor.file for entry in case.entries):
+                for number in self._pair_crops(case_number):
+                    self._has_own_state = self._has_wrong_state = False
+                    yield from self.case_findings(number)
+
+    def _pair_crops(self, case_number: int) -> Iterator[int]:
+        """A detection at the score threshold may be missing, and near ties change places."""
+        case = self.first.cases[case_number]
+        judge = Judge.of(self.first, case).in_photo(case)
+        dumps = [entry.tensor.read_dump(self.dumps) for entry in case.outputs]
+        outputs = [
+            array if data is None else entry.tensor.unpack(data)
+            for entry, data, array in zip(case.outputs, dumps, judge.expected, strict=True)
+        ]
+        recorded = judge.expected_answer.detections or ()
+        own = judge.reader.answer(outputs).detections or ()
+        ranks = match(recorded, own)
+        for number, crop in enumerate(self.stage.crops):
+            if crop.case == case_number and crop.rank not in range(len(recorded)):
+                raise damaged(self.first.folder, f"{crop.name} has no detection")
+            if crop.case == case_number and crop.rank in ranks:
+                rank = ranks[crop.rank]
+                self._pairs[number] = _Pair(recorded[crop.rank], own[rank], rank)
+                yield number
+
+    def _dump(self, number: int, tensor: StoredTensor) -> bytes | None:
+        """Under the app's own rank, unless the recorded crop is under the recorded one."""
+        crop, picture = self.stage.crops[number], self.manifest.cases[number].inputs[0].tensor
+        if checksum(picture.read_dump(self.dumps) or b"") != picture.sha256:
+            own_name = attrs.evolve(crop, rank=self._pairs[number].rank).name
+            tensor = attrs.evolve(tensor, file=tensor.file.replace(crop.name, own_name))
+        return tensor.read_dump(self.dumps)
+
+    def _diagnose(
+        self, number: int, position: int, expected: Arrays, data: bytes | None
+    ) -> Diagnosis:
+        entry, pair = self.manifest.cases[number].inputs[position], self._pairs[number]
+        if data is None or checksum(data) == entry.tensor.sha256 or entry.placement is None:
+            return Diagnosis()
+        target, crop = Target.of(expected[position], entry.recipe), self.stage.crops[number]
+        own = unit_window(self.stage.rule, pair.own)
+        has_moved = own != crop.window
+        if has_moved and shows_crop(target, data, entry.placement, crop.window, own):
+            self._moved.add(number)
+            return Diagnosis()
+        found = mistaken_crop(target, data, entry.placement, self.stage.rule, pair.recorded)
+        if found:
+            return Diagnosis([found])
+        diagnosis = super()._diagnose(number, position, expected, data)
+        if not entry.tensor.fits(data) or diagnosis.is_only_resampled:
+            return diagnosis
+        causes = {finding.cause for finding in diagnosis.findings}
+        is_elsewhere = bool(causes) and causes <= {"unknown", "shift", "resampling"}
+        return Diagnosis([_OTHER_REGION]) if is_elsewhere and any(data) else diagnosis
+
+    def _lookalikes(
+        self, number: int, position: int, expected: Arrays, data: bytes
+    ) -> Iterator[Lookalike]:
+        dumped = checksum(data)
+        for case in self.manifest.cases:
+            if (tensor := case.inputs[position].tensor).sha256 == dumped:
+                yield Lookalike(tensor.read(self.manifest.folder), _OTHER_DETECTION)
+
+    def _output_judge(self, number: int, recorded: Judge) -> Judge:
+        if number not in self._moved:
+            return recorded
+        return attrs.evolve(recorded, limits=list(map(_for_a_moved_crop, recorded.limits)))
+
+
+def _for_a_moved_crop(limits: Limits) -> Limits:
+    """Only the answer counts, and may move as it does under another resize filter."""
+    tolerance = limits.answer_tolerance and limits.answer_tolerance | ANOTHER_FILTER
+    return attrs.evolve(limits, judged_by=Rule.ANSWER, answer_tolerance=tolerance)

@@ -1,0 +1,1 @@
+"""The stored format of a golden folder: its manifest, tensors and tolerances."""

@@ -1,0 +1,1 @@
+"""Audio inputs: reading samples, cutting them into windows, and computing features."""

@@ -1,0 +1,226 @@
+"""The recipe for audio. Its libraries are slow to import, so they wait for the first one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._common.assumptions import Assumption
+from litemirror._common.settings import (
+    BOOL,
+    Flag,
+    Setting,
+    Values,
+    derived_setting,
+    is_number,
+    setting,
+    whole_number,
+)
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror._mirror.values import from_floats
+from litemirror.inputs.layouts import waveform_layout
+from litemirror.inputs.recipe import PreparedInput, Recipe
+from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
+
+if TYPE_CHECKING:
+    from litemirror.inputs.audio.features.settings import Features
+    from litemirror.inputs.audio.samples import Sound
+
+MAX_SAMPLES = 1 << 28
+"""In one tensor: over 45 minutes of stereo at 48 kHz."""
+
+_RATES = range(1000, 768_001)
+_RATE = Values(
+    f"from {_RATES[0]} to {_RATES[-1]} Hz, such as 16000",
+    lambda value: is_number(value) and value % 1 == 0 and int(value) in _RATES,
+    int,
+)
+_HOP = Values(
+    "a number of seconds, over 0 and up to a day",
+    lambda value: is_number(value) and 0 < value <= 86_400,
+    float,
+)
+_FEATURES = Values(
+    'an object, such as {"style": "librosa", "kind": "mfcc"}',
+    lambda value: isinstance(value, Mapping),
+)
+
+
+def _resolved(features: Any, recipe: Any) -> Any:
+    """A task file's settings, completed by their style."""
+    if not isinstance(features, Mapping):
+        return features
+    from litemirror.inputs.audio.features.styles import resolved
+
+    return resolved(features, recipe.sample_rate)
+
+
+@attrs.frozen(kw_only=True)
+class SoundRecipe(Recipe):
+    """Mix to ``channels``, resample, keep the first ``frames`` and pad with silence.
+
+    Samples are interleaved and run from -1 to 1, or over all of an int16 that is not quantized.
+    ``sample_rate`` or ``frames`` is None where it follows the audio, until audio is prepared.
+    In a stream, a window begins every ``hop`` seconds, or with None where the last one ended.
+    With ``features``, the tensor holds those of the window, and not its samples.
+    """
+
+    kind: ClassVar[str] = "sound"
+    stored_if_set: ClassVar[tuple[str, ...]] = ("samples", "features")
+    sample_rate: int | None = setting(
+        _RATE, None, Flag("The model's sample rate.", "HZ", is_numeric=True)
+    )
+    hop: float | None = setting(
+        _HOP, None, Flag("From one window of a sound to the next.", "SECONDS", is_numeric=True)
+    )
+    samples: int | None = setting(whole_number(1, MAX_SAMPLES))
+    features: Features | None = attrs.field(
+        default=None,
+        converter=attrs.Converter(_resolved, takes_self=True),  # type: ignore[misc]
+        metadata={Setting: Setting(_FEATURES, is_optional=True)},
+    )
+    waveform: bool = derived_setting(
+        BOOL, lambda self: not self.features, Flag("The model takes samples, not features.")
+    )
+    channels: int
+    frames: int | None
+
+    def __str__(self) -> str:
+        rate = f"{self.sample_rate} Hz" if self.sample_rate else "the sound's own rate"
+        length = f"the first {self.frames} frames" if self.frames else "all frames"
+        if self.frames and self.sample_rate:
+            length += f" ({self.frames / self.sample_rate:.3g} s)"
+        hop = f", a window every {self.hop:g} s" if self.hop else ""
+        if self.features:
+            length = length.replace("frames", "samples")
+        filling = " padded with silence" if self.frames or not self.features else ""
+        features = f", {self.features}" if self.features else ""
+        return (
+            f"{self.channels} channel(s) at {rate}, {length}{filling}{hop}{features}, "
+            f"{self._storing()}"
+        )
+
+    def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
+        """The audio's first window."""
+        from litemirror.inputs.audio.samples import open_sound
+        from litemirror.inputs.audio.windows import cut_windows
+
+        with open_sound(source, self.sample_rate) as sound:
+            rate, frames = self._rate_and_frames(sound, tensor)
+            _, window = next(cut_windows(sound, self.channels, rate, frames, frames))
+        if round(sound.frames * rate / sound.rate) > frames:
+            Assumption(
+                f"{sound.name} lasts {sound.frames / sound.rate:.5g} s, longer than {tensor.label} "
+                f"takes; used its first {frames / rate:.5g} s. Task.stream takes all of it."
+            ).warn()
+        assumptions = tuple(
+            assumed_rate(tensor, f"{rate} Hz") if "sample_rate" in guess.arguments else guess
+            for guess in self.assumptions
+        )
+        applied = attrs.evolve(self, sample_rate=rate, frames=frames, assumptions=assumptions)
+        return applied._prepared(window, tensor)
+
+    def windows(self, source: Any, tensor: TensorInfo) -> Iterator[tuple[float, PreparedInput]]:
+        """Each window with its start in seconds, in constant memory.
+
+        The last is the first to reach the audio's end, and is filled with silence. An input of
+        dynamic length takes windows of ``hop`` seconds, or without a hop the whole sound.
+        """
+        from litemirror.inputs.audio.samples import open_sound
+        from litemirror.inputs.audio.windows import cut_windows
+
+        with open_sound(source, self.sample_rate) as sound:
+            rate, frames = self._rate_and_frames(sound, tensor)
+            step = self._hop_frames(rate) or frames
+            applied = attrs.evolve(self, sample_rate=rate, frames=frames)
+            for start, window in cut_windows(sound, self.channels, rate, frames, step):
+                kept = window.copy() if self.features else window  # Those keep their samples.
+                yield start / rate, applied._prepared(kept, tensor)
+
+    def has_windows(self, hop: float | None) -> bool:
+        """Whether its windows are known before the audio is, perhaps by another ``hop``."""
+        return bool(self.sample_rate and (self.frames or self.hop or hop))
+
+    def fits(self, tensor: TensorInfo) -> bool:
+        if self.features:
+            from litemirror.inputs.audio.features.shapes import tensor_shape
+
+            has_shape = bool(tensor_shape(self.features, self.frames, tensor.shape))
+            return has_shape and super().fits(tensor)
+        try:
+            layout = waveform_layout(tensor)
+        except InvalidShapeError:
+            return False
+        has_shape = layout.channels == self.channels and layout.frames in (None, self.frames)
+        return has_shape and super().fits(tensor)
+
+    def _prepared(self, window: NDArray[Any], tensor: TensorInfo) -> PreparedInput:
+        from litemirror.inputs.audio.windows import waveform_array
+
+        if not self.features:
+            return PreparedInput(waveform_array(window, tensor), self)
+        from litemirror.inputs.audio.features.computing import compute
+        from litemirror.inputs.audio.features.shapes import checked_shape
+
+        assert self.sample_rate is not None
+        samples = window[:, 0]
+        shape = checked_shape(self.features, len(samples), self.sample_rate, tensor)
+        values = compute(self.features, samples, self.sample_rate).astype(np.float32, order="C")
+        array = from_floats(values.reshape(shape), tensor.spec, tensor.label)
+        return PreparedInput(array, self, samples=samples)
+
+    def _rate_and_frames(self, sound: Sound, tensor: TensorInfo) -> tuple[int, int]:
+        """The recipe's, or else the audio's own. Audio that cannot give them is refused."""
+        if self.channels != 1 and sound.channels not in (1, self.channels):
+            raise FileError(
+                f"{sound.name} has {sound.channels} channels; {tensor.label} takes {self.channels}"
+            )
+        rate = self.sample_rate or sound.rate
+        if sound.rate not in _RATES:
+            raise FileError(
+                f"cannot take {sound.name} from {sound.rate} Hz to {rate} Hz; rates run from "
+                f"{_RATES[0]} to {_RATES[-1]}"
+            )
+        whole = max(round(sound.frames * rate / sound.rate), 1)
+        frames = self.frames or self._hop_frames(rate) or whole
+        if frames * self.channels > MAX_SAMPLES:
+            raise FileError(f"{sound.name} gives a tensor of over {MAX_SAMPLES} samples, the limit")
+        if self.features and not self.frames:
+            self._check_length(self.features, sound, frames, rate, tensor)
+        return rate, frames
+
+    @staticmethod
+    def _check_length(
+        features: Features, sound: Sound, samples: int, rate: int, tensor: TensorInfo
+    ) -> None:
+        """Audio that is taken whole is refused before it is read, or may lose its end."""
+        from litemirror.inputs.audio.features.shapes import checked_shape
+
+        checked_shape(features, samples, rate, tensor)
+        count = features.frame_count(samples)
+        if features.frames and features.frames < count:
+            Assumption(
+                f"{sound.name} gives {count} frames of features; used the first {features.frames}. "
+                "With samples set, Task.stream takes all of it."
+            ).warn()
+
+    def _hop_frames(self, rate: int) -> int | None:
+        if self.hop is None:
+            return None
+        if round(self.hop * rate) < 1:
+            raise InvalidOptionError(
+                f"hop is {self.hop:g} s, less than one sample at {rate} Hz", arguments=("hop",)
+            )
+        return round(self.hop * rate)
+
+
+def assumed_rate(tensor: TensorInfo, rate: str) -> Assumption:
+    return Assumption(
+        f"the model does not give the sample rate of {tensor.label}; assumed the sound's {rate}. "
+        "Set sample_rate.",
+        ("sample_rate",),
+    )

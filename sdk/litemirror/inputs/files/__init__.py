@@ -1,0 +1,1 @@
+"""Reading files that are no one kind's own: folders, labels, YAML and phones' recordings."""

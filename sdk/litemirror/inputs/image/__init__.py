@@ -1,0 +1,1 @@
+"""Image inputs: photos, camera frames, videos and crops, and their preprocessing."""

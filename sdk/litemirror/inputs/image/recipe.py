@@ -1,0 +1,294 @@
+"""The recipe for an image."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from litemirror._common.reports import format_numbers
+from litemirror._common.settings import (
+    BOOL,
+    Flag,
+    Values,
+    as_floats,
+    derived_setting,
+    is_number,
+    numbers_in,
+    one_of,
+    setting,
+    wrong_option,
+)
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.image.crops import Crop, Window
+from litemirror.inputs.image.geometry import Framing, Geometry, geometry
+from litemirror.inputs.image.opening import View, open_picture
+from litemirror.inputs.image.pictures import Color, Picture, Planes, Size, check_size
+from litemirror.inputs.image.placement import Placement
+from litemirror.inputs.image.resizing import resize, to_grey
+from litemirror.inputs.image.values import NORMALIZATIONS, Numbers, normalized, unchanged
+from litemirror.inputs.layouts import COLORS
+from litemirror.inputs.recipe import PreparedInput, Recipe
+from litemirror_signatures.errors import InvalidShapeError
+from litemirror_signatures.specs import TensorSpec
+
+
+def _is_size(value: object) -> bool:
+    numbers = numbers_in(value)
+    return numbers.size == 2 and not (numbers % 1).any()
+
+
+def _is_color(value: object) -> bool:
+    numbers = numbers_in(value)
+    return numbers.size in (1, 3) and all(level in range(256) for level in numbers.tolist())
+
+
+_MEAN = Values("one finite number, or one for each channel", as_floats, as_floats)
+_STD = Values(
+    "one finite number other than 0, or one for each channel",
+    lambda value: as_floats(value) and all(as_floats(value)),
+    as_floats,
+)
+_SIZE = Values(
+    "a width and a height in pixels, such as (224, 224)",
+    _is_size,
+    lambda value: tuple(map(int, numbers_in(value))),
+)
+_CROP_FRACTION = Values(
+    "a number from 0.1 to 1", lambda value: is_number(value) and 0.1 <= value <= 1, float
+)
+_COLOR = Values(
+    "a whole number from 0 to 255, or three for red, green, blue",
+    _is_color,
+    lambda value: tuple(map(int, np.broadcast_to(numbers_in(value), 3))),
+)
+
+
+@attrs.frozen(kw_only=True)
+class ImageRecipe(Recipe):
+    """Turn the photo upright, convert to ``color``, resize, normalize, then quantize.
+
+    ``width`` or ``height`` is None where it follows the photo, until a photo is prepared.
+    ``mean`` and ``std`` are None when the pixels go in as they are. ``normalization_source`` is
+    "metadata", "user", "assumed" or "none". ``layout`` names the tensor's axes, such as "NHWC".
+    They are the tensor's, so in a ``transposed`` one ``width`` counts the photo's rows.
+    ``pad_color`` and ``background`` are red, green and blue, whatever ``color`` is.
+    """
+
+    kind: ClassVar[str] = "image"
+    stored_if_set: ClassVar = ("crop_fraction", "crop_rounding", "align", "transposed", "warp")
+    width: int | None
+    height: int | None
+    size: Size | None = derived_setting(
+        _SIZE,
+        lambda self: (self.width, self.height) if self.width and self.height else None,
+        Flag("Image size for dynamic axes.", "WxH", is_numeric=True),
+    )
+    resize: str = setting(
+        one_of("stretch", "crop", "pad"),
+        "stretch",
+        Flag("How a photo gets the input's size: stretch, crop or pad (letterbox).", "MODE"),
+    )
+    crop_fraction: float | None = setting(
+        _CROP_FRACTION,
+        None,
+        Flag("The part of the resized photo that is kept: timm's crop_pct.", "X", is_numeric=True),
+    )
+    crop_rounding: str = setting(one_of("even", "down"), "even")
+    align: str = setting(
+        one_of("center", "top_left"),
+        "center",
+        Flag("Where a padded photo lies: center or top_left.", "PLACE"),
+    )
+    transposed: bool = setting(BOOL, False, Flag("The photo's rows are the tensor's columns."))
+    warp: bool = setting(BOOL, False)
+    filter: str = setting(
+        one_of("nearest", "box", "bilinear", "bicubic", "lanczos"),
+        "bilinear",
+        Flag("nearest, box, bilinear, bicubic or lanczos.  [default: bilinear]", "NAME"),
+    )
+    antialias: bool = setting(
+        BOOL,
+        True,
+        Flag("Average all pixels in shrinking, or blend the nearest four, as phones do."),
+    )
+    pad_color: Color = setting(_COLOR, 0, Flag("The padding's colour.", "V[,G,B]", is_numeric=True))
+    background: Color | None = setting(
+        _COLOR, None, Flag("Put behind a transparent picture.", "V[,G,B]", is_numeric=True)
+    )
+    color: str = setting(
+        one_of("rgb", "bgr", "grayscale", "rgba"),
+        "rgb",
+        Flag("bgr, for a model that takes blue first.", "ORDER"),
+    )
+    normalization: None = derived_setting(
+        one_of(*NORMALIZATIONS),
+        lambda self: None,
+        Flag(f"In place of --mean and --std: {', '.join(NORMALIZATIONS)}.", "NAME"),
+    )
+    mean: Numbers | None = setting(
+        _MEAN, None, Flag("Subtracted from pixels of 0 to 255.", "X[,Y,Z]", is_numeric=True)
+    )
+    std: Numbers | None = setting(
+        _STD, None, Flag("Pixels are then divided by it.", "X[,Y,Z]", is_numeric=True)
+    )
+    layout: str
+    normalization_source: str = attrs.field(eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.antialias and self.filter not in ("bilinear", "nearest"):
+            raise wrong_option("filter", "bilinear or nearest when antialias is off", self.filter)
+        if self.crop_fraction and self.resize == "pad":
+            raise wrong_option("resize", "crop or stretch beside a crop_fraction", self.resize)
+        is_plain = self.size and not (self.crop_fraction or self.transposed)
+        if self.warp and not (is_plain and self.align == "center"):
+            raise wrong_option("warp", "off without a size, or with another framing", self.warp)
+
+    def __str__(self) -> str:
+        color = self.color
+        if self.background:
+            color += f" over {format_numbers(self.background)}"
+        resizing = f"{self.resize} to {self.width or '?'}x{self.height or '?'}"
+        if self.resize == "pad" and any(self.pad_color):
+            resizing += f" with {format_numbers(self.pad_color)}"
+        if self.resize == "pad" and self.align == "top_left":
+            resizing += " from the top left"
+        if self.crop_fraction:
+            resizing += f" as the centre {self.crop_fraction:.1%}"
+        if self.transposed:
+            resizing += ", transposed"
+        filtering = self.filter if self.antialias else f"{self.filter}, no antialiasing"
+        if self.warp:
+            filtering = "one warp, as in MediaPipe"
+        values = f"pixels as they are, in {self.data_type}"
+        if self.mean and self.std:
+            values = (
+                f"(pixel - {format_numbers(self.mean)}) / {format_numbers(self.std)} "
+                f"({self.normalization_source}), {self._storing()}"
+            )
+        return f"{color}, {resizing} ({filtering}), {values}, {self.layout}"
+
+    def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
+        """A list fills a batch. Where the size follows the photo, its first image sets it."""
+        pixels, recipe, placements = self.resized(source, tensor)
+        array = self.values(pixels, tensor)
+        return PreparedInput(array, recipe, placements[0].photo_size, placements)
+
+    def resized(self, source: Any, tensor: TensorInfo) -> "Resized":
+        """The first half of ``apply``, which the colour order and the values do not change."""
+        sources = source if isinstance(source, list | tuple) else [source]
+        self._check_batch(len(sources), tensor)
+        recipe, pixels, placements = self, [], []
+        for item in sources:
+            view = self._open(item)
+            size = recipe.tensor_size(view.picture.size)
+            if size != recipe.size:
+                check_size(*size, tensor.label)
+                recipe = attrs.evolve(self, width=size[0], height=size[1])
+            placed = geometry(self._framing, view.picture.size, size)
+            pixels.append(self._pixels(view.picture, placed, size))
+            matrix = (view.matrix @ placed.matrix)[:2]
+            placements.append(Placement(view.photo_size, size, matrix, view.open_photo))
+        return Resized(pixels, recipe, tuple(placements))
+
+    def values(self, pictures: Sequence[Planes], tensor: TensorInfo) -> NDArray[Any]:
+        """The tensor for pixels that any recipe with the same resizing has made."""
+        if self.color == "bgr":
+            pictures = [planes[::-1] for planes in pictures]
+        if self.mean is None:
+            return unchanged(pictures, self.layout, self.data_type)
+        spec = TensorSpec(tensor.label, self.data_type, None, None, self.quantization_parameters)
+        return normalized(pictures, self.layout, self.mean, self.std or (1.0,), spec)
+
+    def fits(self, tensor: TensorInfo) -> bool:
+        if not super().fits(tensor) or len(self.layout) != len(tensor.shape):
+            return False
+        axes = {"C": 1} | dict(zip(self.layout, tensor.shape, strict=True))
+        has_size = axes["W"] in (-1, self.width) and axes["H"] in (-1, self.height)
+        return has_size and COLORS.get(axes["C"], "rgb") == self.color.replace("bgr", "rgb")
+
+    def keywords(self) -> dict[str, Any]:
+        keywords = super().keywords()
+        if self.mean is None and self.data_type.is_float:  # Left out, they would be guessed.
+            keywords |= {"mean": [0.0], "std": [1.0]}
+        return keywords
+
+    def tensor_size(self, photo_size: tuple[int, int]) -> tuple[int, int]:
+        """The tensor's width and height for a photo. A side that follows it keeps its shape."""
+        width, height = photo_size[::-1] if self.transposed else photo_size
+        if self.width:
+            return self.width, self.height or max(1, round(height * self.width / width))
+        if self.height:
+            return max(1, round(width * self.height / height)), self.height
+        return width, height
+
+    def region(self, photo_size: tuple[int, int]) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of what the tensor shows, in the upright photo's pixels.
+
+        With ``pad`` it reaches beyond the photo.
+        """
+        width, height = photo_size
+        if self.crop_fraction or self.transposed or self.align != "center":
+            size = self.tensor_size(photo_size)
+            matrix = geometry(self._framing, photo_size, size).matrix
+            (left, top, _), (right, bottom, _) = matrix @ (0, 0, 1), matrix @ (*size, 1)
+            return left, top, right, bottom
+        if self.resize == "stretch":
+            return 0, 0, width, height
+        columns, rows = self.tensor_size(photo_size)
+        scale = (min if self.resize == "crop" else max)(width / columns, height / rows)
+        left, top = (width - columns * scale) / 2, (height - rows * scale) / 2
+        return left, top, width - left, height - top
+
+    @functools.cached_property
+    def _framing(self) -> Framing:
+        return Framing(
+            self.resize, self.crop_fraction, self.crop_rounding, self.align, self.transposed
+        )
+
+    def _open(self, source: Any) -> View:
+        """A ``warp`` crops and resizes in one step. Unless it pads, the photo's edge repeats."""
+        looks = self.background, self.pad_color, self.color == "rgba"
+        if not (self.warp and self.size):
+            return open_picture(source, *looks)
+        view = open_picture(source.source if isinstance(source, Crop) else source, *looks)
+        window = source.window if isinstance(source, Crop) else Window.around(view.picture.size)
+        outside = self.pad_color if self.resize == "pad" else None
+        return view.cropped(window.at_size(self.size, self.resize), outside, pixel_centre=0)
+
+    def _check_batch(self, count: int, tensor: TensorInfo) -> None:
+        batch = tensor.shape[0] if self.layout.startswith("N") else 1
+        if batch not in (-1, count):
+            takes = "one image" if batch == 1 else f"a list of {batch} images"
+            raise InvalidShapeError(
+                f"{tensor.label} is {tensor.type_and_shape}, which takes {takes}, not "
+                f"{'one image' if count == 1 else count}"
+            )
+
+    def _pixels(self, picture: Picture, placed: Geometry, size: Size) -> Planes:
+        """The tensor's pixels, resized and cropped or padded, with red first."""
+        x, y = placed.x, placed.y
+        width, height = size[::-1] if self.transposed else size
+        check_size(x.new, y.new, "the resized photo")
+        planes = resize(picture, x, y, self.filter, self.antialias, self.color == "grayscale")
+        if self.color == "rgba" and len(planes) == 3:
+            planes = np.concatenate([planes, np.full_like(planes[:1], 255)])
+        if self.crop_fraction:
+            planes = planes[:, -y.offset : height - y.offset, -x.offset : width - x.offset]
+        elif (x.new, y.new) != (width, height):
+            color = np.array([*self.pad_color, 0], np.uint8)[:, None, None]
+            padded = np.empty((len(planes), height, width), np.uint8)
+            padded[:] = to_grey(color) if len(planes) == 1 else color[: len(planes)]
+            padded[:, y.offset : y.offset + y.new, x.offset : x.offset + x.new] = planes
+            planes = padded
+        return planes.swapaxes(1, 2) if self.transposed else planes
+
+
+class Resized(NamedTuple):
+    """Each image's pixels and its placement, and the recipe with the size that they gave it."""
+
+    pixels: Sequence[Planes]
+    recipe: ImageRecipe
+    placements: tuple[Placement, ...]

@@ -1,0 +1,1 @@
+"""Text inputs: vocabularies and tokenizers."""

@@ -1,0 +1,193 @@
+"""A text input's recipe: from the given settings, the model's file, its names, or a guess."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from litemirror._common.assumptions import Assumption
+from litemirror._common.settings import settings_of
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.text.recipe import MAX_TOKENS, TextRecipe
+from litemirror.inputs.text.vocabularies import Vocabulary, load_vocabulary, unsupported
+from litemirror.tasks.inference.draft import Draft
+from litemirror.tasks.spec import Origin
+from litemirror_signatures.data_type import DataType
+from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
+from litemirror_signatures.metadata import Tokenizer
+
+_BERT_POSITIONS = 512
+_USUAL_PATTERN = r"[^\w\']+"
+_BERT_WORDS = ("[CLS]", "[SEP]", "[UNK]")
+_NAMES = {
+    "mask": ("attention_mask", "input_mask", "padding_mask", "mask"),
+    "segment_ids": ("token_type_ids", "input_type_ids", "type_ids", "segment_ids"),
+    "ids": ("input_ids", "input_word_ids", "word_ids", "token_ids", "ids"),
+}
+
+
+def takes_text(graph: GraphInfo, tensor: TensorInfo, keywords: Mapping[str, Any]) -> bool:
+    """Whether the model or the keywords say that this input is made from a text."""
+    if tensor.data_type is DataType.STRING:
+        return True
+    is_asked = any(keywords.get(name) is not None for name in settings_of(TextRecipe))
+    return len(tensor.shape) <= 2 and (is_asked or _declared_tokenizer(graph, tensor) is not None)
+
+
+def named_as_tokens(graph: GraphInfo, tensor: TensorInfo) -> bool:
+    """Whether the inputs' names alone suggest a text, as ``input_ids`` does."""
+    return bool(_role_by_name(tensor)) and "ids" in map(_role_by_name, graph.inputs)
+
+
+def share_text_keywords(
+    graph: GraphInfo, keywords: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """Each input's keywords, where a tokenizer given once serves all of BERT's inputs."""
+    names = settings_of(TextRecipe).keys() - {"role"}
+    first = next((given for given in keywords if given.get("vocabulary") is not None), {})
+    shared = {name: value for name, value in first.items() if name in names}
+    return [
+        {**shared, **given} if given.get("role") or _role_by_name(tensor) else dict(given)
+        for tensor, given in zip(graph.inputs, keywords, strict=True)
+    ]
+
+
+def plan_text(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> TextRecipe:
+    if tensor.data_type is DataType.STRING:
+        _check_one_text(tensor, tensor.shape)
+        return TextRecipe(data_type=tensor.data_type, quantization_parameters=None)
+    declared = _declared_tokenizer(graph, tensor)
+    tokenizer = draft.declare("tokenizer", declared and declared.kind)
+    if tokenizer not in (None, "regex", "bert"):
+        raise InvalidOptionError(f"{tensor.label}: {unsupported(tokenizer)}")
+    source = draft.declare("vocabulary", declared and declared.vocabulary_file)
+    if source is None:
+        raise InvalidOptionError(
+            f"the model has no vocabulary to turn a text into {tensor.label}. Set vocabulary to "
+            "its vocab.txt or tokenizer.json.",
+            arguments=("vocabulary",),
+        )
+    vocabulary = load_vocabulary(source, graph.model.metadata)
+    if tokenizer is None:
+        draft.settle(
+            "tokenizer", "regex" if "pattern" in draft.given else _tokenizer_of(vocabulary)
+        )
+    _settle_max_tokens(tensor, draft, vocabulary)
+    _settle_role(graph, tensor, draft)
+    if draft.values["tokenizer"] == "bert":
+        _settle_bert(draft, vocabulary)
+    else:
+        _settle_regex(draft, vocabulary, declared)
+    draft.values["vocabulary"] = vocabulary.ids
+    return TextRecipe(
+        **draft.values,
+        vocabulary_file=vocabulary.packed_file,
+        padded=tensor.shape[-1] > 0,
+        data_type=tensor.data_type,
+        quantization_parameters=None,
+        assumptions=tuple(draft.guesses),
+    )
+
+
+def _declared_tokenizer(graph: GraphInfo, tensor: TensorInfo) -> Tokenizer | None:
+    """The input's own tokenizer in the metadata, or else the one for the whole graph."""
+    metadata = graph.model.metadata if graph.graph_index == 0 else None
+    return tensor.metadata.tokenizer or (metadata.tokenizer if metadata else None)
+
+
+def _role_by_name(tensor: TensorInfo) -> str | None:
+    """Which of BERT's three inputs this is, by its name in the metadata, signature or graph."""
+    for name in tensor.metadata.name, tensor.name, tensor.spec.name:
+        bare = name.lower().partition(":")[0].removeprefix("serving_default_")
+        for role, names in _NAMES.items():
+            if bare.rpartition("/")[2] in names:
+                return role
+    return None
+
+
+def _settle_bert(draft: Draft, vocabulary: Vocabulary) -> None:
+    if missing := [word for word in _BERT_WORDS if word not in vocabulary.ids]:
+        raise InvalidOptionError(
+            f"the vocabulary lacks {', '.join(missing)}, which BERT's WordPiece needs",
+            arguments=("vocabulary",),
+        )
+    if "pattern" in draft.given:
+        raise InvalidOptionError("BERT's WordPiece takes no pattern", arguments=("pattern",))
+    if vocabulary.ids.get("<s>") == 0 != vocabulary.ids["[CLS]"]:
+        message = (
+            "the vocabulary begins with <s>, as MPNet's does, but has [CLS] too; assumed that a "
+            "text begins with [CLS]. Set vocabulary to the model's tokenizer.json, which says."
+        )
+        draft.guesses.append(Assumption(message, ("vocabulary",)))
+    draft.declare("lowercase", vocabulary.lowercase)
+    if vocabulary.packed_file:  # As the Task library and MediaPipe do, whatever the words are.
+        draft.settle("lowercase", "ascii", Origin.FAMILY)
+    draft.settle("lowercase", not any(re.match("[A-Z]", word) for word in vocabulary.ids))
+
+
+def _settle_regex(draft: Draft, vocabulary: Vocabulary, declared: Tokenizer | None) -> None:
+    from litemirror.inputs.text.patterns import (
+        compile_pattern,  # The regex package is slow to import.
+    )
+
+    if "vocabulary" not in draft.given and not vocabulary.is_numbered:
+        raise FileError(
+            f"the model's vocabulary {vocabulary.packed_file!r} has no ids, which crashes the "
+            "regex tokenizer on the phone; each line needs a word, a space and an id"
+        )
+    if draft.values.get("pattern") == "":
+        del draft.values["pattern"]
+    draft.declare("pattern", (declared and declared.delimiter_pattern) or None)
+    message = f"the model does not say what separates words; assumed {_USUAL_PATTERN}. Set pattern."
+    compile_pattern(draft.guess("pattern", _USUAL_PATTERN, message, Origin.DEFAULT))
+    if "<UNKNOWN>" not in vocabulary.ids and not vocabulary.packed_file:
+        message = "the vocabulary has no <UNKNOWN>; assumed the id 0 for the words that it lacks."
+        draft.guesses.append(Assumption(message, ("vocabulary",)))
+
+
+def _tokenizer_of(vocabulary: Vocabulary) -> str:
+    """Each tokenizer leaves its marks in the words."""
+    for mark, name in ("\u2581the", "sentencepiece"), ("\u0120the", "BPE"), ("the</w>", "BPE"):
+        if mark in vocabulary.ids:
+            raise InvalidOptionError(f"by the vocabulary's words, {unsupported(name)}")
+    has_pieces = any(word.startswith("##") for word in vocabulary.ids)
+    return "bert" if has_pieces or "[CLS]" in vocabulary.ids else "regex"
+
+
+def _settle_role(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> None:
+    if role := _role_by_name(tensor):
+        draft.settle("role", role)
+    is_one_of_several = draft.values["tokenizer"] == "bert" and len(graph.inputs) > 1
+    if is_one_of_several and "role" not in draft.values:
+        raise InvalidOptionError(
+            f"the name of {tensor.label} does not say which of BERT's inputs it is. Set role to "
+            "ids, mask or segment_ids.",
+            arguments=("role",),
+        )
+
+
+def _settle_max_tokens(tensor: TensorInfo, draft: Draft, vocabulary: Vocabulary) -> None:
+    if len(tensor.shape) not in (1, 2) or tensor.spec.quantization_parameters:
+        raise InvalidShapeError(
+            f"{tensor.label} is {tensor.type_and_shape}, which is not a row of plain token ids"
+        )
+    _check_one_text(tensor, tensor.shape[:-1])
+    fixed = tensor.shape[-1] if tensor.shape[-1] >= 0 else None
+    draft.declare("max_tokens", fixed)
+    draft.declare("max_tokens", vocabulary.max_tokens or None)
+    length = draft.settle("max_tokens", _BERT_POSITIONS, Origin.DEFAULT)
+    if fixed not in (None, length):
+        raise InvalidOptionError(
+            f"{tensor.label} takes exactly {fixed} tokens, so max_tokens cannot be {length}",
+            arguments=("max_tokens",),
+        )
+    if not 2 <= length <= MAX_TOKENS:
+        raise InvalidShapeError(
+            f"{tensor.label} would take {length} token(s); a text needs 2 to {MAX_TOKENS}"
+        )
+
+
+def _check_one_text(tensor: TensorInfo, batch_shape: tuple[int, ...]) -> None:
+    if any(size not in (1, -1) for size in batch_shape):
+        raise InvalidShapeError(
+            f"{tensor.label} is {tensor.type_and_shape}, which is not one text; give it an array"
+        )

@@ -1,0 +1,70 @@
+"""Writing images as a video, frame by frame."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from litemirror_signatures.extras import require
+
+if TYPE_CHECKING:
+    import av
+    from av.container import OutputContainer
+else:
+    av = require("av", '"litemirror[video]"')
+
+_TICK = Fraction(1, 90_000)
+_BT601 = 6
+"""FFmpeg's number for the matrix that it converts by. Players take untagged HD for BT.709."""
+_SPEED = {"preset": "veryfast", "deadline": "realtime", "crf": "22"}
+"""Those of H.264's encoder, and of VP9's."""
+
+
+class Movie:
+    """Each frame keeps its own time, since phones record at a rate that varies."""
+
+    def __init__(self, container: OutputContainer) -> None:
+        self._container = container
+        self._stream: av.VideoStream | None = None
+        self._last_tick = -1
+
+    def add(self, picture: Image.Image, start: float) -> None:
+        self._stream = self._stream or self._new_stream(*picture.size)
+        frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call]
+        self._last_tick = max(round(start / _TICK), self._last_tick + 1)
+        frame.pts, frame.time_base = self._last_tick, _TICK
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        if self._stream:
+            self._container.mux(self._stream.encode())
+
+    def _new_stream(self, width: int, height: int) -> av.VideoStream:
+        codec = self._container.default_video_codec
+        stream = self._container.add_stream(codec, 30, dict(_SPEED))
+        assert isinstance(stream, av.VideoStream)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width + width % 2, height + height % 2  # As YUV needs.
+        encoder.pix_fmt, encoder.colorspace = "yuv420p", _BT601
+        encoder.time_base = _TICK
+        return stream
+
+
+@contextlib.contextmanager
+def open_movie(path: Path, suffix: str, comment: str) -> Iterator[Movie]:
+    """A video without sound, in the format that ``suffix`` names. After an error it is gone."""
+    format = suffix.lower().removeprefix(".").replace("mkv", "matroska")
+    try:
+        with av.open(str(path), "w", format) as container:
+            container.metadata["comment"] = comment
+            movie = Movie(container)
+            yield movie
+            movie.finish()
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise

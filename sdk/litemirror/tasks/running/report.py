@@ -1,0 +1,183 @@
+"""What ``litemirror run`` says about one set of inputs, and about many."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from litemirror._common.reports import Report, json_data
+from litemirror.inputs.kinds import Recipe
+from litemirror.tasks.answers.classes import Category, Classes, Ranking, name_of
+from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.mask import coverage_data
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.result import SHOWN_CLASSES, Result
+
+Json = dict[str, Any]
+
+
+@attrs.frozen
+class InputReport:
+    """``file`` is None for a text that was given as it is."""
+
+    index: int
+    name: str
+    file: str | None
+    recipe: Recipe | None
+
+    def to_dict(self) -> Json:
+        steps = self.recipe and str(self.recipe)
+        recipe = self.recipe and self.recipe.to_dict()
+        if recipe and "vocabulary" in recipe:  # Tens of thousands of words, for each file.
+            del recipe["vocabulary"]
+        about = {"index": self.index, "name": self.name, "file": self.file}
+        return about | {"recipe": recipe, "steps": steps}
+
+
+@attrs.frozen
+class AnswerReport:
+    """One result as it is printed. It holds no array or photo, so thousands can be kept."""
+
+    start: float | None
+    best_class: str | None
+    heading: str | None = None
+    text: Sequence[str] = ()
+    brief: str = ""
+    data: Json = attrs.Factory(dict)
+
+    @property
+    def timed_line(self) -> str:
+        return f"  {self.start:7.2f} s  {self.brief}"
+
+
+@attrs.frozen(repr=False)
+class RunReport(Report):
+    """``answers`` has one, or one for each window or frame. A bad file has an ``error``."""
+
+    file: str | None
+    inputs: Sequence[InputReport] = ()
+    answers: Sequence[AnswerReport] = ()
+    assumed: Sequence[str] = ()
+    error: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    def to_dict(self) -> Json:
+        if self.error is not None:
+            return {"file": self.file, "error": self.error}
+        is_timed = self.answers[0].start is not None
+        return {
+            "file": self.file,
+            "inputs": json_data(self.inputs),
+            **self.answers[0].data,
+            "windows": [answer.data for answer in self.answers] if is_timed else None,
+            "assumed": list(self.assumed),
+        }
+
+    def lines(self) -> Iterator[str]:
+        for source in self.inputs:
+            yield f"input {source.index} {source.name!r}: {source.recipe or source.file}"
+        if self.answers and self.answers[0].heading:
+            yield self.answers[0].heading
+        yield from self.answer_lines()
+
+    def answer_lines(self) -> Iterator[str]:
+        if len(self.answers) == 1:
+            yield from self.answers[0].text
+        else:
+            yield from (answer.timed_line for answer in self.answers)
+
+
+@attrs.frozen(repr=False)
+class RunsReport(Report):
+    results: Sequence[RunReport]
+    failed: int
+    count: int
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed
+
+    def to_dict(self) -> Json:
+        return {"results": json_data(self.results), "failed": self.failed}
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.count - self.failed} of {self.count} files ran"
+
+
+@attrs.frozen
+class View:
+    """How much of a result is shown, and whether as JSON or as text.
+
+    With no ``top``, five classes are shown, and every detection over a score threshold.
+    """
+
+    decoder: Decoder
+    top: int | None
+    as_json: bool
+
+    def shown(self, result: Result) -> Result:
+        if self.top is None and result.detections and self.decoder.thresholds.min_score:
+            return result
+        return result.best(self._count)
+
+    def report(self, result: Result) -> AnswerReport:
+        shown = self.shown(result)
+        best_class = name_of(result.classes[0]) if result.classes else None
+        if self.as_json:
+            return AnswerReport(result.start, best_class, data=self._data(result, shown))
+        text = list(shown.lines(self._count))
+        has_heading = result.classes is not None or result.coverage is not None
+        heading = result.summaries()[self.decoder.output].heading if has_heading else None
+        return AnswerReport(result.start, best_class, heading, text, _one_line(shown, text))
+
+    @property
+    def _count(self) -> int:
+        return self.top or SHOWN_CLASSES
+
+    def _data(self, result: Result, shown: Result) -> Json:
+        """A result's JSON, with rounded boxes, and with rankings beside their outputs."""
+        data, count = shown.to_dict(), self._count
+        for found, entry in zip(shown.detections or (), data["detections"] or (), strict=True):
+            entry["box"] = _rounded_box(found, result)
+        outputs = data["outputs"]
+        if result.coverage is not None:
+            outputs[self.decoder.output]["coverage"] = coverage_data(result.coverage[:count])
+        elif result.classes is not None:
+            rows = [Classes(item.classes or (), item.placement) for item in result.batch]
+            for number, head in enumerate(self.decoder.heads):
+                best = json_data([row.of_head(number)[:count] for row in rows])
+                outputs[head.output] |= {"top": best[0]} if len(rows) == 1 else {"top_by_row": best}
+        elif len(outputs) == 1 and (row := _lone_row(result)):
+            outputs[0]["top"] = json_data(row[:count])
+        return data
+
+
+def _one_line(result: Result, text: Sequence[str]) -> str:
+    if found := result.classes or result.detections:
+        return ", ".join(f"{name_of(item)} {item.score:.2f}" for item in found)
+    return result.answer.brief() if result.answer.needs_photo else " ".join(map(str.strip, text))
+
+
+def _lone_row(result: Result) -> Sequence[Category]:
+    """A model's only row of real numbers, ranked, whatever they mean."""
+    (values,) = result.real_outputs()
+    if values.dtype.kind != "f" or values.ndim < 2 or not 1 < values.size == values.shape[-1]:
+        return ()
+    indices = np.flatnonzero(~np.isnan(values))
+    return Ranking(indices, values.ravel()[indices], ())
+
+
+def _rounded_box(found: Detection, result: Result) -> Json:
+    """In whole pixels or, where the input was a tensor and no photo, in normalized coordinates."""
+    box, has_photo = found.box, result.placement.has_photo
+    corners = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])
+    if has_photo:
+        start, end = corners.round().astype(int)
+    else:
+        start, end = (corners / result.placement.photo_size).round(4)
+    values = [*start.tolist(), *(end - start).round(4).tolist()]
+    return dict(zip(("x", "y", "width", "height"), values, strict=True))

@@ -1,0 +1,182 @@
+"""Running a task on files, on all cores, and saving what it gives: ``litemirror run``."""
+
+import contextlib
+import queue
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import attrs
+
+from litemirror._common.drafts import files_in
+from litemirror._common.files import Writing, writing
+from litemirror._common.threads import thread_count, usable_cores
+from litemirror.model import Model
+from litemirror.options import InterpreterOptions
+from litemirror.pool import in_order
+from litemirror.tasks.cases import Case, DataFile, NamedSources
+from litemirror.tasks.running.drawings import Draw, drawing, drawing_name, is_drawing
+from litemirror.tasks.running.report import InputReport, RunReport, View
+from litemirror.tasks.running.saved_results import folder_names, replaced_files, save_result
+from litemirror.tasks.session import Feed, Session
+from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.errors import (
+    InvalidOptionError,
+    LiteMirrorError,
+    UnsupportedOperatorError,
+)
+
+Follower = Callable[[Iterable[str]], None]
+
+
+def run_cases(
+    model: Model,
+    spec: TaskSpec,
+    cases: Sequence[NamedSources],
+    options: InterpreterOptions,
+    view: View,
+    *,
+    is_many: bool,
+    output: str | None = None,
+    draw: str | None = None,
+    follow: Follower | None = None,
+) -> Iterator[RunReport]:
+    """A report for each case, in order. Each case starts with no state.
+
+    Of many cases, a bad one is reported and passed over, each gets a folder in ``output``, and
+    ``draw`` is a folder. ``follow`` takes a video's lines as they come, in place of its report.
+    """
+    # Many files share the cores out between them; one file gets them all.
+    workers = min(len(cases), options.num_threads or usable_cores(), usable_cores())
+    threads = thread_count(options.num_threads, model.declaration) if workers == 1 else 1
+    options = attrs.evolve(options, num_threads=threads)
+    with contextlib.ExitStack() as stack:
+        files = stack.enter_context(writing())
+        outdated: list[Path] = []
+        draft = files.folder(output, lambda: outdated) if output else None
+        names = folder_names([file_of(case) or "text" for case in cases]) if is_many else ["."]
+        folders = [draft and draft / name for name in names]
+        drawings = _drawings(files, draw, names, is_many)
+        job = _Job(view, follow, shows_progress=not is_many)
+        for _ in range(workers):
+            session = stack.enter_context(Session(model, spec, options, says_guesses=True))
+            if options.isolated:  # After an error nobody reads its answer, and close would wait.
+                stack.callback(session.cancel)
+            job.idle.put(session)
+        stack.callback(job.stop_saving)
+        if is_many:
+            yield from in_order(job.attempt, zip(cases, folders, drawings, strict=True), workers)
+        else:
+            yield job.run(cases[0], folders[0], drawings[0])
+        if output and draft:
+            saved = [name for name in names if (draft / name).exists()]
+            outdated += replaced_files(Path(output), draft, saved, is_whole=saved == names)
+
+
+def file_of(case: NamedSources) -> str | None:
+    return next((source.path for source in case if isinstance(source, DataFile)), None)
+
+
+class _Drawing(NamedTuple):
+    """A file's draft, and the user's name for it. Without one, it is named after its input."""
+
+    draft: Path
+    name: str | None = None
+
+
+def _drawings(
+    files: Writing, draw: str | None, names: Sequence[str], is_many: bool
+) -> Sequence[_Drawing | None]:
+    if not draw:
+        return [None] * len(names)
+    if not is_many:
+        return [_Drawing(files.path(draw), draw)]
+
+    def earlier_drawings() -> list[Path]:
+        return [name for name in files_in(draft) if is_drawing(draw / name)]
+
+    draft = files.folder(draw, earlier_drawings)
+    return [_Drawing(draft / name) for name in names]
+
+
+@attrs.define
+class _Job:
+    """Any thread may run a case, on one of the ``idle`` sessions."""
+
+    _view: View
+    _follow: Follower | None
+    _shows_progress: bool
+    idle: queue.SimpleQueue[Session] = attrs.field(factory=queue.SimpleQueue, init=False)
+    _saving: threading.Lock = attrs.field(factory=threading.Lock, init=False)
+    _is_stopped: bool = attrs.field(default=False, init=False)
+
+    def attempt(self, item: tuple[NamedSources, Path | None, _Drawing | None]) -> RunReport:
+        case, folder, target = item
+        try:
+            return self.run(case, folder, target)
+        except (UnsupportedOperatorError, InvalidOptionError):
+            raise  # No file is to blame, and every other would fail alike.
+        except LiteMirrorError as error:
+            if folder:
+                shutil.rmtree(folder, ignore_errors=True)
+            return RunReport(file_of(case), error=str(error))
+
+    def run(self, sources: NamedSources, folder: Path | None, target: _Drawing | None) -> RunReport:
+        session = self.idle.get()
+        try:
+            session.reset()
+            case = session.cases.one(sources)
+            with self._drawing(session, case, target) as draw:
+                return self._report(session, case, folder, draw)
+        finally:
+            self.idle.put(session)
+
+    def stop_saving(self) -> None:
+        """After an error, workers that are still running must not bring the draft back."""
+        with self._saving:
+            self._is_stopped = True
+
+    def _drawing(
+        self, session: Session, case: Case, target: _Drawing | None
+    ) -> contextlib.AbstractContextManager[Draw | None]:
+        with self._saving:
+            if not target or self._is_stopped:
+                return contextlib.nullcontext()
+            target.draft.parent.mkdir(parents=True, exist_ok=True)
+        if target.name:
+            return drawing(session, case, target.draft, target.name)
+        name = drawing_name(target.draft.name, session.is_video(case))
+        return drawing(session, case, target.draft.with_name(name), name)
+
+    def _report(
+        self, session: Session, case: Case, folder: Path | None, draw: Draw | None
+    ) -> RunReport:
+        is_video = session.is_video(case)
+        feeds = session.frames(case, self._shows_progress) if is_video else session.feeds(case)
+        report = RunReport(file_of(tuple(case.values())), assumed=session.spec.assumed)
+        answers = []
+        for number, feed in enumerate(feeds):
+            result = session.run(feed)
+            if draw:
+                draw(feed, self._view.shown(result))
+            with self._saving:
+                if folder and not self._is_stopped:
+                    save_result(folder, session.graph, feed, result, number)
+            if number == 0:
+                report = attrs.evolve(report, inputs=_inputs(session, case, feed))
+            answer = self._view.report(result)
+            if is_video and self._follow:
+                self._follow([*(report.lines() if number == 0 else ()), answer.timed_line])
+            else:
+                answers.append(answer)
+        return attrs.evolve(report, answers=answers)
+
+
+def _inputs(session: Session, case: Case, feed: Feed) -> list[InputReport]:
+    reports = []
+    for at, item in feed.prepared.items():
+        tensor = session.graph.inputs[at]
+        reports.append(InputReport(tensor.position, tensor.name, file_of((case[at],)), item.recipe))
+    return reports

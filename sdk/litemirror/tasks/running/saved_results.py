@@ -1,0 +1,104 @@
+"""The files of ``litemirror run --output``, and which of a folder's files an earlier run wrote."""
+
+import collections
+import contextlib
+import io
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from litemirror._common.files import json_bytes
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.kinds import Recipe
+from litemirror.tasks.result import Result
+from litemirror.tasks.session import Feed
+from litemirror_signatures.errors import LiteMirrorError
+from litemirror_signatures.packing import pack
+
+RECORD = ".litemirror-results.json"
+"""Lists the subfolders that runs on several files have made."""
+
+_FORMAT, _VERSION = "litemirror-results", 1
+_RECIPE = re.compile(r"input_\d+_recipe\.json")
+_OUTPUT = re.compile(r"output_\d+(_window_\d+)?\.npy")
+_NOT_OURS = OSError, ValueError, LookupError, TypeError, EOFError, RecursionError, LiteMirrorError
+
+
+def save_result(folder: Path, graph: GraphInfo, feed: Feed, result: Result, window: int) -> None:
+    """Files are named by position, since a tensor's name could be any path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for at, item in feed.prepared.items():
+        if item.recipe and window == 0:
+            name = f"input_{graph.inputs[at].position}_recipe.json"
+            (folder / name).write_bytes(json_bytes(item.recipe.to_dict()))
+    for tensor, array in zip(graph.outputs, result.outputs, strict=True):
+        name = f"output_{tensor.position}" + (f"_window_{window}" if window else "")
+        (folder / f"{name}.bin").write_bytes(pack(array))
+        content = io.BytesIO()
+        np.save(content, array.astype(bytes) if array.dtype == object else array, False)
+        (folder / f"{name}.npy").write_bytes(content.getvalue())
+
+
+def folder_names(files: Sequence[str]) -> list[str]:
+    """Each file's path from the folder that holds them all, numbered if it comes again."""
+    files = list(map(os.path.abspath, files))
+    root = os.path.commonpath([os.path.dirname(file) for file in files])
+    names: dict[str, None] = {}
+    seen: collections.Counter[str] = collections.Counter()
+    for file in files:
+        name = first = os.path.relpath(file, root)
+        while name in names:
+            seen[first] += 1
+            name = f"{first}-{seen[first] + 1}"
+        names[name] = None
+    return list(names)
+
+
+def replaced_files(output: Path, draft: Path, saved: Sequence[str], is_whole: bool) -> list[Path]:
+    """The earlier results that make way for the folders ``saved``. The draft gets its record.
+
+    A run that ``is_whole`` replaces all earlier results. One with bad files replaces only those
+    that it has anew.
+    """
+    earlier = _recorded_folders(output)
+    gone = dict.fromkeys([".", *earlier, *saved] if is_whole else saved)
+    listed = [name for name in dict.fromkeys([*earlier, *saved]) if name in saved or not is_whole]
+    if subfolders := [name for name in listed if name != "."]:
+        record = {"format": _FORMAT, "version": _VERSION, "folders": subfolders}
+        (draft / RECORD).write_bytes(json_bytes(record))
+    files = [Path(name, file) for name in gone for file in _results_in(output / name)]
+    return [*files, Path(RECORD)] if earlier else files
+
+
+def _recorded_folders(output: Path) -> list[str]:
+    """None that lie outside the output, whatever the record says."""
+    try:
+        record = json.loads((output / RECORD).read_bytes())
+        names = record["folders"] if record["format"] == _FORMAT else ()
+        return [name for name in names if output.resolve() in (output / name).resolve().parents]
+    except _NOT_OURS:
+        return []
+
+
+def _results_in(folder: Path) -> Iterator[str]:
+    """A recipe is a result if it reads as one, and two outputs if they hold the same values."""
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        with contextlib.suppress(*_NOT_OURS):
+            if _RECIPE.fullmatch(path.name):
+                Recipe.from_dict(json.loads(path.read_bytes()))
+                yield path.name
+            elif _OUTPUT.fullmatch(path.name) and _are_twins(path, path.with_suffix(".bin")):
+                yield from (path.name, path.with_suffix(".bin").name)
+
+
+def _are_twins(npy: Path, raw: Path) -> bool:
+    array, data = np.load(npy, allow_pickle=False), raw.read_bytes()
+    if array.dtype.kind == "S":  # NumPy drops the NULs at a string's end.
+        return all(item in data for item in array.flat)
+    if array.dtype.kind == "V" and len(data) < array.nbytes:  # Packed, in under 8 bits a value.
+        return len(data) in (-(-array.size * bits // 8) for bits in (2, 4, 6))
+    return bool(data == array.tobytes())
