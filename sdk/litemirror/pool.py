@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import collections
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
 
+from litemirror._common.parallel import on_threads
 from litemirror._common.threads import usable_cores
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
@@ -26,9 +25,6 @@ from litemirror_signatures.errors import (
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-
-_ITEMS_PER_WORKER = 4
-"""Enough that no worker idles behind one slow item, and few enough to keep memory flat."""
 
 
 class _Worker(NamedTuple):
@@ -185,28 +181,11 @@ class InterpreterPool:
                 raise
 
         try:
-            yield from in_order(call, enumerate(items), self.size)
+            yield from on_threads(call, enumerate(items), self.size)
         except KeyboardInterrupt:
             if self._isolated:
                 self.cancel()
             raise
-
-
-def in_order(
-    function: Callable[[_Item], _Result], items: Iterator[_Item], workers: int
-) -> Iterator[_Result]:
-    """``function(item)`` on so many threads, lazily and in order."""
-    pending: collections.deque[Future[_Result]] = collections.deque()
-    threads = ThreadPoolExecutor(workers, "litemirror")
-    try:
-        for future in _submitted(threads, function, items):
-            pending.append(future)
-            if len(pending) >= workers * _ITEMS_PER_WORKER:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _arguments(item: Any) -> tuple[Any, ...]:
@@ -221,16 +200,3 @@ def _copied(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _copied(item) for name, item in value.items()}
     return np.array(value).data if isinstance(value, memoryview) else value
-
-
-def _submitted(
-    threads: ThreadPoolExecutor, function: Callable[[_Item], _Result], items: Iterator[_Item]
-) -> Iterator[Future[_Result]]:
-    """A future for each item. If the items end in an error, a last future holds that error."""
-    try:
-        for item in items:
-            yield threads.submit(function, item)
-    except Exception as error:
-        failed: Future[_Result] = Future()
-        failed.set_exception(error)
-        yield failed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from typing import Any
 
@@ -12,8 +12,8 @@ import distributed
 from distributed.comm.core import CommClosedError
 
 from litemirror._common.assumptions import Assumption
+from litemirror._common.parallel import Workers
 from litemirror.measuring.running import Failure
-from litemirror.measuring.workers import Job, Workers
 from litemirror_signatures.errors import EngineCrashedError, FileError, InvalidOptionError
 
 _SECONDS_BETWEEN_CHECKS = 2
@@ -22,16 +22,16 @@ _SECONDS_BETWEEN_CHECKS = 2
 class DaskJob:
     """``executor`` is a Dask client, or what its ``get_executor`` gave."""
 
-    def __init__(self, job: Job[Any], executor: Any) -> None:
+    def __init__(self, start: Callable[[], Any], executor: Any) -> None:
         is_client = isinstance(executor, distributed.Client)
         self._client: Any = executor if is_client else _client_of(executor)
         self._executor = self._client.get_executor() if is_client else executor
-        self._here = Workers(job)
+        self._here = Workers(start)
         self._has_warned = False
         # Dask copies a task's result once to each worker that needs it. Unlike scattered data, it
         # is made again if the workers that hold it die.
         with self._naming_faults():
-            self._workers = self._client.submit(Workers, job, pure=False)
+            self._workers = self._client.submit(Workers, start, pure=False)
 
     def submit(self, items: Sequence[Any]) -> DaskBatch:
         with self._naming_faults():

@@ -1,6 +1,5 @@
 """Doing one job on many items: on this machine's cores, or on any executor."""
 
-import collections
 import contextlib
 import functools
 import pickle
@@ -10,12 +9,12 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from litemirror._common.parallel import Workers, in_order
 from litemirror._common.progress import with_progress
 from litemirror._common.threads import usable_cores
-from litemirror.measuring.workers import Job, Workers
 from litemirror_signatures.errors import EngineCrashedError, InvalidOptionError
 
-_Outcome = TypeVar("_Outcome")
+_Outcome = TypeVar("_Outcome", covariant=True)
 
 _MIN_BATCHES = 128
 """So many that no worker is left alone with a long last batch."""
@@ -24,14 +23,11 @@ _LARGEST_BATCH = 32
 _BATCHES_UNDER_WAY = 512
 
 
-class _Batch(Protocol):
-    """What is needed of a future."""
+class Job(Protocol[_Outcome]):
+    """A picklable description of the work, with the model in it."""
 
-    def result(self) -> list[Any]: ...
-    def cancel(self) -> object: ...
-
-
-_Submit = Callable[[Sequence[Any]], _Batch]
+    def start(self) -> Callable[[Any], _Outcome]:
+        """Load the model, and return the function that one thread applies to each item."""
 
 
 def spread(
@@ -49,48 +45,37 @@ def _outcomes(
     job: Job[_Outcome], items: Sequence[Any], executor: Executor | None
 ) -> Iterator[_Outcome]:
     size = min(1 + len(items) // _MIN_BATCHES, _LARGEST_BATCH)
-    under_way: collections.deque[_Batch] = collections.deque()
+    batches = (items[start : start + size] for start in range(0, len(items), size))
     with _submitter(job, executor) as submit:
         try:
-            for start in range(0, len(items), size):
-                under_way.append(submit(items[start : start + size]))
-                if len(under_way) == _BATCHES_UNDER_WAY:
-                    yield from under_way.popleft().result()
-            while under_way:
-                yield from under_way.popleft().result()
+            for outcomes in in_order(submit, batches, _BATCHES_UNDER_WAY):
+                yield from outcomes
         except BrokenExecutor as error:
             raise EngineCrashedError(f"the executor lost its workers: {error}") from None
-        finally:
-            for future in under_way:
-                future.cancel()
 
 
 @contextlib.contextmanager
-def _submitter(job: Job[Any], executor: Executor | None) -> Iterator[_Submit]:
+def _submitter(job: Job[Any], executor: Executor | None) -> Iterator[Callable[[Any], object]]:
     """A function that submits a batch, without sending the model again where that can be done."""
     if executor is None:
         with ThreadPoolExecutor(usable_cores(), "litemirror") as threads:
-            yield _submitting(threads, Workers(job).run)
+            yield functools.partial(threads.submit, Workers(job.start).run)
     elif isinstance(executor, ProcessPoolExecutor):
         with tempfile.TemporaryDirectory(prefix="litemirror-") as folder:
             path = Path(folder, "job.pickle")
             path.write_bytes(pickle.dumps(job))
-            yield _submitting(executor, functools.partial(_run_saved_job, path))
+            yield functools.partial(executor.submit, _run_saved_job, path)
     elif type(executor).__module__.startswith("distributed."):
         from litemirror.measuring.dask_cluster import DaskJob
 
-        with contextlib.closing(DaskJob(job, executor)) as cluster:
+        with contextlib.closing(DaskJob(job.start, executor)) as cluster:
             yield cluster.submit
     elif hasattr(executor, "submit"):
-        yield _submitting(executor, Workers(job).run)
+        yield functools.partial(executor.submit, Workers(job.start).run)
     else:
         raise InvalidOptionError(
             f"executor must be a concurrent.futures.Executor or None; got {executor!r}"
         )
-
-
-def _submitting(executor: Executor, run: Callable[[Sequence[Any]], list[Any]]) -> _Submit:
-    return lambda batch: executor.submit(run, batch)
 
 
 def _run_saved_job(path: Path, batch: Sequence[Any]) -> list[Any]:
@@ -99,4 +84,4 @@ def _run_saved_job(path: Path, batch: Sequence[Any]) -> list[Any]:
 
 @functools.lru_cache(maxsize=1)
 def _saved_workers(path: Path) -> Workers[Any]:
-    return Workers(pickle.loads(path.read_bytes()))
+    return Workers(pickle.loads(path.read_bytes()).start)

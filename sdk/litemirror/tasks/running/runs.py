@@ -1,7 +1,6 @@
 """Running a task on files, on all cores, and saving what it gives: ``litemirror run``."""
 
 import contextlib
-import queue
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,10 +11,10 @@ import attrs
 
 from litemirror._common.drafts import files_in
 from litemirror._common.files import Writing, writing
+from litemirror._common.parallel import Workers, on_threads
 from litemirror._common.threads import thread_count, usable_cores
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.pool import in_order
 from litemirror.tasks.cases import Case, DataFile, NamedSources
 from litemirror.tasks.running.drawings import Draw, drawing, drawing_name, is_drawing
 from litemirror.tasks.running.report import InputReport, RunReport, View
@@ -59,15 +58,16 @@ def run_cases(
         names = folder_names([file_of(case) or "text" for case in cases]) if is_many else ["."]
         folders = [draft and draft / name for name in names]
         drawings = _drawings(files, draw, names, is_many)
-        job = _Job(view, follow, shows_progress=not is_many)
+        sessions = []
         for _ in range(workers):
             session = stack.enter_context(Session(model, spec, options, says_guesses=True))
             if options.isolated:  # After an error nobody reads its answer, and close would wait.
                 stack.callback(session.cancel)
-            job.idle.put(session)
+            sessions.append(session)
+        job = _Job(Workers(sessions.pop), view, follow, shows_progress=not is_many)
         stack.callback(job.stop_saving)
         if is_many:
-            yield from in_order(job.attempt, zip(cases, folders, drawings, strict=True), workers)
+            yield from on_threads(job.attempt, zip(cases, folders, drawings, strict=True), workers)
         else:
             yield job.run(cases[0], folders[0], drawings[0])
         if output and draft:
@@ -103,12 +103,12 @@ def _drawings(
 
 @attrs.define
 class _Job:
-    """Any thread may run a case, on one of the ``idle`` sessions."""
+    """Any thread may run a case, on a session that it borrows."""
 
+    _sessions: Workers[Session]
     _view: View
     _follow: Follower | None
     _shows_progress: bool
-    idle: queue.SimpleQueue[Session] = attrs.field(factory=queue.SimpleQueue, init=False)
     _saving: threading.Lock = attrs.field(factory=threading.Lock, init=False)
     _is_stopped: bool = attrs.field(default=False, init=False)
 
@@ -124,14 +124,11 @@ class _Job:
             return RunReport(file_of(case), error=str(error))
 
     def run(self, sources: NamedSources, folder: Path | None, target: _Drawing | None) -> RunReport:
-        session = self.idle.get()
-        try:
+        with self._sessions.borrowed() as session:
             session.reset()
             case = session.cases.one(sources)
             with self._drawing(session, case, target) as draw:
                 return self._report(session, case, folder, draw)
-        finally:
-            self.idle.put(session)
 
     def stop_saving(self) -> None:
         """After an error, workers that are still running must not bring the draft back."""
