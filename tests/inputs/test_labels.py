@@ -86,7 +86,7 @@ def test_labels_that_only_look_like_something_else(read, lines):
         ("a.json", '{"cat": -1}', "the index -1"),
         pytest.param("a.json", "[" * 100_000, "a.json", id="deep"),
         ("a.csv", "red,green\ncat,dog", "no column is titled"),
-        ("a.csv", "id,name\n0,tench, Tinca tinca", "row 2 has 3 cell"),
+        ("a.csv", "id,name\n0,tench, Tinca tinca", "line 2 has 3 cell"),
         ("a.csv", "id,index,name\n1,0,cat\n2,1,dog", "could be the class index"),
         ("a.csv", "id,name\n0,cat\n,dog", "'' in the column 'id'"),
     ],

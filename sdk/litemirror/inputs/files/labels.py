@@ -1,7 +1,6 @@
 """The one reader of label files: plain or numbered lines, JSON, YAML and CSV."""
 
 import csv
-import io
 import json
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 
 from litemirror._common.assumptions import Assumption
 from litemirror.inputs.files.folders import read_file
+from litemirror.inputs.files.tables import Rows, bare, filled_rows, read_rows
 from litemirror.inputs.files.yaml_files import YAML_SUFFIXES, read_yaml
 from litemirror_signatures.errors import FileError, InvalidOptionError
 from litemirror_signatures.metadata import parse_labels
@@ -76,7 +76,7 @@ def labels_for_classes(
     if class_count is None or len(labels) == class_count:
         return tuple(labels), ()
     numbered = isinstance(labels, NumberedLabels)
-    begins_with_background = bool(labels) and _bare(labels[0]) in _BACKGROUND
+    begins_with_background = bool(labels) and bare(labels[0]) in _BACKGROUND
     if len(labels) == class_count + 1:
         if numbered and not labels[0] and (skips_background or all(labels[1:])):
             return tuple(labels[1:]), _assumed("the labels are numbered from 1; took 1 as class 0")
@@ -116,26 +116,18 @@ def _wrong_count(labels: Sequence[str], class_count: int) -> InvalidOptionError:
     )
 
 
-def _bare(text: str) -> str:
-    """Only the letters and digits, in lower case."""
-    return "".join(filter(str.isalnum, text.lower()))
-
-
 def _parse(lines: tuple[str, ...], suffix: str) -> tuple[str, ...]:
     if len(lines) > MAX_LABELS:
         raise ValueError(f"there are over {MAX_LABELS} lines, the limit")
     text = "\n".join(lines)
     if suffix == ".json" or _JSON_START.match(text):
         return labels_in(json.loads(text))
-    delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
-    first_line = next(filter(None, lines), "").split(delimiter)
-    has_index = any(_bare(cell) in _INDEX_TITLES + _ROW_TITLES for cell in first_line)
+    first_line = re.split("[,;\t]", next(filter(None, lines), ""))
+    has_index = any(bare(cell) in _INDEX_TITLES + _ROW_TITLES for cell in first_line)
     is_table = _is_header(first_line) and has_index
     if is_table or suffix in (".csv", ".tsv"):
-        rows = csv.reader(
-            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
-        )
-        return _from_rows([[cell.strip() for cell in row] for row in rows])
+        rows = read_rows(text)
+        return _from_rows({line: [cell.strip() for cell in row] for line, row in rows.items()})
     return _by_last_numbers(lines) or _from_lines(lines)
 
 
@@ -208,34 +200,28 @@ def _json_label(item: object) -> str:
 
 
 def _is_header(row: Sequence[str]) -> bool:
-    has_label_title = any(_bare(cell) in _LABEL_TITLES for cell in row)
+    has_label_title = any(bare(cell) in _LABEL_TITLES for cell in row)
     return has_label_title and not any(map(_INDEX.fullmatch, row))
 
 
-def _from_rows(rows: list[list[str]]) -> tuple[str, ...]:
-    if all(len(row) <= 1 for row in rows):
-        has_header = bool(rows) and _is_header(rows[0])
-        return _from_lines(tuple("".join(row) for row in (rows[1:] if has_header else rows)))
-    header, first_row = _find_header(rows)
-    body = [row for row in rows[first_row:] if any(row)]
-    for row in body:
-        if len(row) != len(header):
-            raise ValueError(
-                f"row {rows.index(row) + 1} has {len(row)} cell(s), but there are {len(header)} "
-                "columns. Put a label that has a comma in quotes."
-            )
+def _from_rows(rows: Rows) -> tuple[str, ...]:
+    cells = list(rows.values())
+    if all(len(row) <= 1 for row in cells):
+        has_header = bool(cells) and _is_header(cells[0])
+        return _from_lines(tuple("".join(row) for row in (cells[1:] if has_header else cells)))
+    header, *body = filled_rows(_from_header(rows)).values()
     return _from_columns(
-        {_bare(title): [row[at] for row in body] for at, title in enumerate(header)}
+        {bare(title): [row[at] for row in body] for at, title in enumerate(header)}
     )
 
 
-def _find_header(rows: list[list[str]]) -> tuple[list[str], int]:
-    """The columns' titles, and the row where the labels begin. Rows above the titles are notes."""
-    if len(rows[0]) == 2 and _INDEX.fullmatch(rows[0][0]):
-        return ["index", "label"], 0
-    for at, row in enumerate(rows):
+def _from_header(rows: Rows) -> Rows:
+    """The columns' titles and the rows below them. Rows above the titles are notes."""
+    if len(rows[1]) == 2 and _INDEX.fullmatch(rows[1][0]):
+        return {0: ["index", "label"], **rows}
+    for first, row in rows.items():
         if len(row) > 1 and _is_header(row):
-            return row, at + 1
+            return {line: cells for line, cells in rows.items() if line >= first}
     raise ValueError('no column is titled "label" or "name"; add a header such as index,label')
 
 
