@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -45,9 +44,9 @@ def on_threads(
 ) -> Iterator[_Result]:
     """``function(item)`` on so many threads, in order. An early end waits for no running call."""
     threads = ThreadPoolExecutor(count, "litemirror")
-    submit = functools.partial(threads.submit, function)
+    window = count * _ITEMS_PER_THREAD
     try:
-        yield from in_order(submit, items, count * _ITEMS_PER_THREAD)
+        yield from in_order(lambda item: threads.submit(function, item), items, window)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
 

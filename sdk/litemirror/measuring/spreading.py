@@ -57,21 +57,22 @@ def _outcomes(
 @contextlib.contextmanager
 def _submitter(job: Job[Any], executor: Executor | None) -> Iterator[Callable[[Any], object]]:
     """A function that submits a batch, without sending the model again where that can be done."""
+    run = Workers(job.start).run
     if executor is None:
         with ThreadPoolExecutor(usable_cores(), "litemirror") as threads:
-            yield functools.partial(threads.submit, Workers(job.start).run)
+            yield lambda batch: threads.submit(run, batch)
     elif isinstance(executor, ProcessPoolExecutor):
         with tempfile.TemporaryDirectory(prefix="litemirror-") as folder:
             path = Path(folder, "job.pickle")
             path.write_bytes(pickle.dumps(job))
-            yield functools.partial(executor.submit, _run_saved_job, path)
+            yield lambda batch: executor.submit(_run_saved_job, path, batch)
     elif type(executor).__module__.startswith("distributed."):
         from litemirror.measuring.dask_cluster import DaskJob
 
         with contextlib.closing(DaskJob(job.start, executor)) as cluster:
             yield cluster.submit
     elif hasattr(executor, "submit"):
-        yield functools.partial(executor.submit, Workers(job.start).run)
+        yield lambda batch: executor.submit(run, batch)
     else:
         raise InvalidOptionError(
             f"executor must be a concurrent.futures.Executor or None; got {executor!r}"
