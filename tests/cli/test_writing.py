@@ -13,6 +13,7 @@ import pytest
 
 import litemirror as lm
 import models
+from litemirror._common.files import MARK, writing
 from support import DIGITS, SEVEN, cli, photo, saved, tree
 
 onnx = pytest.importorskip("onnx")
@@ -129,6 +130,23 @@ def test_a_dump_with_a_results_name_is_not_replaced(tmp_path):
     saved(tmp_path, b"from the phone", "output_0.bin")
     assert "is in the way" in cli("run", DIGITS, SEVEN, "-o", tmp_path, status=2).stderr
     assert tree(tmp_path) == {"output_0.bin": b"from the phone"}
+
+
+@pytest.mark.parametrize(("old", "new"), [(MARK, "result"), ("mine", MARK), ("", MARK)])
+def test_a_mark_in_only_one_of_two_files_replaces_nothing(tmp_path, old, new):
+    (tmp_path / "a").write_text(old)
+    with pytest.raises(lm.FileError, match="is in the way"), writing() as files:
+        (files.folder(tmp_path) / "a").write_text(new)
+    assert (tmp_path / "a").read_text() == old
+
+
+def test_a_claimed_file_that_has_gone_meanwhile_is_no_error(work):
+    def photos():
+        (work / "golden/case0_input0.bin").unlink()
+        yield photo((8, 8))
+
+    lm.record_golden(DIGITS, photos(), "golden", overwrite=True)
+    assert lm.verify_golden("golden", model=DIGITS).ok
 
 
 def test_a_picture_goes_into_the_new_folder_of_results(tmp_path):

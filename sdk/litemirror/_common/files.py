@@ -2,15 +2,17 @@
 
 What is new is written as a draft, and takes its place only when all of it is on the disk. If
 anything fails, the targets stay as they were. No input is ever replaced, and in a folder, only
-what the writer can show that it wrote.
+what is ours: a file that the writer has claimed, or one that has the mark, as the new one does.
 """
 
+import collections
 import contextlib
 import filecmp
 import json
+import mmap
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,25 +23,28 @@ from litemirror_signatures.errors import FileError
 Target: TypeAlias = str | os.PathLike[str]
 Move: TypeAlias = tuple[Path, Path]
 
+MARK = "Drawn by litemirror"
+"""In a file's content, it shows that the file is ours, with no record beside it."""
+
 
 class Writing:
     """Files and folders that take their places together, when ``writing``'s block ends."""
 
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
-        self._folders: dict[Path, tuple[Path, Callable[[], Iterable[Path]]]] = {}
+        self._folders: dict[Path, Path] = {}
+        self._claimed: dict[Path, set[Path]] = collections.defaultdict(set)
         self._files: list[Move] = []
 
-    def folder(self, target: Target, outdated: Callable[[], Iterable[Path]]) -> Path:
-        """An empty folder to fill, whose files will go into the target.
-
-        ``outdated`` is asked at the end for the target's files that are to go, as paths from it.
-        Its other files stay, and it is an error if one is in the way of a new one.
-        """
+    def folder(self, target: Target) -> Path:
+        """An empty folder to fill. Its files go into the target, and replace only what is ours."""
         final = Path(target).resolve()
-        draft = self._draft(target, final)
-        self._folders[final] = draft, outdated
-        return draft / "new"
+        self._folders[final] = self._draft(target, final)
+        return self._folders[final] / "new"
+
+    def claim(self, target: Target, names: Iterable[Path]) -> None:
+        """Those files of a folder are from an earlier writing, and go when the new ones come."""
+        self._claimed[Path(target).resolve()].update(names)
 
     def file(self, target: Target, data: bytes) -> None:
         """It takes bytes, since libraries that write by themselves may not notice a full disk."""
@@ -58,10 +63,11 @@ class Writing:
 
     def commit(self) -> None:
         removals, additions = [], []
-        for final, (draft, outdated) in self._folders.items():
+        for final, draft in self._folders.items():
             new = files_in(draft / "new")
             unchanged = {name for name in new if _is_same(draft / "new" / name, final / name)}
-            gone = [name for name in outdated() if name not in unchanged]
+            marked = {n for n in new if has_mark(final / n) and has_mark(draft / "new" / n)}
+            gone = sorted((self._claimed[final] | marked) - unchanged)
             removals += [(final / name, draft / "old" / name) for name in gone]
             additions += [(draft / "new" / n, final / n) for n in new if n not in unchanged]
         for path in [path for path, _ in removals] + [path for _, path in self._files]:
@@ -101,6 +107,13 @@ def writing() -> Iterator[Writing]:
 def write_file(target: Target, data: bytes) -> None:
     with writing() as files:
         files.file(target, data)
+
+
+def has_mark(path: Path) -> bool:
+    if not (path.is_file() and path.stat().st_size):
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(MARK.encode()) >= 0
 
 
 def json_bytes(data: object) -> bytes:

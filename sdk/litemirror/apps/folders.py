@@ -97,9 +97,8 @@ class AppFolder:
         """An empty draft to fill. Its files then become those of that class: all, or none."""
         old = self.classes.get(key, {})
         shared = {file for other, files in self.classes.items() if other != key for file in files}
-        outdated: list[Path] = []
         with writing() as files:
-            draft = files.folder(self.path, lambda: outdated)
+            draft = files.folder(self.path)
             yield draft
             new = {path.relative_to(draft).as_posix(): _digest(path) for path in _entries(draft)}
             for name in sorted(new.keys() | (old.keys() - shared)):
@@ -111,12 +110,12 @@ class AppFolder:
                     is_as_written = digest == old.get(name) and name not in shared
                     if not (overwrite or is_as_written or digest == new.get(name)):
                         raise _refusal(path, _SHARED if name in shared else _EDITED)
-                    outdated += _generated_files(path, name)
+                    files.claim(self.path, _generated_files(path, name))
                 elif digest == new[name]:  # The user's own, such as the model, which stays theirs.
                     del new[name]
                 elif not (path.is_dir() and overwrite):
                     raise _refusal(path, _FOREIGN_FOLDER if path.is_dir() else _FOREIGN)
-            outdated += [Path(RECORD)] if self.classes else []
+            files.claim(self.path, [Path(RECORD)] if self.classes else [])
             record = {"format": _FORMAT, "version": _VERSION, "classes": {**self.classes, key: new}}
             (draft / RECORD).write_bytes(json_bytes(record))
 

@@ -69,7 +69,7 @@ def record_golden(
         precision = "float16"
     spec = infer_task(loaded, task, signature=signature, options=options, **settings)
     with writing() as files:
-        draft = files.folder(folder, lambda: recorded_files(Path(folder)) if overwrite else ())
+        draft = files.folder(folder)
         _check_target(Path(folder), overwrite)
         with contextlib.ExitStack() as stack:
 
@@ -85,6 +85,8 @@ def record_golden(
             with Session(loaded, spec, options) as session:
                 manifest = with_wrong_states(manifest, session)
         manifest.write()
+        if overwrite:
+            files.claim(folder, recorded_files(Path(folder)))
     for reason in manifest.inconclusive:
         warn(SuspectOutputWarning(f"the golden folder is inconclusive. {reason}"))
     return manifest.to_dict()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import mmap
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PIL import ExifTags, Image
 
+from litemirror._common.files import MARK
 from litemirror.tasks.answers.canvas import encoded
 from litemirror.tasks.cases import Case
 from litemirror.tasks.result import Result
@@ -19,21 +19,12 @@ Draw = Callable[[Feed, Result], None]
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
-_MARK = "Drawn by litemirror"
-"""It stands in a drawing's metadata, so that a later run knows what it may replace."""
 
 
 def drawing_name(name: str, is_video: bool) -> str:
     """An input's own name, with another extension after it where the drawing needs one."""
     suffixes = MOVIE_SUFFIXES if is_video else PICTURE_SUFFIXES
     return name if name.lower().endswith(suffixes) else name + suffixes[0]
-
-
-def is_drawing(path: Path) -> bool:
-    if not (path.is_file() and path.stat().st_size):
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(_MARK.encode()) >= 0
 
 
 @contextlib.contextmanager
@@ -45,7 +36,7 @@ def drawing(session: Session, case: Case, path: Path, name: str) -> Iterator[Dra
         if not name.lower().endswith(MOVIE_SUFFIXES):
             extensions = ", ".join(MOVIE_SUFFIXES)
             raise FileError(f"a video is drawn as a video, so {name!r} must end in {extensions}")
-        with open_movie(path, Path(name).suffix, _MARK) as movie:
+        with open_movie(path, Path(name).suffix, MARK) as movie:
             yield lambda _, result: movie.add(result.draw(), result.start or 0)
     elif session.is_sound(case):
         from litemirror.tasks.running.timeline import Timeline  # Its libraries are slow to import.
@@ -59,5 +50,5 @@ def drawing(session: Session, case: Case, path: Path, name: str) -> Iterator[Dra
 
 def _save(picture: Image.Image, path: Path, name: str) -> None:
     exif = Image.Exif()
-    exif[ExifTags.Base.Software] = _MARK
+    exif[ExifTags.Base.Software] = MARK
     path.write_bytes(encoded(picture, name, exif=exif))

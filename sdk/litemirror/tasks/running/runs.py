@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import attrs
 
-from litemirror._common.drafts import files_in
 from litemirror._common.files import Writing, writing
 from litemirror._common.parallel import Workers, on_threads
 from litemirror._common.threads import thread_count, usable_cores
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cases import Case, DataFile, NamedSources
-from litemirror.tasks.running.drawings import Draw, drawing, drawing_name, is_drawing
+from litemirror.tasks.running.drawings import Draw, drawing, drawing_name
 from litemirror.tasks.running.report import InputReport, RunReport, View
 from litemirror.tasks.running.saved_results import folder_names, replaced_files, save_result
 from litemirror.tasks.session import Feed, Session
@@ -53,8 +52,7 @@ def run_cases(
     options = attrs.evolve(options, num_threads=threads)
     with contextlib.ExitStack() as stack:
         files = stack.enter_context(writing())
-        outdated: list[Path] = []
-        draft = files.folder(output, lambda: outdated) if output else None
+        draft = files.folder(output) if output else None
         names = folder_names([file_of(case) or "text" for case in cases]) if is_many else ["."]
         folders = [draft and draft / name for name in names]
         drawings = _drawings(files, draw, names, is_many)
@@ -72,7 +70,7 @@ def run_cases(
             yield job.run(cases[0], folders[0], drawings[0])
         if output and draft:
             saved = [name for name in names if (draft / name).exists()]
-            outdated += replaced_files(Path(output), draft, saved, is_whole=saved == names)
+            files.claim(output, replaced_files(Path(output), draft, saved, is_whole=saved == names))
 
 
 def file_of(case: NamedSources) -> str | None:
@@ -93,11 +91,7 @@ def _drawings(
         return [None] * len(names)
     if not is_many:
         return [_Drawing(files.path(draw), draw)]
-
-    def earlier_drawings() -> list[Path]:
-        return [name for name in files_in(draft) if is_drawing(draw / name)]
-
-    draft = files.folder(draw, earlier_drawings)
+    draft = files.folder(draw)
     return [_Drawing(draft / name) for name in names]
 
 
