@@ -87,7 +87,7 @@ from litemirror_signatures.errors import UnknownSignatureError as UnknownSignatu
 from litemirror_signatures.errors import UnknownTensorError as UnknownTensorError
 from litemirror_signatures.errors import UnsupportedDataTypeError as UnsupportedDataTypeError
 from litemirror_signatures.errors import UnsupportedOperatorError as UnsupportedOperatorError
-from litemirror_signatures.errors import UnwrittenInputWarning as UnwrittenInputWarning
+from litemirror_signatures.errors import UnwrittenInputError as UnwrittenInputError
 from litemirror_signatures.metadata import AudioProperties as AudioProperties
 from litemirror_signatures.metadata import BoundingBoxProperties as BoundingBoxProperties
 from litemirror_signatures.metadata import CalibrationRow as CalibrationRow

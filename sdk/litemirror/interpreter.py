@@ -149,7 +149,7 @@ class Interpreter(GraphAccessor):
             lock.acquire()
             engine = graph.native_calls
             if engine is None or turns.busy:
-                turns.take(graph.invoke, 4)
+                turns.take(graph.invoke)
                 return
             invoke = engine.native_invoke
             try:

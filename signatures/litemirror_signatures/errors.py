@@ -141,6 +141,12 @@ class AllocationError(TensorError, RuntimeError):
     """The engine cannot plan the graph for the inputs' shapes."""
 
 
+class UnwrittenInputError(LiteMirrorError, RuntimeError):
+    """An invoke came with inputs that were not written since allocation."""
+
+    names: tuple[str, ...] = ()
+
+
 class InvokeRequiredError(TensorError, RuntimeError):
     """An output was read with no successful invoke behind it."""
 
@@ -169,12 +175,6 @@ class ReentrantCallError(LiteMirrorError, RuntimeError):
 
 class ClosedError(LiteMirrorError, RuntimeError):
     """The interpreter or pool has been closed."""
-
-
-class UnwrittenInputWarning(_Message, UserWarning):
-    """An input was not written since allocation: zeros here, garbage on the phone."""
-
-    names: tuple[str, ...] = ()
 
 
 class AssumedInputWarning(_Message, UserWarning):

@@ -134,9 +134,11 @@ def test_only_a_real_resize_forgets_the_inputs(load):
     interpreter.allocate_tensors()
     interpreter.input_tensor(0).copy_data([4, 5])
     assert interpreter.input_tensor(1).numpy().tolist() == [0]
-    with pytest.warns(lm.UnwrittenInputWarning, match="^input 1 'b':"):
+    with pytest.raises(lm.UnwrittenInputError, match=r"^input 1 'b':"):
         interpreter.invoke()
-    assert interpreter.output_tensor(0).numpy().tolist() == [4, 5]
+    interpreter.input_tensor(1).copy_data([1])
+    interpreter.invoke()
+    assert interpreter.output_tensor(0).numpy().tolist() == [5, 6]
 
 
 def test_an_outputs_shape_follows_the_data_down_to_nothing(load):
@@ -199,16 +201,25 @@ def test_repeated_steps_give_arrays_for_empty_and_scalar_outputs(load):
         assert (type(output), output.shape) == (np.ndarray, shape)
 
 
-def test_the_warning_of_an_unwritten_input_points_at_the_users_line(load):
+def test_an_invoke_with_unwritten_inputs_names_them_and_changes_nothing(load):
     interpreter = load(models.add())
     runner = interpreter.signature_runner()
-    with pytest.warns(lm.UnwrittenInputWarning) as caught:
-        interpreter.invoke()
-        runner.invoke({"a": [1]})
-    assert [(w.filename, w.message.names) for w in caught] == [
-        (__file__, ("a", "b")),
-        (__file__, ("b",)),
-    ]
+    for call, names in (lambda: runner.invoke({"a": [1]}), ("b",)), (runner.invoke, ("a", "b")):
+        with pytest.raises(lm.UnwrittenInputError) as caught:
+            call()
+        assert caught.value.names == names
+    with pytest.raises(lm.InvokeRequiredError):
+        interpreter.output_tensor(0).numpy()
+    assert interpreter.run([1], [2])[0].tolist() == [3]
+
+
+def test_an_input_without_elements_need_not_be_written(load):
+    interpreter = load(models.add())
+    for position in 0, 1:
+        interpreter.resize_input_tensor(position, [0])
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    assert interpreter.output_tensor(0).numpy().shape == (0,)
 
 
 def test_a_runner_can_be_had_again_after_a_resize_that_cannot_be_allocated(load):

@@ -118,13 +118,11 @@ def test_SI_01_SI_03_SI_04_SI_05_SI_06_SI_07_construction(upstream, runtime, fro
     assert (interpreter.input_tensor_count, interpreter.output_tensor_count) == (1, 1)
 
 
-def test_SI_08_differs_invoke_without_input_warns_and_uses_zeros(ios):
+def test_SI_08_differs_invoke_without_input_is_refused(ios):
     interpreter = ios()
     interpreter.allocate_tensors()
-    with pytest.warns(lm.UnwrittenInputWarning, match="input 0 'input'") as caught:
+    with pytest.raises(lm.UnwrittenInputError, match="input 0 'input'"):
         interpreter.invoke()
-    assert caught[0].filename == __file__
-    assert interpreter.output_tensor(0).data() == bytes(768)
 
 
 def test_SI_13_SI_17_differs_lookup_works_before_allocation_and_data_does_not(ios):

@@ -114,9 +114,8 @@ def test_the_steps_of_the_phone(interpreter):
     a.copy_data(A.tobytes())
     with pytest.raises(lm.InvokeRequiredError):
         c.data()
-    with pytest.warns(lm.UnwrittenInputWarning, match="'b'"):
+    with pytest.raises(lm.UnwrittenInputError, match="'b'"):
         interpreter.invoke()
-    assert c.data() == A.tobytes()
     b.copy_floats(B)
     interpreter.invoke()
     assert (c.data_type, c.shape, c.num_bytes, c.data()) == (

@@ -154,7 +154,7 @@ def test_strings_that_were_never_written_or_were_resized(child):
             assert items.numpy().tolist() == [b""] * size
             with pytest.raises(lm.InvokeRequiredError):
                 interpreter.output_tensor(0).data()
-            with pytest.warns(lm.UnwrittenInputWarning):
+            with pytest.raises(lm.UnwrittenInputError):
                 interpreter.invoke()
             assert interpreter.run(["a"] * size, [0, 0])[0].tolist() == [b"a", b"a"]
         """)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Sequence
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
@@ -24,7 +23,7 @@ from litemirror_signatures.errors import (
     InvalidShapeError,
     InvokeRequiredError,
     LiteMirrorError,
-    UnwrittenInputWarning,
+    UnwrittenInputError,
 )
 from litemirror_signatures.specs import Shape, TensorSpec
 
@@ -109,6 +108,9 @@ class Graph:
             self._check_size(slot, self._engine.shape(self.index, slot.id))
         self._unwritten = set(self.inputs)
         self._allocated = True
+        for slot in self.inputs:
+            if 0 in slot.shape:  # It has nothing that the caller could write.
+                self.write(slot, _zeros(slot))
 
     def write(self, slot: Slot, data: Any) -> None:
         if not self._allocated:
@@ -116,11 +118,9 @@ class Graph:
         self._engine.write(self.index, slot.id, slot.exact_array(data))
         self._unwritten.discard(slot)
 
-    def invoke(self, stacklevel: int) -> None:
-        """``stacklevel`` leads from here to the user's line, for the warning."""
-        self._invoke(stacklevel + 1)
-        if not self._unwritten:
-            self.native_calls = self._engine.native_calls(self.index)
+    def invoke(self) -> None:
+        self._invoke()
+        self.native_calls = self._engine.native_calls(self.index)
 
     def forget_outputs(self) -> None:
         self._invoked = False
@@ -150,9 +150,11 @@ class Graph:
         self._shared.duration_ns = None
         self.allocate()
         arrays = [(slot, slot.exact_array(data)) for slot, data in inputs]
+        if missing := self._unwritten.difference(slot for slot, _ in arrays):
+            raise self._unwritten_error(missing)
         for slot, array in arrays:
             self.write(slot, array)
-        self.invoke(stacklevel=5)
+        self.invoke()
 
     def run(self, inputs: Keyed, values: Any, outputs: Keyed, results: Any) -> None:
         """Resize dynamic axes, allocate, write, invoke and read.
@@ -177,7 +179,7 @@ class Graph:
             engine.write(index, slot.id, values[key])
             if self._unwritten:
                 self._unwritten.discard(slot)
-        self._invoke(5)
+        self._invoke()
         for key, slot in outputs:
             results[key] = engine.read(index, slot.id)
 
@@ -202,14 +204,14 @@ class Graph:
             self._closed = True
             del self._engine
 
-    def _invoke(self, stacklevel: int) -> None:
+    def _invoke(self) -> None:
         shared = self._shared
         shared.duration_ns = None
         if not self._allocated:
             raise self._unready("invoke")
-        self._invoked, self.native_calls = False, None
         if self._unwritten:
-            self._zero_unwritten(stacklevel + 1)
+            raise self._unwritten_error(self._unwritten)
+        self._invoked, self.native_calls = False, None
         start = perf_counter_ns()
         self._engine.invoke(self.index)
         shared.duration_ns = perf_counter_ns() - start
@@ -239,16 +241,13 @@ class Graph:
             message = f"cannot allocate {slot.label}: {reason}"
             raise slot.error(AllocationError, message, arguments=("max_tensor_bytes",))
 
-    def _zero_unwritten(self, stacklevel: int) -> None:
-        slots = [slot for slot in self.inputs if slot in self._unwritten]
-        warning = UnwrittenInputWarning(
-            f"{', '.join(slot.label for slot in slots)}: not written since allocation. That is "
-            "zeros here and garbage on the phone; call copy_data after allocate_tensors.",
+    def _unwritten_error(self, unwritten: set[Slot]) -> UnwrittenInputError:
+        slots = [slot for slot in self.inputs if slot in unwritten]
+        return UnwrittenInputError(
+            f"{', '.join(slot.label for slot in slots)}: not written since allocation, so the "
+            "phone would run on garbage. Call copy_data after allocate_tensors.",
             names=tuple(slot.spec.name for slot in slots),
         )
-        warnings.warn(warning, stacklevel=stacklevel)
-        for slot in slots:
-            self._engine.write(self.index, slot.id, _zeros(slot))
 
     def _unready(self, verb: str, slot: Slot | None = None) -> LiteMirrorError:
         self.check_open()

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from litemirror import AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning
+from litemirror import AssumedInputWarning, SuspectOutputWarning
 from litemirror._common.read_files import guarding_inputs
 from litemirror._common.reports import Report, json_data, printable
 from litemirror.cli import _signals
@@ -65,7 +65,7 @@ def command(function: Callable[..., int | None]) -> click.Command:
 def _silence_engines() -> None:
     """Engines write to descriptors 1 and 2 themselves. Python's streams move to copies of them."""
     warnings.simplefilter("ignore")
-    for category in AssumedInputWarning, SuspectOutputWarning, UnwrittenInputWarning:
+    for category in AssumedInputWarning, SuspectOutputWarning:
         warnings.simplefilter("always", category)
     with open(os.devnull, "wb") as nowhere:
         for name, descriptor in ("stdout", 1), ("stderr", 2):
