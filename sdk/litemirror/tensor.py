@@ -6,12 +6,12 @@ import contextlib
 import enum
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 import numpy as np
 
-from litemirror._mirror.values import from_floats, to_floats
+from litemirror._mirror.values import check_in_range, from_floats, to_floats
 from litemirror.accessor import TensorDataAccessor
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidShapeError, LiteMirrorError, TensorError
@@ -21,6 +21,8 @@ from litemirror_signatures.specs import TensorSpec, byte_count, format_tensor
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+_T = TypeVar("_T")
 
 
 class TensorKind(enum.Enum):
@@ -89,8 +91,10 @@ class Tensor:
         self.accessor.copy_data(data, self)
 
     def copy_floats(self, values: ArrayLike) -> None:
-        """Write real values, quantizing them if the tensor is quantized."""
-        self.accessor.copy_data(self._converted(from_floats, values), self)
+        """Write real values, quantizing them if need be. Values on another scale are refused."""
+        array = self._apply(from_floats, values)
+        self._apply(check_in_range, values)
+        self.accessor.copy_data(array, self)
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the values in the tensor's own type. Strings come as ``bytes`` objects."""
@@ -102,7 +106,7 @@ class Tensor:
 
     def floats(self) -> NDArray[Any]:
         """The real values, dequantized if need be: float32, or float64 from a float64 tensor."""
-        return self._converted(to_floats, self.numpy())
+        return self._apply(to_floats, self.numpy())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -127,9 +131,9 @@ class Tensor:
                 raise
             return error.provided
 
-    def _converted(self, convert: Callable[..., NDArray[Any]], values: object) -> NDArray[Any]:
+    def _apply(self, function: Callable[..., _T], values: object) -> _T:
         try:
-            return convert(values, self.spec, self._label)
+            return function(values, self.spec, self._label)
         except TensorError as error:
             error.name, error.index = self.name, self.index
             raise

@@ -162,7 +162,7 @@ def test_a_lone_string_is_one_item(tensor, shape, item):
 
 def test_floats_go_through_the_quantization(tensor):
     x = tensor("int8", (3,), 0.5, 10)
-    x.copy_floats([1.25, -1.25, 999])
+    x.copy_floats([1.25, -1.25, 99])
     assert (x.numpy().tolist(), x.floats().tolist()) == ([13, 7, 127], [1.5, -1.5, 58.5])
     with pytest.raises(lm.InvalidInputTypeError, match="copy_floats"):
         x.copy_data(float32([1, 2, 3]))

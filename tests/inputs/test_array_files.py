@@ -39,13 +39,40 @@ def test_an_ambiguous_npy_file_is_refused(tmp_path, stored, error):
 
 
 @pytest.mark.parametrize("dtype", [float32, np.float64])
-def test_floats_are_quantized_with_a_warning_if_they_clip(tmp_path, dtype):
+def test_floats_are_quantized_unless_they_clip_grossly(tmp_path, dtype):
     model = models.identity("int8", (1, 2), 0.5, 3)
     np.save(tmp_path / "x.npy", dtype([[1, -2.5]]))
     assert lm.load_input(tmp_path / "x.npy", model).tolist() == [[5, -2]]
     np.save(tmp_path / "x.npy", dtype([[1, 100]]))
-    with pytest.warns(lm.AssumedInputWarning, match="clipped"):
-        assert lm.load_input(tmp_path / "x.npy", model).tolist() == [[5, 127]]
+    assert lm.load_input(tmp_path / "x.npy", model).tolist() == [[5, 127]]
+    np.save(tmp_path / "x.npy", dtype([[1, 255]]))
+    with pytest.raises(lm.InvalidInputTypeError, match=r"x\.npy.* -65\.5 to 62, .* 1 to 255\."):
+        lm.load_input(tmp_path / "x.npy", model)
+
+
+@pytest.mark.parametrize(
+    ("values", "is_refused"),
+    [
+        (np.linspace(0, 255, 100), True),
+        (np.linspace(-1, 1, 100), True),
+        (np.repeat([0, 255], [97, 3]), True),
+        (np.repeat([-1, 1], [90, 10]), True),
+        (np.linspace(-0.1, 1.2, 100), False),
+        (np.repeat([0.5, 4], [98, 2]), False),
+        (np.full(100, 1.3), False),
+    ],
+)
+def test_copy_floats_refuses_another_scale_and_saturates_the_rest(values, is_refused):
+    interpreter = lm.Interpreter(models.identity("int8", (100,), 1 / 255, -128))
+    interpreter.allocate_tensors()
+    tensor = interpreter.input_tensor(0)
+    if is_refused:
+        with pytest.raises(lm.InvalidInputTypeError, match=r"hold 0 to 1, .*Normalize") as caught:
+            tensor.copy_floats(values)
+        assert caught.value.name == "x"
+    else:
+        tensor.copy_floats(values)
+        assert np.abs(tensor.floats() - values.clip(0, 1)).max() < 0.002
 
 
 def test_no_npy_is_unpickled_or_believed(tmp_path):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 _KIND_NAMES = {"f": "floats", "b": "bools", "i": "ints", "U": "text"}
+_MAX_MEAN_CLIPPING, _MAX_PEAK_CLIPPING = 0.1, 0.5
+"""In widths of a quantized range. Values that exceed both are on another scale."""
 
 
 def to_array(data: object, spec: TensorSpec, shape: Shape, what: str) -> NDArray[Any]:
@@ -158,6 +160,24 @@ def from_floats(values: ArrayLike, spec: TensorSpec, what: str) -> NDArray[Any]:
             f"{what} is {data_type} and not quantized, so floats mean nothing to it; use copy_data"
         )
     return _to_float_type(reals, data_type, what)
+
+
+def check_in_range(values: ArrayLike, spec: TensorSpec, what: str) -> None:
+    """Refuse real values that a quantized tensor would clip grossly. Some saturation is normal."""
+    parameters, reals = spec.quantization_parameters, as_reals(values)
+    if not (parameters and spec.data_type and reals.size):
+        return
+    shape = (1,) if parameters.axis is None else reals.shape
+    low, high = (
+        parameters.dequantize(np.full(shape, end)) for end in integer_range(spec.data_type)
+    )
+    clipped = np.abs(reals - reals.clip(low, high)) / (high - low)
+    if clipped.max() > _MAX_PEAK_CLIPPING and clipped.mean(dtype=float) > _MAX_MEAN_CLIPPING:
+        raise InvalidInputTypeError(
+            f"{what} is quantized to hold {low.min():.4g} to {high.max():.4g}, and would clip "
+            f"values from {reals.min():.4g} to {reals.max():.4g}. Normalize them as the model was "
+            f"trained or, if they are already quantized, give them as {spec.data_type}."
+        )
 
 
 def to_floats(array: NDArray[Any], spec: TensorSpec, what: str) -> NDArray[Any]:

@@ -7,10 +7,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._common.assumptions import Assumption
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror._mirror.slot import Slot
-from litemirror._mirror.values import from_floats, from_numbers, to_array
+from litemirror._mirror.values import check_in_range, from_floats, from_numbers, to_array
 from litemirror.inputs.files.sources import File, is_file, name_of, opened, path_of, suffix_of
 from litemirror.options import InterpreterOptions
 from litemirror_signatures.errors import FileError, InvalidShapeError
@@ -93,19 +92,8 @@ def _from_npy(data: bytes, file: File, tensor: TensorInfo) -> NDArray[Any]:
     if array.dtype.kind == "V" and array.itemsize == tensor.data_type.numpy_dtype.itemsize:
         return array.view(tensor.data_type.numpy_dtype)  # How NumPy saves ml_dtypes' types.
     if array.dtype.kind == "f" and tensor.spec.quantization_parameters:
-        return _quantized(array, file, tensor)
+        check_in_range(array, tensor.spec, f"{name_of(file)}: {tensor.label}")
+        return from_floats(array, tensor.spec, tensor.label)
     if array.dtype.name in ("float64", "int64"):  # What NumPy makes of Python's own numbers.
         return from_numbers(array, tensor.data_type, tensor.label)
     return array
-
-
-def _quantized(reals: NDArray[Any], file: File, tensor: TensorInfo) -> NDArray[Any]:
-    steps = from_floats(reals, tensor.spec, tensor.label)
-    kept = tensor.real_values(steps)
-    if reals.size and np.abs(kept - reals).max() > tensor.step:
-        Assumption(
-            f"{name_of(file)} holds values from {reals.min():g} to {reals.max():g}, and some are "
-            f"beyond the quantized range of {tensor.label}; clipped them. If they are already "
-            f"quantized, save them as {tensor.data_type}."
-        ).warn()
-    return steps
