@@ -9,7 +9,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageDraw, ImageOps, ImageSequence
 
 import litemirror as lm
 import models
@@ -104,27 +104,25 @@ def test_16_bits_are_scaled_not_clipped(format):
     assert_array_equal(pixels(saved(deep, format)), grey.convert("RGB"))
 
 
-def test_wide_integers_give_their_levels_or_a_word_on_the_range():
+def test_wide_integers_give_their_levels_or_are_refused():
     def tiff(levels, data_type):
         return saved(Image.fromarray(np.array([levels], data_type)), "TIFF")
 
     assert pixels(tiff([0, 100, 255], np.int32))[0, :, 0].tolist() == [0, 100, 255]
     pgm = io.BytesIO(b"P5 2 1 65535\n" + struct.pack(">2H", 25700, 65535))
     assert pixels(pgm)[0, :, 0].tolist() == [100, 255]
-    with pytest.warns(lm.AssumedInputWarning, match="0 to 25700.*65535"):
-        assert pixels(tiff([0, 25700], np.int32))[0, :, 0].tolist() == [0, 100]
-    with pytest.warns(lm.AssumedInputWarning, match="0 to 255.*65535"):
-        pixels(tiff([0, 255], np.uint16))
-    for file in tiff([0, 70000], np.int32), tiff([-1, 9], np.int32), tiff([0, 1], np.float32):
+    unknown = [([0, 25700], np.int32), ([0, 255], np.uint16), ([0, 70000], np.int32)]
+    for levels, data_type in *unknown, ([-1, 9], np.int32), ([0, 1], np.float32):
         with pytest.raises(lm.FileError, match="range"):
-            pixels(file)
+            pixels(tiff(levels, data_type))
 
 
 def test_transparency_is_warned_of_or_put_on_a_background():
     ink = np.uint8([[[9, 9, 9, 0], [9, 9, 9, 1], [9, 9, 9, 128], [9, 9, 9, 255]]])
     file = saved(Image.fromarray(ink))
+    chalk = Image.fromarray(ink | np.uint8([240, 240, 240, 0]))
     with pytest.warns(lm.AssumedInputWarning, match="transparent.*background"):
-        assert pixels(file)[0, :, 0].tolist() == [0, 9, 9, 9]
+        assert pixels(chalk)[0, :, 0].tolist() == [0, 249, 249, 249]
     assert pixels(file, background=(255, 0, 0))[0, :, :2].T.tolist() == [
         [255, 254, 132, 9],
         [0, 0, 5, 9],
@@ -133,6 +131,30 @@ def test_transparency_is_warned_of_or_put_on_a_background():
     palette = saved(Image.new("P", (2, 2)), "GIF", transparency=0)
     assert (pixels(palette, background=255) == 255).all()
     assert_array_equal(pixels(saved(PHOTO.convert("RGBA"))), PHOTO)
+
+
+@pytest.mark.parametrize(
+    ("color", "paper_alpha", "ink_alpha"),
+    [((0, 0, 0), 0, 255), ((10, 20, 120), 0, 255), ((255, 255, 255), 1, 255), ((200, 9, 9), 0, 0)],
+)
+@pytest.mark.parametrize("ink_rows", [2, 18])
+def test_an_image_that_is_only_in_its_alpha_needs_a_background(
+    color, paper_alpha, ink_alpha, ink_rows
+):
+    image = Image.new("RGBA", (20, 20), (*color, paper_alpha))
+    image.paste((*color, ink_alpha), (0, 0, 20, ink_rows))
+    with pytest.raises(lm.FileError, match="erase") as caught:
+        pixels(saved(image))
+    assert caught.value.arguments == ("background",)
+    assert pixels(saved(image), background=128)[19, 0].tolist() == [128] * 3
+
+
+def test_a_dark_photo_with_round_corners_is_not_erased():
+    dark, alpha = PHOTO.point(lambda level: level // 8), Image.new("L", PHOTO.size)
+    ImageDraw.Draw(alpha).rounded_rectangle((0, 0, *PHOTO.size), 20, 255)
+    image = Image.merge("RGBA", [*dark.split(), alpha])
+    with pytest.warns(lm.AssumedInputWarning, match="transparent"):
+        assert_array_equal(pixels(image)[20:-20], np.asarray(dark)[20:-20])
 
 
 def test_a_fourth_channel_is_resized_as_pillow_does_and_is_clear_in_the_padding():
@@ -238,8 +260,12 @@ def test_bad_files_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])
-def test_an_animation_gives_its_first_frame_and_a_warning(format):
+def test_an_animation_is_refused_and_its_frames_are_streamed(format):
     first, second = (Image.new("RGB", (8, 8), color) for color in ("red", "blue"))
     file = saved(first, format, save_all=True, append_images=[second], lossless=True)
-    with pytest.warns(lm.AssumedInputWarning, match="animated"):
-        assert_array_equal(pixels(file), first)
+    with pytest.raises(lm.FileError, match=r"animated.*Task\.stream.*ImageSequence"):
+        pixels(file)
+    given = {"inputs": [{"color": "rgb", "resize": "stretch"}], "decoder": {"kind": "raw"}}
+    task = lm.Task(models.identity("uint8", (1, 8, 8, 3)), given)
+    results = task.stream(ImageSequence.Iterator(Image.open(file)))
+    assert [result.outputs[0][0, 0, 0].tolist() for result in results] == [[255, 0, 0], [0, 0, 255]]

@@ -252,11 +252,11 @@ def test_a_damaged_sound_gives_windows_or_our_error(tmp_path, format):
 
 @pytest.mark.parametrize("suffix", ["mp3", "ogg"])
 @pytest.mark.parametrize("is_path", [False, True])
-def test_files_that_were_joined_give_a_warning(tmp_path, suffix, is_path):
+def test_files_that_were_joined_are_refused(tmp_path, suffix, is_path):
     path = tmp_path / f"a.{suffix}"
     soundfile.write(path, tone(16000, 16000), 16000)
     task, one = lm.Task(MONO, {"decoder": {"kind": "raw"}}), path.read_bytes()
     assert len(list(task.stream(path if is_path else io.BytesIO(one)))) == 20
     path.write_bytes(one * 2)
-    with pytest.warns(lm.AssumedInputWarning, match="joined end to end"):
+    with pytest.raises(lm.FileError, match="joined end to end"):
         list(task.stream(path if is_path else io.BytesIO(one * 2)))

@@ -15,7 +15,6 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from litemirror._common.assumptions import Assumption
 from litemirror.inputs.arrays import LOUDEST_SAMPLE
 from litemirror.inputs.files.sources import (
     AAC_SUFFIXES,
@@ -124,10 +123,11 @@ def _file_blocks(file: _Decoder, stream: IO[bytes], source: File) -> Iterator[ND
             raise FileError(f"{name_of(source)} {problem}", path=path_of(source))
         yield block
     if _has_next_sound(file, stream, source):
-        Assumption(
-            f"{name_of(source)} holds several sounds joined end to end; used only the first. "
-            "Convert it to WAV, as with ffmpeg, to take them all."
-        ).warn()
+        raise FileError(
+            f"{name_of(source)} is several audio files joined end to end, and only the first can "
+            "be decoded. Convert it to WAV, as with ffmpeg.",
+            path=path_of(source),
+        )
 
 
 def _has_next_sound(file: _Decoder, stream: IO[bytes], source: File) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageStat, UnidentifiedImageError
 
 from litemirror._common.assumptions import Assumption
 from litemirror.inputs.files.sources import File, name_of, opened, path_of
@@ -41,6 +41,10 @@ _ORIENTATIONS = {
 """The clockwise rotation and the mirroring that each EXIF orientation asks for."""
 
 _ANIMATIONS = ("GIF", "PNG", "WEBP", "AVIF")
+_DARK_LEVEL, _INK_DEVIATION, _FLAT_DEVIATION = 80, 16, 2
+"""In levels of 255: how bright dark ink is, and how much ink and one colour vary, at most."""
+_MAX_INK_ALPHA = 190
+"""The mean alpha of a drawing. A photo that is cut to a circle has more."""
 
 
 @attrs.frozen(eq=False)
@@ -117,7 +121,7 @@ def _read(
     path = None if isinstance(source, Image.Image) else path_of(source)
     name = "the image" if isinstance(source, Image.Image) else name_of(source)
     try:
-        decoded, is_animated = _decode(source)
+        decoded = _decode(source)
         orientation = decoded.getexif().get(ExifTags.Base.Orientation, 1)
         rotation, mirrored = _ORIENTATIONS.get(orientation, (0, False))
         is_transparent = _is_transparent(decoded)
@@ -136,12 +140,15 @@ def _read(
         raise FileError(f"cannot read {name}: {cause}", path=path) from None
     assumptions: list[Assumption] = []
     if decoded.mode.startswith("I"):
-        decoded, assumptions = _to_eight_bits(decoded, name, path)
-        is_transparent = False
-    if is_animated:
-        advice = "Task.stream takes all of them, from Pillow's ImageSequence.Iterator."
-        assumptions.append(Assumption(f"{name} is animated; used its first frame. {advice}"))
+        decoded, is_transparent = _to_eight_bits(decoded, name, path), False
     if is_transparent and background is None and not keeps_alpha:
+        if _needs_alpha(decoded):
+            raise FileError(
+                f"{name} shows its shape only by transparency, so dropping alpha would erase it. "
+                "Set background to a colour that contrasts with it, such as 255 for white.",
+                path=path,
+                arguments=("background",),
+            )
         assumptions.append(_assumed_background(name))
     try:
         profile = profile_of(decoded)
@@ -160,10 +167,10 @@ def _assumed_background(name: str) -> Assumption:
     )
 
 
-def _decode(source: File | Image.Image) -> tuple[Image.Image, bool]:
-    """Also whether a file has more frames. Those of a JPEG or a HEIC are such as depth maps."""
+def _decode(source: File | Image.Image) -> Image.Image:
+    """A Pillow image gives its current frame. A JPEG's or HEIC's others are such as depth maps."""
     if isinstance(source, Image.Image):
-        return _loaded(source), False
+        return _loaded(source)
     with opened(source) as stream:
         try:
             image = Image.open(stream)
@@ -172,8 +179,12 @@ def _decode(source: File | Image.Image) -> tuple[Image.Image, bool]:
 
             pillow_heif.register_heif_opener()
             image = Image.open(stream)
-        is_animated = image.format in _ANIMATIONS and getattr(image, "is_animated", False)
-        return _loaded(image), is_animated
+        if image.format in _ANIMATIONS and getattr(image, "is_animated", False):
+            raise ValueError(
+                "it is animated. Give Task.stream its frames, from Pillow's "
+                "ImageSequence.Iterator, or save one of them"
+            )
+        return _loaded(image)
 
 
 def _loaded(image: Image.Image) -> Image.Image:
@@ -195,28 +206,34 @@ def _is_transparent(image: Image.Image) -> bool:
     return any(part.getchannel("A").getextrema() != (255, 255) for part in parts)
 
 
-def _to_eight_bits(
-    image: Image.Image, name: str, path: str | None
-) -> tuple[Image.Image, list[Assumption]]:
+def _needs_alpha(image: Image.Image) -> bool:
+    """Whether it would be blank or nearly so with alpha dropped, and black where that was 0."""
+    visible = np.zeros(4 * 256, int)
+    for strip in strips((0, 0, *image.size)):
+        part = image.crop(strip).convert("RGBA")
+        visible += part.histogram(mask=part.getchannel("A"))
+    if not visible.any():
+        return True
+    levels, pixel_count = ImageStat.Stat(visible.tolist()), image.width * image.height
+    is_flat = max(levels.stddev[:3]) <= _FLAT_DEVIATION
+    if levels.count[3] == pixel_count:  # No pixel turns black.
+        return is_flat and levels.stddev[3] > _INK_DEVIATION
+    is_dark = np.mean(levels.mean[:3]) <= _DARK_LEVEL and max(levels.stddev[:3]) <= _INK_DEVIATION
+    return bool(is_dark) and (is_flat or levels.sum[3] / pixel_count <= _MAX_INK_ALPHA)
+
+
+def _to_eight_bits(image: Image.Image, name: str, path: str | None) -> Image.Image:
     """Grey levels of 16 or 32 bits, which Pillow's own conversion would clip at 255."""
     levels = np.asarray(image)
     darkest, brightest = int(levels.min()), int(levels.max())
-    if darkest < 0 or brightest > 65535:
-        raise FileError(
-            f"{name} holds levels from {darkest} to {brightest}, and its range is unknown; save "
-            "it with 8 or 16 bits a pixel, or as .npy",
-            path=path,
-        )
-    has_16_bits = image.mode != "I" or image.format == "PPM"  # Pillow widens a 16-bit PGM.
-    fits_a_byte = brightest <= 255
-    if fits_a_byte and not has_16_bits:
-        return Image.fromarray(levels.astype(np.uint8)), []
-    in_eight_bits = np.rint(np.arange(65536) / 257).astype(np.uint8)
-    scaled = Image.fromarray(in_eight_bits[levels])
-    if has_16_bits and (brightest == 0 or not fits_a_byte):
-        return scaled, []
-    assumption = Assumption(
-        f"{name} holds levels from {darkest} to {brightest}; assumed a range in which white is "
-        "65535. If it is not, save the picture with 8 bits a pixel."
+    has_16_bits = image.mode != "I" or image.format in ("PPM", "PNG")  # Pillow may widen those.
+    if has_16_bits and darkest >= 0 and not 0 < brightest <= 255:
+        in_eight_bits = np.rint(np.arange(65536) / 257).astype(np.uint8)
+        return Image.fromarray(in_eight_bits[levels])
+    if not has_16_bits and darkest >= 0 and brightest <= 255:
+        return Image.fromarray(levels.astype(np.uint8))
+    raise FileError(
+        f"{name} holds levels from {darkest} to {brightest} in {16 if has_16_bits else 32} bits, "
+        "so its range is unknown; save it with 8 bits a pixel, or as .npy",
+        path=path,
     )
-    return scaled, [assumption]
