@@ -44,7 +44,7 @@ def test_the_engine_speaks_only_when_asked(tmp_path):
 def test_published_answers(corpus, model, file, index, label, least):
     folder = corpus / "tflite"
     result = cli_json("run", folder / f"{model}_metadata.tflite", folder / "inputs" / file)
-    best = result["outputs"][0]["top"][0]
+    best = result["classes"][0]
     assert best["index"] == index
     assert label in best["label"]
     assert best["score"] > least
@@ -76,7 +76,7 @@ def test_one_photo_as_people_save_it_gives_one_answer(corpus, tmp_path):
     burger.save(tmp_path / "a=b.webp", quality=95)
     burger.save(tmp_path / "BURGER.BMP")
     results = cli_json("run", corpus / MOBILENET, tmp_path)["results"]
-    best = [result["outputs"][0]["top"][0] for result in results]
+    best = [result["classes"][0] for result in results]
     assert [(top["label"], top["score"] > 0.9) for top in best] == [("cheeseburger", True)] * 5
 
 
@@ -112,7 +112,7 @@ def test_a_mask_is_drawn_where_its_class_is(tmp_path):
     result = cli_json(
         "run", saved(tmp_path, content), "flag.png", "--draw", "out.png", cwd=tmp_path
     )
-    assert [(c["label"], c["share"]) for c in result["outputs"][0]["coverage"]] == [
+    assert [(c["label"], c["share"]) for c in result["mask"]["coverage"]] == [
         ("red", 0.5),
         ("blue", 0.5),
     ]
@@ -128,7 +128,7 @@ def test_a_mask_is_drawn_where_its_class_is(tmp_path):
 def test_labels_files_as_people_save_them_and_ties_by_index(tmp_path, content):
     model = saved(tmp_path, models.identity("uint8", (1, 3), 0.5, 1))
     scores, labels = saved(tmp_path, b"\3\5\3", "x.bin"), saved(tmp_path, content, "labels.txt")
-    top = cli_json("run", model, scores, "--labels", labels)["outputs"][0]["top"]
+    top = cli_json("run", model, scores, "--labels", labels)["classes"]
     assert [(item["label"], item["score"]) for item in top] == [("b", 2), ("a", 1), ("c", 1)]
 
 
@@ -183,7 +183,7 @@ def test_a_folder_goes_on_past_bad_files(tmp_path):
         (folder / name).write_text("not a picture")
     done = cli("run", DIGITS, folder, "--json", "-o", tmp_path / "out", status=2)
     two, broken, seven = json.loads(done.stdout)["results"]
-    assert [result["outputs"][0]["top"][0]["index"] for result in (two, seven)] == [2, 7]
+    assert [result["classes"][0]["index"] for result in (two, seven)] == [2, 7]
     assert "not an image" in broken["error"]
     assert "broken.png" in done.stderr
     assert np.load(tmp_path / "out/more/a.png/output_0.npy").argmax() == 7

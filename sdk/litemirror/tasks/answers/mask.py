@@ -87,7 +87,9 @@ class Mask(Answer[ClassMap]):
 
     def to_dict(self) -> dict[str, Any]:
         width, height = self.placement.photo_size
-        coverage = coverage_data(self.value.coverage)
+        coverage = [
+            {"index": c.index, "label": c.label, "share": c.score} for c in self.value.coverage
+        ]
         return {"mask": {"width": width, "height": height, "coverage": coverage}}
 
     def draw(self) -> Image.Image:
@@ -111,10 +113,6 @@ class Mask(Answer[ClassMap]):
 
     def test_planes(self) -> Iterator[NDArray[Any]]:
         yield self.value.mask
-
-
-def coverage_data(coverage: Sequence[Category]) -> list[dict[str, Any]]:
-    return [{"index": c.index, "label": c.label, "share": c.score} for c in coverage]
 
 
 def mask_distance(expected: NDArray[Any], actual: NDArray[Any], least_pixels: float) -> float:

@@ -4,13 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 from litemirror._common.reports import Report, json_data
 from litemirror.inputs.kinds import Recipe
-from litemirror.tasks.answers.classes import Category, Classes, Ranking, name_of
-from litemirror.tasks.answers.detection import Detection
-from litemirror.tasks.answers.mask import coverage_data
+from litemirror.tasks.answers.classes import name_of
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import SHOWN_CLASSES, Result
 
@@ -112,7 +109,7 @@ class RunsReport(Report):
 class View:
     """How much of a result is shown, and whether as JSON or as text.
 
-    With no ``top``, five classes are shown, and every detection over a score threshold.
+    With no ``top``, five are shown, or all that ``max_results`` or a detector's threshold leaves.
     """
 
     decoder: Decoder
@@ -120,64 +117,28 @@ class View:
     as_json: bool
 
     def shown(self, result: Result) -> Result:
-        if self.top is None and result.detections and self.decoder.thresholds.min_score:
+        thresholds = self.decoder.thresholds
+        is_limited = thresholds.min_score or thresholds.max_results
+        if self.top is None and result.detections and is_limited:
             return result
-        return result.best(self._count)
+        return result.best(self._count(result))
 
     def report(self, result: Result) -> AnswerReport:
         shown = self.shown(result)
         best_class = name_of(result.classes[0]) if result.classes else None
         if self.as_json:
-            return AnswerReport(result.start, best_class, data=self._data(result, shown))
-        text = list(shown.lines(self._count))
+            return AnswerReport(result.start, best_class, data=shown.to_dict())
+        text = list(shown.lines(self._count(result)))
         has_heading = result.classes is not None or result.coverage is not None
         heading = result.summaries()[self.decoder.output].heading if has_heading else None
         return AnswerReport(result.start, best_class, heading, text, _one_line(shown, text))
 
-    @property
-    def _count(self) -> int:
-        return self.top or SHOWN_CLASSES
-
-    def _data(self, result: Result, shown: Result) -> Json:
-        """A result's JSON, with rounded boxes, and with rankings beside their outputs."""
-        data, count = shown.to_dict(), self._count
-        for found, entry in zip(shown.detections or (), data["detections"] or (), strict=True):
-            entry["box"] = _rounded_box(found, result)
-        outputs = data["outputs"]
-        if result.coverage is not None:
-            outputs[self.decoder.output]["coverage"] = coverage_data(result.coverage[:count])
-        elif result.classes is not None:
-            rows = [Classes(item.classes or (), item.placement) for item in result.batch]
-            for number, head in enumerate(self.decoder.heads):
-                best = json_data([row.of_head(number)[:count] for row in rows])
-                outputs[head.output] |= {"top": best[0]} if len(rows) == 1 else {"top_by_row": best}
-        elif len(outputs) == 1 and (row := _lone_row(result)):
-            outputs[0]["top"] = json_data(row[:count])
-        return data
+    def _count(self, result: Result) -> int:
+        max_results = self.decoder.thresholds.max_results if result.classes else None
+        return self.top or max_results or SHOWN_CLASSES
 
 
 def _one_line(result: Result, text: Sequence[str]) -> str:
     if found := result.classes or result.detections:
         return ", ".join(f"{name_of(item)} {item.score:.2f}" for item in found)
     return result.answer.brief() if result.answer.needs_photo else " ".join(map(str.strip, text))
-
-
-def _lone_row(result: Result) -> Sequence[Category]:
-    """A model's only row of real numbers, ranked, whatever they mean."""
-    (values,) = result.real_outputs()
-    if values.dtype.kind != "f" or values.ndim < 2 or not 1 < values.size == values.shape[-1]:
-        return ()
-    indices = np.flatnonzero(~np.isnan(values))
-    return Ranking(indices, values.ravel()[indices], ())
-
-
-def _rounded_box(found: Detection, result: Result) -> Json:
-    """In whole pixels or, where the input was a tensor and no photo, in normalized coordinates."""
-    box, has_photo = found.box, result.placement.has_photo
-    corners = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])
-    if has_photo:
-        start, end = corners.round().astype(int)
-    else:
-        start, end = (corners / result.placement.photo_size).round(4)
-    values = [*start.tolist(), *(end - start).round(4).tolist()]
-    return dict(zip(("x", "y", "width", "height"), values, strict=True))
