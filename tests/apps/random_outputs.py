@@ -12,6 +12,7 @@ COUNT = 300
 CLASSES = (
     "Detector YoloV8 YoloV5 Detr Anchors Landmarks Body Pooled Heads Yolox Obb ObbRows Ssd "
     "Winners Indices Probability Planes "
+    "KeptClasses KeptBoxes KeptYolo KeptAnchors KeptCandidates "
     "ListedSsd Unsuppressed Centred Peaks Offsets Refined Handed Line Steps Distances Regression"
 ).split()
 

@@ -110,9 +110,8 @@ def _second_signature():
 def _partial_signature():
     """A signature of the primary graph that leaves out its first input and its first output."""
     graph = Graph()
-    unused, x, doubled = (
-        graph.tensor(name, "float32", (2,)) for name in ("unused", "x", "doubled")
-    )
+    unused = graph.tensor("unused", "float32", (0,))  # Any other would have to be written.
+    x, doubled = (graph.tensor(name, "float32", (2,)) for name in ("x", "doubled"))
     graph.operator(models.ADD, [x, x], [doubled])
     graph.inputs, graph.outputs = [unused, x], [x, doubled]
     content = model([graph], {"some": (0, {"x": x}, {"y": doubled})})
@@ -153,6 +152,21 @@ def _newer_decoders():
         "Steps": _decoded("text", uniform(30, 1, 4), blank="last", alphabet="ab"),
         "Distances": _decoded("depth", uniform(1, 6, 7, 1, high=50)),
         "Regression": _decoded("values", uniform(1, 3), scale=[116, 1, -2], offset=0.1),
+    }
+
+
+def _filtered():
+    """Each decoder that can keep only some classes, and only its best results."""
+    random = np.random.default_rng(1)
+    boxes, scores = np.sort(random.random((1, 30, 4), float32)), random.random((1, 30, 3), float32)
+    kept = {"classes": ["c", 0], "labels": list("abc"), "max_results": 3}
+    cats = {"labels": ["cat", "dog"], "classes": ["cat"], "max_results": 1}
+    return {
+        "KeptClasses": _decoded("classes", scores[:, 0], **kept | {"max_results": 1}),
+        "KeptBoxes": Sample(models.detector(), [_PHOTO], {"decoder": cats}),
+        "KeptYolo": _decoded("yolo", random.random((1, 4 + 3, 21), float32), **kept),
+        "KeptAnchors": _decoded("anchors", boxes, scores, anchors=boxes[0].tolist(), **kept),
+        "KeptCandidates": _decoded("candidates", boxes, scores, **kept),
     }
 
 
@@ -242,6 +256,7 @@ def built_samples(folder):
         ),
         **_newer_decoders(),
         **_two_stages(),
+        **_filtered(),
         "Grey": _picture("uint8", (1, 9, 8, 1), 0.01, 3, mean=5, std=99, filter="nearest"),
         "AnySize": _picture("float32", (1, -1, -1, 3), color="bgr", mean=[1, 2, 3], std=2),
         "Alpha": attrs.evolve(

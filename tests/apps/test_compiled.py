@@ -43,7 +43,6 @@ pytestmark = [
     pytest.mark.filterwarnings(
         "ignore::litemirror.AssumedInputWarning",
         "ignore::litemirror.SuspectOutputWarning",
-        "ignore:input 0 'unused'",
     ),
 ]
 

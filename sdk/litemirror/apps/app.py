@@ -17,8 +17,6 @@ from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe, TextRecipe
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import Answer, Thresholds
-from litemirror.tasks.answers.classes import Classes
-from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError
@@ -121,17 +119,14 @@ class App:
 
     @property
     def tunables(self) -> list[Tunable]:
-        """Any ranked list can be cut short, also where the task has no such setting."""
+        """The decoder's thresholds, which an app may change between runs."""
         decoder = self.spec.decoder
         settings, unused = settings_of(type(decoder)), set(decoder.unused_settings())
-        tunables = [
+        return [
             Tunable(camel_case(name), settings[name].is_optional)
             for name in attrs.fields_dict(Thresholds)
             if name in settings and name not in unused
         ]
-        if self.answer in (Classes, Detections) and "max_results" not in settings:
-            tunables.append(Tunable("maxResults", is_optional=True))
-        return tunables
 
     @property
     def model_files(self) -> list[str]:

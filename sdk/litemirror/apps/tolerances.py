@@ -8,6 +8,7 @@ import attrs
 from litemirror.apps.app import App
 from litemirror.golden.stored.manifest import StoredCase
 from litemirror.golden.stored.tolerances import Rule
+from litemirror.tasks.answers.classes import uncut
 from litemirror.tasks.answers.detections import near_suppression, score_threshold
 from litemirror.tasks.answers.embedding import Embedding
 from litemirror.tasks.answers.gaps import Tolerance
@@ -40,6 +41,9 @@ def _of_answer(app: App, stored: StoredCase, result: Result) -> Iterator[tuple[s
     del measures["values" if app.answer is Embedding else "embedding"]  # Both are arrays there.
     yield from measures.items()
     found = result.detections or ()
-    yield "threshold", score_threshold(decoder.thresholds, found, found)
+    threshold = score_threshold(decoder.thresholds, found, found)
+    if result.classes and (cut_off := uncut(result.classes)[len(result.classes) :]):
+        threshold = cut_off[0].score  # No class that max_results leaves out scores more.
+    yield "threshold", threshold
     yield "near", near_suppression(decoder.thresholds)
     yield "side", result.answer.placement.seen_side

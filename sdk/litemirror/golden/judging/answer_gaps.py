@@ -7,7 +7,7 @@ import attrs
 
 from litemirror.golden.judging.app_answers import AppAnswer
 from litemirror.tasks.answers.base import Thresholds
-from litemirror.tasks.answers.classes import Category, name_of
+from litemirror.tasks.answers.classes import Category, name_of, uncut
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.detections import Detections, match
 from litemirror.tasks.answers.embedding import Embedding
@@ -37,7 +37,7 @@ def answer_gaps(expected: Result, app: AppAnswer, thresholds: Thresholds) -> Ite
         ours = _as_written(expected.keypoints, app.keypoints)
         yield from keypoint_gaps(ours, app.keypoints, placement.seen_side)
     if expected.classes is not None and app.classes is not None:
-        yield from _class_gaps(expected.classes, app.classes)
+        yield from _class_gaps(uncut(expected.classes), app.classes)
     if expected.coverage is not None and app.coverage is not None:
         yield from _class_gaps(expected.coverage, app.coverage)
     if expected.embedding is not None:

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from litemirror._common.settings import MAX_COUNT
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror.golden.stored.manifest import DAMAGE, Manifest, StoredCase
 from litemirror.golden.stored.tensors import damaged
@@ -43,8 +44,9 @@ class Reader:
             return Run(self.tensors, self.inputs, outputs, [self.placement]).decode(self.decoder)
 
     def unmatched_rows(self, expected: Arrays, actual: Arrays) -> float:
-        """The fraction of a list's score that has no partner, with no threshold applied."""
-        everything = attrs.evolve(self, decoder=self.decoder.with_min_score(0))
+        """The fraction of a list's score that has no partner, with no filter applied."""
+        decoder = self.decoder.with_settings(min_score=0, max_results=MAX_COUNT, classes=None)
+        everything = attrs.evolve(self, decoder=decoder)
         items = zip(everything.answer(expected).batch, everything.answer(actual).batch, strict=True)
         return max(unmatched_share(a.detections or (), b.detections or ()) for a, b in items)
 

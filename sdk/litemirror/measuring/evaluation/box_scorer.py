@@ -63,7 +63,8 @@ class BoxScorer(Scorer[FoundBoxes]):
         self.decoder = subject.spec.decoder
         self._min_score = self.decoder.thresholds.min_score
         if subject.spec.origin("min_score") is not Origin.USER:
-            self.decoder, self._min_score = self.decoder.with_min_score(MAKERS_MIN_SCORE), None
+            self.decoder = self.decoder.with_settings(min_score=MAKERS_MIN_SCORE)
+            self._min_score = None
 
         self._names = ClassNames(self._labels)
         categories = sorted({box.category for image in self._images for box in image.boxes})
@@ -120,7 +121,7 @@ class BoxScorer(Scorer[FoundBoxes]):
         precisions = {
             index: matches.average_precisions()
             for index, matches in sorted(self._matches.items())
-            if matches.count
+            if matches.count and self.decoder.keeps(index)
         }
         if not precisions:
             raise FileError(
@@ -170,6 +171,8 @@ class BoxScorer(Scorer[FoundBoxes]):
                 f"boxes count from the task's min_score of {self._min_score:g}; published figures "
                 f"count them from {MAKERS_MIN_SCORE}"
             )
+        if kept := self.decoder.kept_classes:
+            yield f"the mAP is that of the {len(kept)} class(es) that the task keeps"
         if unknown := [name for name, indices in self._classes.items() if not indices]:
             yield (
                 f"{len(unknown)} of {len(self._classes)} categories match no label, and are left "

@@ -1,6 +1,7 @@
 """Scoring a classifier on a folder that has a subfolder for each class, or on a table of texts."""
 
 import heapq
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -12,9 +13,10 @@ from litemirror.measuring.evaluation.labelled_sets import LabelledSet
 from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mistake
 from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import MeasuredModel
-from litemirror.tasks.answers.classes import label_of
+from litemirror.tasks.answers.classes import label_of, uncut
 from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.result import Result
+from litemirror_signatures.errors import InvalidOptionError
 
 MAX_MISTAKES = 100
 _UNBALANCED = 0.7
@@ -43,8 +45,13 @@ class ClassScorer(Scorer[TopClasses]):
         classes = data.classes
         # Classes that share the label of a folder count as the first of them.
         self._same_as = {index: indices[0] for indices in classes.values() for index in indices}
-        self.files = data.inputs
-        self._expected = [classes[name][0] for name in data.names]
+        is_kept = {name: self.decoder.keeps(indices).any() for name, indices in classes.items()}
+        self._left_out = [name for name in classes if not is_kept[name]]
+        self.files = list(itertools.compress(data.inputs, map(is_kept.get, data.names)))
+        self._expected = [classes[name][0] for name in data.names if is_kept[name]]
+        if not self.files:
+            message = "no input of the data set is of a class that the task keeps"
+            raise InvalidOptionError(message, arguments=("classes",))
         self._clear()
 
     def _clear(self) -> None:
@@ -54,8 +61,8 @@ class ClassScorer(Scorer[TopClasses]):
 
     @staticmethod
     def answer(result: Result) -> TopClasses:
-        """Of several heads, the first is scored."""
-        classes = result.classes or ()
+        """Of several heads, the first is scored. ``max_results`` does not cut the five."""
+        classes = uncut(result.classes or ())
         best = classes[:5]
         if any(found.head for found in best):
             best = [found for found in classes if not found.head][:5]
@@ -120,6 +127,8 @@ class ClassScorer(Scorer[TopClasses]):
         lone = lone_answer(given)
         if lone is not None and inputs[lone] < _UNBALANCED * given[lone]:
             yield monotony_note(classes[lone].name)
+        if self._left_out:
+            yield f"classes that the task does not keep are not scored: {listed(self._left_out)}"
         if self._loose_files:
             yield f"files in no class's subfolder are not scored: {listed(self._loose_files, 3)}"
         if unanswered := inputs.total() - given.total():

@@ -35,7 +35,7 @@ def are_probabilities(scores: Iterable[float | None]) -> bool:
 
 @attrs.frozen
 class Thresholds:
-    """What a decoder leaves out of its answer. A model that applies NMS itself has no limits."""
+    """What a decoder leaves out of its answer. ``max_overlap`` is None if it has no NMS."""
 
     min_score: float | None = None
     max_overlap: float | None = None

@@ -80,6 +80,23 @@ class Ranking(Sequence[Category]):
         return Category(index, label_of(index, self._labels), score, self._head)
 
 
+class Shortlist(tuple[Category, ...]):
+    """The best few of a ranking. Only the ``whole`` tells a tie at the cut from a wrong class."""
+
+    whole: Sequence[Category]
+
+    @classmethod
+    def of(cls, whole: Sequence[Category], count: int) -> Shortlist:
+        shortlist = cls(whole[:count])
+        shortlist.whole = whole
+        return shortlist
+
+
+def uncut(categories: Sequence[Category]) -> Sequence[Category]:
+    """The ranking as it was before ``max_results`` cut it."""
+    return categories.whole if isinstance(categories, Shortlist) else categories
+
+
 class Classes(Answer[Sequence[Category]]):
     part = "classes"
     in_words = "the classes, best first"
@@ -127,9 +144,11 @@ class Classes(Answer[Sequence[Category]]):
         return [((item.index, item.score, item.head), item.label) for item in self.value]
 
     def of_head(self, head: int) -> Sequence[Category]:
-        if isinstance(self.value, Ranking):  # A lone head's.
-            return self.value
-        return [category for category in self.value if category.head == head]
+        """All of one head's classes, also those beyond ``max_results``."""
+        categories = uncut(self.value)
+        if isinstance(categories, Ranking):  # A lone head's.
+            return categories
+        return [category for category in categories if category.head == head]
 
 
 def label_of(index: int, labels: Sequence[str]) -> str | None:

@@ -205,10 +205,11 @@ def score_threshold(thresholds: Thresholds, expected: Found, actual: Found) -> f
     lowest = [side[-1].score for side in (expected, actual) if side]
     if not lowest:
         return min_score
-    most = thresholds.max_results
-    if most is None:  # The model has cut the list, by a threshold or a length that is not known.
+    if len(expected) == len(actual) == thresholds.max_results:
+        return min(lowest)
+    if thresholds.max_overlap is None:  # The model has applied NMS, with limits that are not known.
         return max(min_score, min(*lowest, _HIGHEST_OWN_THRESHOLD))
-    return min(lowest) if len(expected) == len(actual) == most else min_score
+    return min_score
 
 
 def _pair_gaps(ours: Detection, theirs: Detection, name: str, with_mask: bool) -> Iterator[Gap]:

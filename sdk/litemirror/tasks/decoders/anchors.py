@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from litemirror._common.settings import (
     BOOL,
     COUNT,
-    FRACTION,
     Values,
     is_list,
     is_number,
@@ -28,8 +27,11 @@ from litemirror.tasks.decoders.base import (
     Decoder,
     Item,
     activation_setting,
+    classes_setting,
     floats,
     labels_setting,
+    max_overlap_setting,
+    max_results_setting,
     min_score_setting,
 )
 from litemirror.tasks.decoders.geometry import corners_of, photo_boxes, photo_keypoints, suppress
@@ -76,13 +78,15 @@ class AnchorsDecoder(Decoder):
     activation: str = activation_setting("sigmoid", default="sigmoid")
     background_class: int | None = setting(COUNT)
     min_score: float = min_score_setting(0.5)
-    max_overlap: float = setting(FRACTION, 0.3)
-    max_results: int = setting(whole_number(1), 100)
+    max_overlap: float = max_overlap_setting(0.3)
+    max_results: int = max_results_setting(100)
+    classes: tuple[int, ...] | None = classes_setting()
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
         table = item.tables[self.scores_output]
         found = best_classes(table, self.activation, self.min_score, self.background_class)
+        found = found.only(self.keeps(found.classes))
         offsets = item.tables[self.output].read(found.rows).astype(float)
         if self.variant == "mediapipe":
             return tuple(self._averaged(found, offsets, item.placement))

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from litemirror._common.assumptions import Assumption
 from litemirror._common.reports import json_fields
 from litemirror._common.settings import (
     COUNT,
+    FRACTION,
     NUMBER,
     Flag,
     Values,
@@ -21,6 +25,7 @@ from litemirror._common.settings import (
     one_of,
     setting,
     settings_of,
+    whole_number,
 )
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.image.placement import Placement
@@ -52,6 +57,50 @@ def labels_setting() -> Any:
 def min_score_setting(default: float | None) -> Any:
     flag = Flag("The score threshold: only what scores more is kept.", "SCORE", is_numeric=True)
     return setting(NUMBER, default, flag)
+
+
+def max_overlap_setting(default: float) -> Any:
+    flag = Flag("The IoU threshold of non-maximum suppression (NMS).", "IOU", is_numeric=True)
+    return setting(FRACTION, default, flag)
+
+
+def max_results_setting(default: int | None) -> Any:
+    flag = Flag("The most classes or detections in an answer.", "N", is_numeric=True)
+    return setting(whole_number(1), default, flag)
+
+
+def classes_setting() -> Any:
+    """The classes to keep, or None for all. A decoder turns their labels into indices."""
+    values = Values("a list of labels or indices", _are_classes, _listed_classes)
+    return setting(values, None, Flag("Keep only these labels or indices, as in cat,dog.", "LIST"))
+
+
+def _listed_classes(value: Any) -> tuple[Any, ...]:
+    if isinstance(value, str):
+        return tuple(name.strip() for name in value.split(","))
+    return tuple(value) if np.ndim(value) else (value,)
+
+
+def _are_classes(value: object) -> bool:
+    items = value if isinstance(value, tuple) else (value,)
+    return bool(items) and all(isinstance(item, str) or COUNT.accepts(item) for item in items)
+
+
+def class_indices(name: str | int, labels: Sequence[str]) -> list[int]:
+    """The classes of a label or an index. A text of digits that is no label is an index."""
+    if name and name in labels:
+        return [index for index, label in enumerate(labels) if label == name]
+    if re.fullmatch("[0-9]{1,7}", str(name)):
+        if not labels or int(name) < len(labels):
+            return [int(name)]
+        advice = f"the indices run from 0 to {len(labels) - 1}"
+    elif any(labels):
+        (nearest,) = difflib.get_close_matches(str(name)[:100], list(filter(None, labels)), 1, 0)
+        advice = f"the nearest label is {nearest!r}"
+    else:
+        advice = "it has no labels, so give indices or set labels"
+    message = f"classes has {name!r:.100}, which is no class of the model; {advice}"
+    raise InvalidOptionError(message, arguments=("classes",))
 
 
 def activation_setting(*functions: str, default: str = "none") -> Any:
@@ -107,6 +156,11 @@ class Decoder:
         if "kind" in vars(cls):
             DECODERS[cls.kind] = cls
 
+    def __attrs_post_init__(self) -> None:
+        if names := self.kept_classes:
+            indices = {index for name in names for index in class_indices(name, self.class_names)}
+            object.__setattr__(self, "classes", tuple(sorted(indices)))
+
     def decode(self, item: Item) -> Any:
         """The value of its type of answer."""
         raise NotImplementedError
@@ -132,18 +186,25 @@ class Decoder:
         return getattr(self, "labels", ())
 
     @property
+    def kept_classes(self) -> tuple[int, ...] | None:
+        """The indices of the only classes that it gives, or None for all."""
+        return getattr(self, "classes", None)
+
+    def keeps(self, indices: ArrayLike) -> NDArray[np.bool_]:
+        """For each class index, whether the setting ``classes`` lets it into the answer."""
+        if self.kept_classes is None:
+            return np.ones(np.shape(indices), bool)
+        return np.isin(indices, self.kept_classes)
+
+    @property
     def thresholds(self) -> Thresholds:
         """Those that are among its settings."""
         return Thresholds(*(getattr(self, name, None) for name in attrs.fields_dict(Thresholds)))
 
-    def with_min_score(self, min_score: float) -> Decoder:
-        """With another score threshold, if it has one."""
-        changes: dict[str, Any] = {"min_score": min_score}
-        return attrs.evolve(self, **changes) if "min_score" in settings_of(type(self)) else self
-
-    def most_results(self, outputs: Sequence[NDArray[Any]]) -> int | None:
-        """The length at which an item's list is cut."""
-        return self.thresholds.max_results
+    def with_settings(self, **changes: Any) -> Decoder:
+        """With those of the changes that are among its settings."""
+        own = settings_of(type(self))
+        return attrs.evolve(self, **{key: value for key, value in changes.items() if key in own})
 
     def batch_size(self, outputs: Sequence[NDArray[Any]]) -> int | None:
         """How many items the outputs hold along their first axis; None if that is no batch."""
@@ -169,6 +230,13 @@ class Decoder:
     def unlike_standard(self, graph: GraphInfo) -> Iterable[str]:
         """What the libraries that read standard metadata do otherwise. Each follows "they"."""
         return [f"have nothing like the {self.kind} decoder"]
+
+    def unlike_standard_filters(self) -> Iterable[str]:
+        """As ``unlike_standard``, for the filters that those libraries take from the app alone."""
+        if any(head.kept_classes for head in self.heads):
+            yield "give every class, unless the app sets an allowlist"
+        if most := self.thresholds.max_results:
+            yield f"give more than {most} result(s), unless the app sets that limit"
 
     def to_dict(self) -> dict[str, Any]:
         """The decoder as in a task file."""

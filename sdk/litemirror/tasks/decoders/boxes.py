@@ -19,7 +19,9 @@ from litemirror.tasks.decoders.base import (
     Item,
     StandardOutput,
     check_labels,
+    classes_setting,
     labels_setting,
+    max_results_setting,
     min_score_setting,
 )
 from litemirror.tasks.decoders.geometry import best_first, in_pixels, photo_boxes
@@ -50,6 +52,8 @@ class BoxesDecoder(Decoder):
     box_order: tuple[int, ...] = setting(_ORDER, (1, 0, 3, 2))
     units: str = setting(UNITS, "shares")
     min_score: float = min_score_setting(0.0)
+    max_results: int | None = max_results_setting(None)
+    classes: tuple[int, ...] | None = classes_setting()
     calibration: Calibration | None = setting(CALIBRATION)
     labels: tuple[str, ...] = labels_setting()
 
@@ -65,6 +69,7 @@ class BoxesDecoder(Decoder):
 
         order = best_first(scores, classes)
         order = order[(scores[order] > self.min_score) & np.isfinite(boxes[order]).all(axis=1)]
+        order = order[self.keeps(classes[order])][: self.max_results]
         check_labels(self.labels, int(classes[order].max(initial=0)))
         pixels = in_pixels(boxes[order], self.units, item.placement)
         rows = classes[order].tolist(), scores[order].tolist(), photo_boxes(pixels, item.placement)
@@ -76,9 +81,6 @@ class BoxesDecoder(Decoder):
     @property
     def sorted_outputs(self) -> set[int]:
         return self.outputs_read
-
-    def most_results(self, outputs: Sequence[NDArray[Any]]) -> int:
-        return outputs[self.output].size // 4
 
     def cleared(self, outputs: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
         """The post-process leaves whatever was in memory in the rows beyond its count."""
@@ -109,5 +111,6 @@ class BoxesDecoder(Decoder):
         }
 
     def unlike_standard(self, graph: GraphInfo) -> Iterator[str]:
+        yield from self.unlike_standard_filters()
         if self.units == "pixels":
             yield "read boxes only in normalized coordinates, and not as pixels"

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import attrs
 
-from litemirror._common.settings import COUNT, FRACTION, one_of, setting, whole_number
+from litemirror._common.settings import COUNT, one_of, setting
 from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.decoders.base import (
@@ -13,7 +13,10 @@ from litemirror.tasks.decoders.base import (
     Decoder,
     Item,
     activation_setting,
+    classes_setting,
     labels_setting,
+    max_overlap_setting,
+    max_results_setting,
     min_score_setting,
 )
 from litemirror.tasks.decoders.geometry import corners_of, in_pixels, suppress
@@ -37,13 +40,15 @@ class CandidatesDecoder(Decoder):
     activation: str = activation_setting("sigmoid")
     background_class: int | None = setting(COUNT)
     min_score: float = min_score_setting(0.25)
-    max_overlap: float = setting(FRACTION, 0.45)
-    max_results: int = setting(whole_number(1), 100)
+    max_overlap: float = max_overlap_setting(0.45)
+    max_results: int = max_results_setting(100)
+    classes: tuple[int, ...] | None = classes_setting()
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> tuple[Detection, ...]:
         table = item.tables[self.scores_output]
         found = best_classes(table, self.activation, self.min_score, self.background_class)
+        found = found.only(self.keeps(found.classes))
         boxes = item.tables[self.output].read(found.rows).reshape(-1, 4)
         boxes = in_pixels(boxes, self.units, item.placement)
         if self.box_format == "centers":

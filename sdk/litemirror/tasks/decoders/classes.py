@@ -13,25 +13,31 @@ import numpy as np
 from litemirror._common.reports import json_fields
 from litemirror._common.settings import Values, checked_settings, setting
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
-from litemirror.tasks.answers.classes import Category, Classes, Ranking
+from litemirror.tasks.answers.classes import Category, Classes, Ranking, Shortlist
 from litemirror.tasks.decoders.base import (
     Decoder,
     Item,
     StandardOutput,
     activation_setting,
+    classes_setting,
     labels_setting,
+    max_results_setting,
     min_score_setting,
 )
 from litemirror.tasks.decoders.scores import CALIBRATION, Calibration, sigmoid, softmax
+from litemirror_signatures.errors import InvalidOptionError
 
 
 def _as_heads(heads: Sequence[Any]) -> tuple[ClassesDecoder, ...]:
-    return tuple(
+    decoders = tuple(
         head
         if isinstance(head, ClassesDecoder)
         else ClassesDecoder(**checked_settings(ClassesDecoder, head, "a head"))
         for head in heads
     )
+    if any(head.max_results for head in decoders):
+        raise InvalidOptionError("max_results counts all heads together; set it on the decoder")
+    return decoders
 
 
 _HEADS = Values(
@@ -52,15 +58,18 @@ class ClassesDecoder(Decoder):
 
     activation: str = activation_setting("softmax", "sigmoid")
     min_score: float | None = min_score_setting(None)
+    max_results: int | None = max_results_setting(None)
+    classes: tuple[int, ...] | None = classes_setting()
     calibration: Calibration | None = setting(CALIBRATION)
     other_heads: tuple[ClassesDecoder, ...] = setting(_HEADS, ())
     labels: tuple[str, ...] = labels_setting()
 
     def decode(self, item: Item) -> Sequence[Category]:
-        if not self.other_heads:
-            return self._ranking(item, 0)
         rankings = [head._ranking(item, number) for number, head in enumerate(self.heads)]
-        return tuple(heapq.merge(*rankings, key=lambda found: -found.score))
+        ranked: Sequence[Category] = rankings[0]
+        if self.other_heads:
+            ranked = tuple(heapq.merge(*rankings, key=lambda found: -found.score))
+        return ranked if self.max_results is None else Shortlist.of(ranked, self.max_results)
 
     @property
     def heads(self) -> tuple[ClassesDecoder, ...]:
@@ -70,6 +79,7 @@ class ClassesDecoder(Decoder):
         return {head.output: head._standard_output(tensors[head.output]) for head in self.heads}
 
     def unlike_standard(self, graph: GraphInfo) -> Iterator[str]:
+        yield from self.unlike_standard_filters()
         for head in self.heads:
             if head.activation != "none":
                 yield f"apply no {head.activation} to the scores"
@@ -86,6 +96,7 @@ class ClassesDecoder(Decoder):
         if self.calibration:
             scores = self.calibration.apply(np.arange(len(scores)), scores)
         is_kept = ~np.isnan(scores) if self.min_score is None else scores > self.min_score
+        is_kept &= self.keeps(np.arange(len(scores)))
         (indices,) = is_kept.nonzero()
         return Ranking(indices, scores[is_kept], self.labels, head)
 

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._common.settings import BOOL, COUNT, FRACTION, one_of, setting, whole_number
+from litemirror._common.settings import BOOL, COUNT, one_of, setting, whole_number
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.boxes import Box
@@ -23,7 +23,10 @@ from litemirror.tasks.decoders.base import (
     Decoder,
     Item,
     check_labels,
+    classes_setting,
     labels_setting,
+    max_overlap_setting,
+    max_results_setting,
     min_score_setting,
 )
 from litemirror.tasks.decoders.geometry import (
@@ -67,8 +70,9 @@ class YoloDecoder(Decoder):
     candidates_last: bool = setting(BOOL, True)
     units: str = setting(UNITS, "shares")
     min_score: float = min_score_setting(0.25)
-    max_overlap: float = setting(FRACTION, 0.7)
-    max_results: int = setting(whole_number(1), 300)
+    max_overlap: float = max_overlap_setting(0.7)
+    max_results: int = max_results_setting(300)
+    classes: tuple[int, ...] | None = classes_setting()
     keypoints: int = setting(COUNT, 0)
     keypoint_size: int = setting(whole_number(2, 3), 3)
     keypoint_units: str = setting(UNITS, "shares")
@@ -147,7 +151,7 @@ class YoloDecoder(Decoder):
             scores *= class_scores.max(axis=1)
         order = best_first(scores, classes)
         is_kept = (scores > self.min_score) & np.isfinite(values[:, :4]).all(axis=1)
-        order = order[is_kept[order]]
+        order = order[is_kept[order] & self.keeps(classes[order])]
         return Proposals(rows, classes, scores).only(order), values[order]
 
     def _in_pixels(self, values: NDArray[Any], rows: NDArray[Any], item: Item) -> NDArray[Any]:

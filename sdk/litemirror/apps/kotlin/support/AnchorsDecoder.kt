@@ -26,6 +26,7 @@ internal class AnchorsDecoder(
     var minScore: Double,
     var maxOverlap: Double,
     var maxResults: Int,
+    private val classes: List<Int>? = null,
     private val labels: List<String> = emptyList(),
 ) {
     enum class Variant {
@@ -45,7 +46,7 @@ internal class AnchorsDecoder(
 
         val found = item.bestClasses(scoresOutput, activation, minScore, backgroundClass) { row ->
             if (variant == Variant.SSD) ssdBox(offsets(row), row, placement) else box(points(row))
-        }
+        }.filter { isKept(it.index, classes) }
         if (variant == Variant.SSD) {
             val kept = found.suppressed(maxOverlap, maxResults, acrossClasses = true)
             return kept.map { it.detection(labels, placement) }

@@ -12,14 +12,14 @@ internal class BoxesDecoder(
     private val boxOrder: List<Int>,
     private val units: Units,
     var minScore: Double,
+    var maxResults: Int? = null,
+    private val classes: List<Int>? = null,
     private val calibration: Calibration? = null,
     private val labels: List<String> = emptyList(),
 ) {
-    var maxResults: Int? = null
-
     fun decode(item: DecoderItem): List<Detection> {
         val boxes = item.values(output)
-        val classes = item.values(classesOutput)
+        val indices = item.values(classesOutput)
         val scores = item.values(scoresOutput)
         val claimed = item.values(countOutput).maxOrNull()?.toInt() ?: 0
         val candidates = List(claimed.coerceIn(0, boxes.size / 4)) { row ->
@@ -30,11 +30,13 @@ internal class BoxesDecoder(
                 units.x(right, item.placement),
                 units.y(bottom, item.placement),
             )
-            val index = classes[row].toInt()
+            val index = indices[row].toInt()
             val score = scores[row].toDouble()
             Candidate(row, index, calibration?.apply(index, score) ?: score, corners)
         }
-        val found = candidates.filter { it.score > minScore && it.corners.isFinite }.bestFirst()
+        val found = candidates
+            .filter { it.score > minScore && it.corners.isFinite && isKept(it.index, classes) }
+            .bestFirst()
         return found.take(maxResults ?: found.size).map {
             Detection(it.index, labelOf(it.index, labels), it.score, item.placement.box(it.corners))
         }

@@ -11,6 +11,7 @@ internal class CandidatesDecoder(
     var minScore: Double,
     var maxOverlap: Double,
     var maxResults: Int,
+    private val classes: List<Int>? = null,
     private val labels: List<String> = emptyList(),
 ) {
     enum class BoxFormat {
@@ -31,7 +32,7 @@ internal class CandidatesDecoder(
                 units.x(boxes[4 * row + 2], placement),
                 units.y(boxes[4 * row + 3], placement),
             )
-        }
+        }.filter { isKept(it.index, classes) }
         return found.suppressed(maxOverlap, maxResults).map { it.detection(labels, placement) }
     }
 }

@@ -9,12 +9,12 @@ internal class ClassesDecoder(
     private val output: Int,
     private val activation: Activation,
     var minScore: Double? = null,
+    var maxResults: Int? = null,
+    private val classes: List<Int>? = null,
     private val calibration: Calibration? = null,
     private val otherHeads: List<ClassesDecoder> = emptyList(),
     private val labels: List<String> = emptyList(),
 ) {
-    var maxResults: Int? = null
-
     fun decode(item: DecoderItem): List<Category> {
         val heads = listOf(this) + otherHeads
         val found = heads.flatMapIndexed { at, head -> head.categories(item, at, maxResults) }
@@ -27,16 +27,16 @@ internal class ClassesDecoder(
         if (calibration != null) scores = scores.mapIndexed(calibration::apply)
         val least = minScore
         val kept = scores.indices.filter {
-            if (least == null) !scores[it].isNaN() else scores[it] > least
+            isKept(it, classes) && if (least == null) !scores[it].isNaN() else scores[it] > least
         }
         return (if (count == null) kept else best(count, kept, scores))
             .map { Category(it, labelOf(it, labels), scores[it], head) }
     }
 
     /** In one pass, in which most classes are compared only with the last of the best so far. */
-    private fun best(count: Int, classes: List<Int>, scores: List<Double>): List<Int> {
+    private fun best(count: Int, indices: List<Int>, scores: List<Double>): List<Int> {
         val best = ArrayList<Int>()
-        for (index in classes) {
+        for (index in indices) {
             val place = best.indexOfLast { scores[it] >= scores[index] } + 1
             if (place < count) best.add(place, index)
             if (best.size > count) best.removeAt(count)

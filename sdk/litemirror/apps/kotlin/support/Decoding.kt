@@ -27,6 +27,9 @@ internal class DecoderItem(
 internal fun labelOf(index: Int, labels: List<String>): String? =
     labels.getOrNull(index)?.ifEmpty { null }
 
+/** Whether a class is among those to keep. Null keeps all. */
+internal fun isKept(index: Int, classes: List<Int>?): Boolean = classes == null || index in classes
+
 /** Best first. Ties keep their order. */
 internal fun List<Category>.ranked(): List<Category> = sortedByDescending { it.score + 0.0 }
 

@@ -15,6 +15,7 @@ internal class YoloDecoder(
     var minScore: Double,
     var maxOverlap: Double = 1.0,
     var maxResults: Int,
+    private val classes: List<Int>? = null,
     private val keypoints: Int = 0,
     private val keypointSize: Int = 3,
     private val keypointUnits: Units = units,
@@ -95,7 +96,7 @@ internal class YoloDecoder(
                 else -> table[row, 4 + index].toDouble()
             }
             if (score > minScore) Candidate(row, index, score, box(table, row, placement)) else null
-        }.filter { it.corners.isFinite }.bestFirst()
+        }.filter { it.corners.isFinite && isKept(it.index, classes) }.bestFirst()
 
     private fun box(table: Table, row: Int, placement: Placement): Corners {
         if (strides.isNotEmpty()) {

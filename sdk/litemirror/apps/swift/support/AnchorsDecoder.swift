@@ -28,6 +28,7 @@ nonisolated struct AnchorsDecoder {
   var minScore: Double
   var maxOverlap: Double
   var maxResults: Int
+  var classes: [Int]?
   var labels: [String] = []
 
   func decode(_ item: DecoderItem) -> [Detection] {
@@ -41,6 +42,7 @@ nonisolated struct AnchorsDecoder {
     ) { row in
       variant == .ssd ? ssdBox(offsets(row), row, placement) : box(pointsOf(row))
     }
+    .filter { isKept($0.index, classes) }
     if variant == .ssd {
       return found.suppressed(maxOverlap: maxOverlap, maxResults: maxResults, acrossClasses: true)
         .map { $0.detection(labels, placement) }

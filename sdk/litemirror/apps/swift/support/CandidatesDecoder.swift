@@ -16,6 +16,7 @@ nonisolated struct CandidatesDecoder {
   var minScore: Double
   var maxOverlap: Double
   var maxResults: Int
+  var classes: [Int]?
   var labels: [String] = []
 
   func decode(_ item: DecoderItem) -> [Detection] {
@@ -27,6 +28,7 @@ nonisolated struct CandidatesDecoder {
         units.x(boxes[4 * row], placement), units.y(boxes[4 * row + 1], placement),
         units.x(boxes[4 * row + 2], placement), units.y(boxes[4 * row + 3], placement))
     }
+    .filter { isKept($0.index, classes) }
     return found.suppressed(maxOverlap: maxOverlap, maxResults: maxResults)
       .map { $0.detection(labels, placement) }
   }

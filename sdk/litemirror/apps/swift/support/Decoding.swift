@@ -21,6 +21,11 @@ nonisolated func labelOf(_ index: Int, _ labels: [String]) -> String? {
   labels.indices.contains(index) && !labels[index].isEmpty ? labels[index] : nil
 }
 
+/// Whether a class is among those to keep. Nil keeps all.
+nonisolated func isKept(_ index: Int, _ classes: [Int]?) -> Bool {
+  classes?.contains(index) ?? true
+}
+
 /// The whole part of a value from a model, where `Int(value)` could trap. NaN is 0.
 nonisolated func wholePart(_ value: Float) -> Int {
   value.isNaN ? 0 : Int(min(max(value, -2e9), 2e9))

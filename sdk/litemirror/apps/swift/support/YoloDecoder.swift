@@ -26,6 +26,7 @@ nonisolated struct YoloDecoder {
   var minScore: Double
   var maxOverlap = 1.0
   var maxResults: Int
+  var classes: [Int]?
   var keypoints = 0
   var keypointSize = 3
   var keypointUnits = Units.shares
@@ -88,7 +89,7 @@ nonisolated struct YoloDecoder {
         index = table.argmax(row, scoresStart..<scoresEnd)
         score *= Double(table[row, scoresStart + index])
       }
-      guard score > minScore else { return nil }
+      guard score > minScore && isKept(index, classes) else { return nil }
       return Candidate(row: row, index: index, score: score, corners: box(table, row, placement))
     }
     return found.filter(\.corners.isFinite).bestFirst()

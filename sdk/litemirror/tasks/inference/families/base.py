@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from litemirror._common.settings import checked_settings, settings_of
 from litemirror.inputs.files.labels import labels_for_classes
-from litemirror.tasks.decoders.base import Decoder, stored_decoder
+from litemirror.tasks.decoders.base import Decoder, class_indices, stored_decoder
 from litemirror.tasks.decoders.scores import Calibration
 from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
@@ -110,6 +110,8 @@ class Family:
             self._take_labels_beside(class_count, skips_background)
         labels = draft.values.get("labels", packed)
         if not labels:
+            for name in draft.values.get("classes") or ():  # It refuses an index beyond the count.
+                class_indices(name, [""] * (class_count or 0))
             return
         try:
             labels, guesses = labels_for_classes(
