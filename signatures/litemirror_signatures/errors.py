@@ -67,6 +67,17 @@ class InvalidOptionError(LiteMirrorError, ValueError):
     """An option has an impossible value, or means nothing for this model."""
 
 
+class UnsettledTaskError(InvalidOptionError):
+    """A setting is unknown, or something for an app would rest on a guess."""
+
+    for_commands: str | None = None
+    """The message for the command line, where it differs."""
+
+
+class SuspectOutputError(LiteMirrorError, RuntimeError):
+    """The outputs mean nothing, so no answer is given and nothing is recorded from them."""
+
+
 class FileError(LiteMirrorError, ValueError):
     """An input, a labels file or a golden folder cannot be read or written."""
 
@@ -182,4 +193,4 @@ class AssumedInputWarning(_Message, UserWarning):
 
 
 class SuspectOutputWarning(_Message, UserWarning):
-    """An output cannot be trusted: it holds NaN, or it depends on the kernels or the precision."""
+    """An answer looks wrong, but may be right."""

@@ -13,7 +13,7 @@ from PIL import Image
 import litemirror as lm
 import models
 from dumping import record, recorded, verify
-from litemirror.inputs.kinds import INPUT_SETTINGS
+from litemirror.inputs.kinds import input_settings
 from litemirror.tasks.decoders import DECODERS
 from measured_models import DIGIT_SET, FLOAT_DIGITS, fixed_yolo, write_coco
 from support import (
@@ -223,7 +223,7 @@ def test_each_setting_shows_its_origin(tmp_path):
 
 def test_the_manual_has_every_setting():
     manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").rglob("*.md"))
-    names = [*INPUT_SETTINGS, *(key for kind in DECODERS.values() for key in kind().to_dict())]
+    names = [*input_settings(), *(key for kind in DECODERS.values() for key in kind().to_dict())]
     assert [name for name in names if f"`{name}`" not in manual] == []
 
 

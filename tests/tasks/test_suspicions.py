@@ -70,7 +70,7 @@ def test_one_answer_for_everything_points_to_the_search(tmp_path):
     "name", corpus_names("tasks/*.tflite") + corpus_names("tflite/*_metadata.tflite")
 )
 def test_none_fires_on_a_right_answer(corpus, name):
-    if "bad_export" in name or lm.infer_task(corpus / name).picture_input is None:
+    if "bad_export" in name or lm.infer_task(corpus / name).image_input is None:
         pytest.skip("it has no right answer for a photo")
     for picture in "tasks/inputs/squat.bmp", "tflite/inputs/cats_and_dogs.jpg":
         assert suspicions(corpus / name, corpus / picture) == []

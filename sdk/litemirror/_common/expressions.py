@@ -11,6 +11,7 @@ from typing import TypeAlias
 from urllib.parse import quote
 
 import attrs
+import numpy as np
 
 
 @attrs.frozen
@@ -37,17 +38,20 @@ class Member:
 
 @attrs.frozen
 class Call:
-    """A call whose ``named`` arguments have Python's names. ``comments`` go above them."""
+    """A call whose ``named`` arguments have Python's names."""
 
     function: str
     named: Mapping[str, Expression] = attrs.field(factory=dict)
     positional: Sequence[Expression] = ()
-    comments: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
 
 
 Expression: TypeAlias = (
     "bool | int | float | str | Code | Float32 | Member | Call | Sequence[Expression] | None"
 )
+
+
+def floats(numbers: float | Sequence[float]) -> list[Float32]:
+    return [Float32(number) for number in np.ravel(numbers).tolist()]
 
 
 def pascal_case(name: str) -> str:

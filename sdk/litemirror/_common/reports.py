@@ -114,3 +114,8 @@ def format_numbers(numbers: Sequence[float]) -> str:
     """One number, or one for each channel in brackets."""
     text = ", ".join(f"{number:.6g}" for number in numbers)
     return text if len(numbers) == 1 else f"[{text}]"
+
+
+def listed(words: Sequence[str], conjunction: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

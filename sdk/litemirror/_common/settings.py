@@ -8,7 +8,7 @@ from __future__ import annotations
 import difflib
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -108,6 +108,14 @@ def check_keys(data: object, known: Iterable[str], what: str) -> Mapping[str, An
             advice = f"did you mean {near[0]!r}?" if near else f"its keys are {', '.join(names)}"
             raise InvalidOptionError(f"{what} has the unknown key {reprlib.repr(key)}; {advice}")
     return data
+
+
+def checked_list(fields: Mapping[str, Any], key: str, kind: Any, expected: str) -> Sequence[Any]:
+    """The list under a key of an untrusted object, whose items must be of one ``kind``."""
+    items = fields.get(key, ())
+    if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
+        raise InvalidOptionError(f"{key} must be a list of {expected}")
+    return items
 
 
 def wrong_option(name: str, expected: str, value: object) -> InvalidOptionError:

@@ -1,6 +1,6 @@
 """What is to be generated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -12,17 +12,26 @@ from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.apps.cases import has_state
 from litemirror.apps.languages import Language, Layout
 from litemirror.apps.names import engine_class, parameter_names
-from litemirror.apps.refusals import check_recipe
-from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe, TextRecipe
+from litemirror.inputs.app_input import AppInput
+from litemirror.inputs.audio.app_input import AudioAppInput
+from litemirror.inputs.image.app_input import ImageAppInput
+from litemirror.inputs.recipe import Recipe
+from litemirror.inputs.text.app_input import TextAppInput
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import Answer, Thresholds
-from litemirror.tasks.session import Session
+from litemirror.tasks.feeds import Feeder
+from litemirror.tasks.guesses import accepted_guesses
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.specs import Shape
 
-_LONE_PARAMETERS = {"image": "frame", "sound": "samples", "text": "text"}
+_APP_INPUTS: Mapping[str, Callable[[TensorInfo, int, Any], AppInput]] = {
+    "image": ImageAppInput,
+    "sound": AudioAppInput,
+    "text": TextAppInput,
+}
+"""By the kind of recipe."""
 _TUNABLES = {
     "minScore": "The score threshold: only what scores more is returned.",
     "maxOverlap": "The overlap (IoU) over which NMS drops the worse of two boxes.",
@@ -32,28 +41,26 @@ _TUNABLES = {
 
 @attrs.frozen
 class Parameter:
-    """An input of the generated ``run``. Without a recipe it takes the tensor's own values.
-
-    BERT's inputs have one ``name``, since they are made from one text.
-    """
+    """An input of the generated ``run``. BERT's have one ``name``, since one text makes them."""
 
     name: str
-    position: int
-    """Among the inputs of the graph or its signature."""
-    tensor: TensorInfo
+    input: AppInput
     recipe: Recipe | None
+    """None where it takes the tensor's own values."""
+
+    @property
+    def position(self) -> int:
+        """Among the inputs of the graph or its signature."""
+        return self.input.position
 
     @property
     def needs_shape(self) -> bool:
         """Whether the number of values leaves the shape open."""
-        return self.recipe is None and self.tensor.shape.count(-1) > 1
+        return self.recipe is None and self.input.tensor.shape.count(-1) > 1
 
     @property
     def role(self) -> Member | None:
-        """Which of BERT's inputs it is, if any."""
-        if isinstance(self.recipe, TextRecipe) and self.recipe.tokenizer == "bert":
-            return Member("WordPieceInput.Role", self.recipe.role)
-        return None
+        return self.input.role
 
 
 @attrs.frozen
@@ -129,6 +136,10 @@ class App:
         ]
 
     @property
+    def accepted_guesses(self) -> tuple[str, ...]:
+        return accepted_guesses(self.spec)
+
+    @property
     def model_files(self) -> list[str]:
         return [stage.model_file for stage in self.stages]
 
@@ -154,18 +165,17 @@ class App:
     @property
     def frame(self) -> Parameter | None:
         """The parameter in whose pixels the answer is."""
-        return next((p for p in self.parameters if isinstance(p.recipe, ImageRecipe)), None)
+        return next((p for p in self.parameters if p.recipe and p.recipe.has_pixels), None)
 
     @property
     def takes_sound(self) -> bool:
         """Whether one sound is all that it takes."""
-        return [type(parameter.recipe) for parameter in self.parameters] == [SoundRecipe]
+        return len(self.parameters) == 1 and self.parameters[0].input.listens
 
     @property
     def has_windows(self) -> bool:
         """Whether it takes audio in windows of a known length."""
-        recipe = self.parameters[0].recipe
-        return isinstance(recipe, SoundRecipe) and recipe.has_windows(None)
+        return any(p.recipe and p.recipe.has_windows for p in self.parameters)
 
     @property
     def model_file(self) -> str:
@@ -201,36 +211,36 @@ def engine_options(
 
 
 def plan_parameters(
-    session: Session, recipes: Mapping[int, Recipe | None], language: Language
+    feeder: Feeder, preprocessed: Container[int], language: Language
 ) -> tuple[Parameter, ...]:
-    """A parameter for each input but the state. ``recipes`` are by position."""
-    tensors, decoder = session.cases.tensors, session.spec.decoder
-    names = parameter_names(session.graph, list(tensors.values()), language)
-    if len(recipes) == 1:
-        (recipe,) = recipes.values()
-        names = [_LONE_PARAMETERS[recipe.kind] if recipe else "values"]
-    for position, tensor in tensors.items():
-        check_recipe(recipes[position], tensor)
-    has_photo = any(isinstance(recipe, ImageRecipe) for recipe in recipes.values())
-    if decoder.answer.needs_photo and not has_photo:
+    """A parameter for each input but the state. Those that are not ``preprocessed`` take arrays."""
+    tensors, decoder = feeder.cases.tensors, feeder.spec.decoder
+    names = parameter_names(feeder.graph, list(tensors.values()), language)
+    parameters = []
+    for name, (position, tensor) in zip(names, tensors.items(), strict=True):
+        recipe = feeder.spec.inputs[position] if position in preprocessed else None
+        if recipe and recipe.kind not in _APP_INPUTS:
+            raise InvalidOptionError(f"cannot generate code for a {recipe.kind} input; give arrays")
+        own = (
+            _APP_INPUTS[recipe.kind](tensor, position, recipe)
+            if recipe
+            else AppInput(tensor, position)
+        )
+        parameters.append(Parameter(own.name if len(names) == 1 else name, own, recipe))
+    if decoder.answer.needs_photo and not any(p.recipe and p.recipe.has_pixels for p in parameters):
         raise InvalidOptionError(
             f"the {decoder.kind} decoder answers in a photo's pixels; give a picture as the input, "
             'or set the decoder\'s kind to "raw"',
             arguments=("decoder", "task"),
         )
-    return _with_one_text(
-        [
-            Parameter(name, at, tensors[at], recipes[at])
-            for name, at in zip(names, tensors, strict=True)
-        ]
-    )
+    return _with_one_text(parameters)
 
 
 def _with_one_text(parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
     """BERT's inputs share a name if they differ in their roles, and in nothing else."""
-    berts = [p.recipe for p in parameters if p.role and isinstance(p.recipe, TextRecipe)]
-    alike = [attrs.evolve(own, role="ids", data_type=berts[0].data_type) for own in berts]
-    are_one = len({own.role for own in berts}) == len(berts) and alike[1:] == alike[:-1]
+    berts = [parameter.input for parameter in parameters if parameter.role]
+    are_alike = all(own.shared_part == berts[0].shared_part for own in berts)
+    are_one = are_alike and len({own.role for own in berts}) == len(berts)
     if not are_one or any(p.name == "text" and not p.role for p in parameters):
         return tuple(parameters)
     return tuple(attrs.evolve(p, name="text") if p.role else p for p in parameters)

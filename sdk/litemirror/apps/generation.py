@@ -7,14 +7,13 @@ from typing import Any
 
 import attrs
 
-from litemirror._common.assumptions import warn_of
 from litemirror._common.read_files import guarding_inputs
 from litemirror._common.reports import Report, table
 from litemirror._mirror.bindings import COMPILED_MODEL, INTERPRETER, check_binding
 from litemirror._mirror.bundles import load_task_model
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.apps.app import App, engine_options, output_shapes, plan_parameters
-from litemirror.apps.cases import Sources, read_sources, recipes_for
+from litemirror.apps.cases import Sources, first_cases, preprocessed_inputs, read_sources
 from litemirror.apps.folders import AppFolder
 from litemirror.apps.languages import LANGUAGES, Layout
 from litemirror.apps.names import class_name
@@ -23,9 +22,13 @@ from litemirror.apps.sources import adapters, app_sources, build_files, readme
 from litemirror.apps.testing import write_test
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.cases import Case, CaseReader
+from litemirror.tasks.guesses import check_settled, with_guesses_accepted
 from litemirror.tasks.inference import TaskSource, infer_task
+from litemirror.tasks.inference.revision import for_cases
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
+from litemirror.tasks.suspicions import check_readable
 from litemirror_signatures.errors import InvalidOptionError
 
 
@@ -35,7 +38,7 @@ class GeneratedCode(Report):
 
     ``sources`` and ``model`` belong in the app, and ``tests`` and ``test_resources`` in its tests.
     A task of two stages also has a ``second_model`` for the app. ``adapters`` make frames from the
-    platform's own types. Only a module has ``build_files``.
+    platform's own types. Only a module has ``build_files``. ``assumed`` lists accepted guesses.
     """
 
     folder: str
@@ -80,6 +83,8 @@ def generate(
     options: InterpreterOptions | None = None,
     module: bool = False,
     binding: str = INTERPRETER,
+    accept_guesses: bool = False,
+    **settings: Any,
 ) -> GeneratedCode:
     """Write a "kotlin" or "swift" class that repeats the task, with the files that it needs.
 
@@ -89,6 +94,8 @@ def generate(
 
     A ``module`` is a Swift package or a Gradle library, with the same sources as the loose files.
     ``binding`` is "interpreter", or "compiled-model" for LiteRT 2's ``CompiledModel``.
+
+    A guess is refused without ``accept_guesses``. The other keywords are those of ``infer_task``.
 
     The folder is written whole or not at all. It may hold other classes and other files. A
     generated file that has been edited is replaced only with ``overwrite``, and any other never.
@@ -112,33 +119,40 @@ def generate(
     key = destination.key(name, target.suffix)
     is_first = destination.is_first(key)
 
-    spec = infer_task(loaded, task, options=options)
+    spec = infer_task(loaded, task, options=options, **settings)
+    graph = GraphInfo(loaded, spec.signature)
+    given = first_cases(CaseReader(graph, spec), inputs)
+    spec = for_cases(graph, spec, given, options)
+    if accept_guesses:
+        spec = with_guesses_accepted(spec)
     options = engine_options(target, binding, options)
 
-    def planned(name: str, model: Model, spec: TaskSpec, inputs: Any) -> tuple[App, list[Sources]]:
+    def planned(
+        name: str, model: Model, spec: TaskSpec, given: list[Case]
+    ) -> tuple[App, list[Sources]]:
         check_format(model)
         graph = GraphInfo(model, spec.signature)
         check_tensors(graph, target, binding)
         if binding == COMPILED_MODEL:
             check_compiled_model(graph)
         with Session(model, attrs.evolve(spec, then=None), options) as session:
-            cases = read_sources(session, inputs)
-            parameters = plan_parameters(session, recipes_for(session, cases), target)
+            preprocessed = preprocessed_inputs(session, given)
+            parameters = plan_parameters(session, preprocessed, target)
+            check_settled(spec, preprocessed)
+            check_readable(graph, spec)
+            cases = read_sources(session, given, [parameter.input for parameter in parameters])
             shapes = output_shapes(graph, session.interpreter, binding)
         app = App(target, name, package, binding, layout, graph, spec, parameters, shapes, is_first)
         return app, cases
 
-    app, cases = planned(name, loaded, spec, inputs)
+    app, cases = planned(name, loaded, spec, given)
     if spec.then:
         if len(app.parameters) > 1:
             raise InvalidOptionError("cannot generate two stages whose first has several inputs")
-        second, _ = planned(f"{name}SecondStage", spec.then.model, spec.then.spec, ())
+        second, _ = planned(f"{name}SecondStage", spec.then.model, spec.then.spec, [])
         app = attrs.evolve(app, second=second)
     destination.check_alike(key, target.suffix, layout, app.is_compiled)
     code = app_sources(app)
-    if not cases:  # Else recording warns of them.
-        warn_of(spec.guesses)
-
     with destination.updating(key, overwrite) as draft:
         return _write(app, code, write_test(app, cases, draft, options), draft, os.fspath(folder))
 
@@ -177,7 +191,7 @@ def _write(
         second_model=models[1] if app.second else None,
         test_resources=tuple(recorded) if app.test_name in test else (),
         readme=saved(app.readme_file, readme(app, app.test_name in test, **files).encode()),
-        assumed=app.spec.assumed,
+        assumed=app.accepted_guesses,
         build_files=saved_code("", build_files(app), suffix=""),
     )
 

@@ -132,32 +132,26 @@ class Language:
         if isinstance(value, str) or not isinstance(value, Call | Sequence):
             return margin + start + self._literal(value) + end
         opening, items, closing = self._parts(value)
-        lines = [self.statement(label, item, 0) for label, item, _ in items]
+        lines = [self.statement(label, item, 0) for label, item in items]
         line = margin + start + opening + ", ".join(lines) + closing + end
-        has_comments = any(comments for _, _, comments in items)
-        if len(line) <= _WIDTH and "\n" not in line and not has_comments:
+        if len(line) <= _WIDTH and "\n" not in line:
             return line
         lines = [margin + start + opening]
         is_long_list = not isinstance(value, Call) and len(items) > 1
-        for place, (label, item, comments) in enumerate(items, 1):
+        for place, (label, item) in enumerate(items, 1):
             comma = "," if is_long_list or place < len(items) else self.last_comma
-            lines += self.comments(comments, depth + 1)
             lines.append(self.statement(label, item, depth + 1, comma))
         return "\n".join([*lines, margin + closing + end])
 
     def _parts(
         self, value: Call | Sequence[Expression]
-    ) -> tuple[str, list[tuple[str, Expression, Sequence[str]]], str]:
-        """What opens a call or a list, each item with its label and comments, and what closes."""
+    ) -> tuple[str, list[tuple[str, Expression]], str]:
+        """What opens a call or a list, each item with its label, and what closes."""
         if not isinstance(value, Call):
             opening, closing = self.list_brackets
-            return opening, [("", item, ()) for item in value], closing
-        items: list[tuple[str, Expression, Sequence[str]]] = [
-            ("", item, ()) for item in value.positional
-        ]
-        for name, item in value.named.items():
-            label = camel_case(name) + self.after_label
-            items.append((label, item, value.comments.get(name, ())))
+            return opening, [("", item) for item in value], closing
+        items = [("", item) for item in value.positional]
+        items += [(camel_case(name) + self.after_label, item) for name, item in value.named.items()]
         return f"{value.function}(", items, ")"
 
     def _literal(self, value: bool | float | str | Code | Float32 | Member | None) -> str:

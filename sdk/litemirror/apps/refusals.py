@@ -1,9 +1,8 @@
 """The refusal of models and recipes for which no code can be generated, each with its way out."""
 
 from litemirror._mirror import bindings
-from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.apps.languages import Language
-from litemirror.inputs.kinds import ImageRecipe, Recipe, TextRecipe
 from litemirror.model import Model
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
@@ -46,22 +45,3 @@ def check_compiled_model(graph: GraphInfo) -> None:
     own = bindings.graph_problems(model.graph(graph.graph_index))
     if problems := [*bindings.signature_problems(model), *own]:
         raise InvalidOptionError(problems[0], arguments=("binding",))
-
-
-def check_recipe(recipe: Recipe | None, tensor: TensorInfo) -> None:
-    def refusal(what: str, way_out: str, *arguments: str) -> InvalidOptionError:
-        message = f"cannot generate {what} for {tensor.label}; {way_out}"
-        return InvalidOptionError(message, arguments=arguments)
-
-    match recipe:
-        case ImageRecipe(filter=name) if name not in ("bilinear", "bicubic", "nearest"):
-            way_out = "set filter to bilinear, bicubic or nearest"
-            raise refusal(f"the {name} filter", way_out, "filter")
-        case ImageRecipe(layout=layout) if layout.startswith("N") and tensor.shape[0] > 1:
-            raise refusal("a batch of frames", "export the model with a batch size of 1")
-        case TextRecipe(tokenizer="regex") if recipe.role != "ids":
-            raise refusal(
-                f"the regex tokenizer's {recipe.role}",
-                "tokenize in the app, and give .npy files of ids as the inputs here, so that the "
-                "class takes arrays",
-            )

@@ -5,23 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from litemirror._common.expressions import Call, Code, Expression
 from litemirror.apps.app import App
 from litemirror.apps.constants import Constants
-from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.tasks.answers.landmarks import Landmarks
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
-_IMAGE_FILES = (
-    "Frame",
-    "FrameStorage",
-    "YuvStorage",
-    "Crop",
-    "Pixels",
-    "Placement",
-    "Resizing",
-    "TapWindowResizer",
-    "ImageInput",
-)
-_FEATURE_FILES = ("SoundFeatures", "FeatureFilters", "FourierTransform", "FeatureExtractor")
 _EVERY_DECODERS_FILES = ("Decoding", "Placement", "Results")
 
 
@@ -115,15 +102,7 @@ def run_call(app: App, arguments: Mapping[str, Expression]) -> Call:
 def _support_files(app: App) -> Iterator[str]:
     yield from ("Graph", "ModelEngine", "Tensors")
     for parameter in app.parameters:
-        match parameter.recipe:
-            case ImageRecipe():
-                yield from _IMAGE_FILES
-            case SoundRecipe(waveform=True):
-                yield from ("SoundWindows", "SoundInput")
-            case SoundRecipe():
-                yield from ("SoundWindows", "FeatureInput", *_FEATURE_FILES)
-            case TextRecipe():
-                yield "WordPieceInput" if parameter.role else "TextInput"
+        yield from parameter.input.support_files
     if not app.decodes:
         return
     decoder, language = app.spec.decoder, app.language
@@ -139,15 +118,13 @@ def _support_files(app: App) -> Iterator[str]:
 
 def _parameter_types(app: App) -> dict[str, str]:
     language = app.language
-    by_kind = {
-        "image": language.frame_type,
-        "sound": language.arrays[DataType.FLOAT32],
-        "text": "String",
-    }
+    classes = {"Frame": language.frame_type, "String": "String"}
     types = {}
     for parameter in app.parameters:
-        recipe, data_type = parameter.recipe, parameter.tensor.data_type
-        types[parameter.name] = by_kind[recipe.kind] if recipe else language.arrays[data_type]
+        kind = parameter.input.type
+        types[parameter.name] = (
+            language.arrays[kind] if isinstance(kind, DataType) else classes[kind]
+        )
         if parameter.needs_shape:
             types[f"{parameter.name}Shape"] = language.list_type("Int")
     return types
@@ -165,14 +142,8 @@ def _run_documentation(app: App) -> Iterator[str]:
     """No text from the model gets here, since it could end the comment."""
     yield f"Runs the model, and returns {app.answer.in_words}."
     for parameter in app.parameters:
-        match parameter.recipe:
-            case ImageRecipe():
-                yield f"`{parameter.name}` may have any size."
-            case SoundRecipe(sample_rate=rate, channels=channels):
-                layout = "one channel" if channels == 1 else f"{channels} interleaved channels"
-                yield f"`{parameter.name}` runs from -1 to 1, at {rate} Hz, with {layout}."
-            case None:
-                yield f"`{parameter.name}` is {parameter.tensor.type_and_shape}, as it is stored."
+        if words := parameter.input.documentation:
+            yield f"`{parameter.name}` {words}"
 
 
 def _answer_type(app: App) -> str:

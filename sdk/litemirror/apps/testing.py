@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 
 from litemirror._common.expressions import Call, Code, Expression, percent_encoded
 from litemirror.apps.app import App, Parameter
-from litemirror.apps.cases import Source, Sources, nv12_frame
+from litemirror.apps.cases import Sources, nv12_frame
 from litemirror.apps.sources import run_call
 from litemirror.apps.tolerances import tolerances
 from litemirror.golden.recording.record import record_golden
 from litemirror.golden.stored.manifest import Manifest, StoredCase
+from litemirror.inputs.app_input import Source
 from litemirror.inputs.image.placement import Placement
-from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.base import TestRow
+from litemirror.tasks.feeds import Feed
 from litemirror.tasks.result import Result
-from litemirror.tasks.session import Feed, Run
+from litemirror.tasks.session import Run
 from litemirror_signatures.data_type import DataType
 
 
@@ -127,7 +128,7 @@ class _CaseWriter:
         assert parameter.recipe is not None
         photo = case[parameter.position].prepared.placements[0].photo()
         data, frame, (width, height) = nv12_frame(photo)
-        tensor = parameter.recipe.apply(frame, parameter.tensor).array
+        tensor = parameter.recipe.apply(frame, parameter.input.tensor).array
         (self.folder / "case0_camera.bin").write_bytes(data)
         (self.folder / "case0_camera_input.bin").write_bytes(tensor.tobytes())
         return {parameter.name: Call("recorded.cameraFrame", {"width": width, "height": height})}
@@ -182,7 +183,7 @@ def _pixel_runs(plane: NDArray[Any]) -> bytes:
 
 
 def _check(app: App, number: int, stage: str, run: Call) -> _Check:
-    rounded = [parameter.position for parameter in app.parameters if _is_rounded(parameter)]
+    rounded = [parameter.position for parameter in app.parameters if parameter.input.is_rounded]
     return _Check(
         case=number,
         stage=stage,
@@ -193,24 +194,10 @@ def _check(app: App, number: int, stage: str, run: Call) -> _Check:
     )
 
 
-def _is_rounded(parameter: Parameter) -> bool:
-    """Whether it holds features as floats, whose last bit may differ between languages."""
-    recipe = parameter.recipe
-    return isinstance(recipe, SoundRecipe) and not recipe.waveform and recipe.data_type.is_float
-
-
 def _argument(app: App, parameter: Parameter, source: Source) -> Call:
     """The expression that reads a source from the test's resources."""
-    position = {"input": parameter.position}
-    if isinstance(parameter.recipe, TextRecipe):
-        return Call("recorded.text", position)
-    if not isinstance(parameter.recipe, ImageRecipe):
-        data_type = DataType.FLOAT32 if parameter.recipe else parameter.tensor.data_type
-        return Call(f"recorded.{app.language.recorded_array(data_type)}", position)
-    width, height = source.prepared.placements[0].photo_size
-    pixels = Call("recorded.source", position)
-    frame = Call("CameraFrame.rgba", {"width": width, "height": height}, [pixels])
-    for crop in source.crops:
-        names = ("center_x", "center_y", "width", "height", "angle")
-        frame = Call("Crop", {name: float(getattr(crop, name)) for name in names}, [frame])
-    return frame
+    if source.argument:
+        return source.argument
+    assert isinstance(parameter.input.type, DataType)
+    reader = app.language.recorded_array(parameter.input.type)
+    return Call(f"recorded.{reader}", {"input": parameter.position})

@@ -10,11 +10,13 @@ import click
 from litemirror._common.settings import Flag, Setting
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.cli._arguments import Command, Decorator, resolve, signature, together
-from litemirror.inputs.kinds import INPUT_SETTINGS
+from litemirror.inputs.kinds import input_settings
 from litemirror.model import Model
 from litemirror.tasks.cases import CaseReader, DataFile, NamedSources, pair_inputs
 from litemirror.tasks.decoders import DECODERS
-from litemirror.tasks.inference import decoder_keywords, infer_task, keywords
+from litemirror.tasks.decoders.base import decoder_keywords
+from litemirror.tasks.inference import infer_task, keywords
+from litemirror.tasks.inference.revision import for_cases
 from litemirror.tasks.spec import TaskSpec
 
 
@@ -42,7 +44,7 @@ def _flags(settings: Mapping[str, Setting]) -> Decorator:
     return together(*(_option(name, own.flag) for name, own in settings.items() if own.flag))
 
 
-preprocessing = _flags(INPUT_SETTINGS)
+preprocessing = _flags(input_settings())
 settings = together(
     click.option(
         "--task", metavar="FILE", help="A task file, which says how the model is fed and read."
@@ -53,6 +55,11 @@ settings = together(
     ),
     _flags(decoder_keywords()),
     preprocessing,
+)
+
+
+accept_guesses = click.option(
+    "--accept-guesses", is_flag=True, help="Take all that the task has guessed for right."
 )
 
 
@@ -79,7 +86,8 @@ def cases(
     if texts and inputs:
         raise click.UsageError("Give either files or --text.")
     if texts:
-        if not reader.takes_text:
+        spec = for_cases(graph, spec, [reader.one(texts[0])], None)  # It says what is lacking.
+        if not CaseReader(graph, spec).takes_text:
             raise click.UsageError("--text needs a model with a tokenizer, or --vocabulary.")
         return [(text,) for text in texts]
     given = list(reader.tensors.values())

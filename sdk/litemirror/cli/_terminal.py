@@ -86,6 +86,8 @@ def complain(level: str, problem: Exception | str) -> None:
 
 def _with_flags(problem: Exception | str) -> str:
     """The library names arguments, so the running command's flags for them are added."""
+    if message := getattr(problem, "for_commands", None):
+        return str(message)
     flags = [_flags[name] for name in getattr(problem, "arguments", ()) if name in _flags]
     return f"{problem} ({', '.join(flags)})" if flags else str(problem)
 

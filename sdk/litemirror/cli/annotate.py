@@ -9,8 +9,11 @@ from litemirror.cli import _arguments, _tasks, _terminal
 @_terminal.command
 @_arguments.model
 @click.option("--output", "-o", metavar="FILE", required=True, help="The .tflite file to write.")
+@_tasks.accept_guesses
 @_tasks.spec
-def command(model: lm.Model, spec: lm.TaskSpec, output: str, as_json: bool) -> int:
+def command(
+    model: lm.Model, spec: lm.TaskSpec, output: str, accept_guesses: bool, as_json: bool
+) -> int:
     """Save a copy of MODEL with metadata and its task.
 
     The copy has standard TFLite metadata, which MediaPipe Tasks and the Task library read, and
@@ -21,4 +24,5 @@ def command(model: lm.Model, spec: lm.TaskSpec, output: str, as_json: bool) -> i
       litemirror annotate model.tflite --task task.json -o annotated.tflite
       litemirror annotate model.tflite --labels names.txt --mean 0 --std 255 -o annotated.tflite
     """
-    return _terminal.show(lm.write_metadata(model, spec, output), as_json)
+    written = lm.write_metadata(model, spec, output, accept_guesses=accept_guesses)
+    return _terminal.show(written, as_json)

@@ -28,6 +28,7 @@ from litemirror.cli import _arguments, _tasks, _terminal
 )
 @click.option("--overwrite", is_flag=True, help="Replace files there that have been edited.")
 @_arguments.engine()
+@_tasks.accept_guesses
 @_tasks.spec
 def command(
     model: lm.Model,

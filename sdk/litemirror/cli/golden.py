@@ -26,6 +26,7 @@ from litemirror.golden.stored.manifest import Manifest
     help="float16 makes room for a phone's GPU.  [default: float32]",
 )
 @_arguments.engine(_arguments.platform, _arguments.runtime, _arguments.accelerator)
+@_tasks.accept_guesses
 @_tasks.spec
 def command(
     model: lm.Model,

@@ -9,12 +9,16 @@ import click
 
 import litemirror as lm
 from litemirror._common.assumptions import warn
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.cli import _arguments, _tasks, _terminal
-from litemirror.tasks.cases import NamedSources
+from litemirror.tasks.cases import CaseReader, NamedSources
+from litemirror.tasks.inference.revision import for_cases
 from litemirror.tasks.monotony import lone_answer, monotony_note
+from litemirror.tasks.origins import Origin
 from litemirror.tasks.running.drawings import MOVIE_SUFFIXES, PICTURE_SUFFIXES
 from litemirror.tasks.running.report import RunReport, RunsReport, View
 from litemirror.tasks.running.runs import run_cases
+from litemirror.tasks.running.unknown_range import try_normalizations
 
 
 @_terminal.command
@@ -51,7 +55,8 @@ def command(
     Inputs are prepared and outputs decoded as the model's task says: labels, boxes, keypoints, a
     mask, an image or an embedding. A video gets an answer for each frame, and audio for each
     window. Given a folder or several files for one input, it runs them all and reports bad files
-    without stopping.
+    without stopping. If the model's range of pixel values is unknown, it shows the answer under
+    each --normalization. Exit status 1 means that those differ, or that an answer is suspect.
 
     \b
     Examples:
@@ -63,20 +68,40 @@ def command(
       litemirror run mobilenet.tflite photos/ --top 1 --json
     """
     cases = _tasks.cases(model, spec, inputs, texts)
+    graph = GraphInfo(model, spec.signature)
+    spec = for_cases(graph, spec, map(CaseReader(graph, spec).one, cases), options)
     is_many = len(cases) > 1 or any(os.path.isdir(name.rpartition("=")[2]) for name in inputs)
     if draw:
         _check_drawing(draw, output, is_many)
     view = View(spec.decoder, top, as_json)
+    if _needs_a_range(graph, spec, cases):
+        tried = try_normalizations(graph, spec, cases, options, view, is_many=is_many, draw=draw)
+        status = _terminal.show(tried, as_json)
+        if output:
+            raise click.UsageError("Nothing was saved, since --output needs a --normalization.")
+        return status
     follow = None if is_many or as_json else _say_under_a_bar
     reports = run_cases(
         model, spec, cases, options, view, is_many=is_many, output=output, draw=draw, follow=follow
     )
-    if not is_many:
+    if is_many:
+        return _follow(reports, cases, spec, as_json)
+    try:
         (report,) = reports
-        return _terminal.show(report, as_json) if report.answers else 0
-    summary = _follow(reports, cases, spec, as_json)
-    _terminal.show(summary, as_json)
-    return 0 if summary.ok else 2
+    except lm.SuspectOutputError as error:
+        _terminal.fail(error)
+        return 1
+    if report.answers:
+        _terminal.show(report, as_json)
+    return 1 if report.is_suspect else 0
+
+
+def _needs_a_range(graph: GraphInfo, spec: lm.TaskSpec, cases: list[NamedSources]) -> bool:
+    """Whether an image is given for an input whose range is unknown."""
+    reader = CaseReader(graph, spec)
+    unknown = [at for at in reader.tensors if spec.origin("std", at) is Origin.UNKNOWN]
+    kinds = reader.usual_kinds(map(reader.one, cases)) if unknown else {}
+    return any(at in kinds for at in unknown)
 
 
 def _check_drawing(draw: str, output: str | None, is_many: bool) -> None:
@@ -96,11 +121,11 @@ def _say_under_a_bar(lines: Iterable[str]) -> None:
 
 def _follow(
     reports: Iterator[RunReport], cases: list[NamedSources], spec: lm.TaskSpec, as_json: bool
-) -> RunsReport:
-    """Print each answer as it comes, under a progress bar. For JSON, they are kept instead."""
+) -> int:
+    """Print each answer as it comes, or for JSON all at the end. Returns the exit status."""
     from tqdm import tqdm
 
-    kept, failed = [], 0
+    kept, failed, status = [], 0, 0
     best_classes: Counter[str] = Counter()
     for number, report in enumerate(tqdm(reports, total=len(cases), unit="file", disable=None)):
         name = report.file or str(cases[number][0])
@@ -113,8 +138,11 @@ def _follow(
                 _terminal.say([name, *report.answer_lines()])
         if as_json:
             kept.append(report)
+        if report.is_suspect or report.error:
+            status = max(status, 1 if report.is_suspect else 2)
     # A folder of cats rightly gets one answer, so that counts only against a guess.
-    is_guessed = any("std" in guess.arguments for guess in spec.assumptions)
+    is_guessed = any(key == "std" for _, key in spec.guesses())
     if is_guessed and (lone := lone_answer(best_classes)):
         warn(lm.SuspectOutputWarning(f"{monotony_note(lone)}."))
-    return RunsReport(kept, failed, len(cases))
+    _terminal.show(RunsReport(kept, failed, len(cases)), as_json)
+    return status

@@ -1,6 +1,7 @@
 """Values that go into a tensor as they are: arrays, raw bytes, ``.npy`` and ``.bin`` files."""
 
 import io
+import os
 import tokenize
 from typing import IO, Any
 
@@ -38,7 +39,7 @@ def has_shape_and_type(array: NDArray[Any], tensor: TensorInfo) -> bool:
     )
 
 
-def holds_npy(stream: IO[bytes]) -> bool:
+def _holds_npy(stream: IO[bytes]) -> bool:
     """Whether a file object begins as a ``.npy`` file does. Its position stays as it was."""
     try:
         position = stream.tell()
@@ -48,6 +49,21 @@ def holds_npy(stream: IO[bytes]) -> bool:
     except (AttributeError, OSError, ValueError):  # It is closed, or cannot seek.
         return False
     return start == np.lib.format.MAGIC_PREFIX
+
+
+def is_raw(source: Any) -> bool:
+    """Whether the source has a tensor's bytes, in a ``.bin`` file or as they are."""
+    if is_file(source):
+        return suffix_of(source) == ".bin"
+    return isinstance(source, bytes | bytearray | memoryview)
+
+
+def is_array_file(source: File) -> bool:
+    """Whether a file is named as an array or, having no extension, is open and holds one."""
+    suffix = suffix_of(source)
+    if suffix or isinstance(source, str | os.PathLike):
+        return suffix in (".npy", ".bin")
+    return _holds_npy(source)
 
 
 def read_values(source: Any, tensor: TensorInfo) -> NDArray[Any]:

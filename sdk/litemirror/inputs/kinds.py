@@ -1,22 +1,25 @@
-"""The steps that turn a source into a tensor, as values that the app must repeat."""
+"""The kinds of input, and which of them a source is. Importing a recipe lists it."""
 
-from litemirror._common.settings import settings_of
-from litemirror.inputs.audio.recipe import SoundRecipe
-from litemirror.inputs.image.recipe import ImageRecipe
-from litemirror.inputs.recipe import PreparedInput, Recipe
-from litemirror.inputs.text.recipe import TextRecipe
+from typing import Any
 
-__all__ = [
-    "INPUT_SETTINGS",
-    "RECIPES",
-    "ImageRecipe",
-    "PreparedInput",
-    "Recipe",
-    "SoundRecipe",
-    "TextRecipe",
-]
+import litemirror.inputs.audio.recipe
+import litemirror.inputs.image.recipe
+import litemirror.inputs.text.recipe  # noqa: F401
+from litemirror._common.settings import Setting, settings_of
+from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.recipe import RECIPES, Recipe
 
-RECIPES: tuple[type[Recipe], ...] = (ImageRecipe, SoundRecipe, TextRecipe)
+Kind = type[Recipe]
 
-INPUT_SETTINGS = {name: own for kind in RECIPES for name, own in settings_of(kind).items()}
-"""The keywords of ``load_input``."""
+
+def input_settings() -> dict[str, Setting]:
+    """The settings of all kinds, which are the keywords of ``load_input``."""
+    return {name: own for kind in RECIPES.values() for name, own in settings_of(kind).items()}
+
+
+def kind_of(source: Any, tensor: TensorInfo, recipe: Recipe | None) -> Kind | None:
+    """The kind of a source for an input with this ``recipe``; None for the tensor's own values."""
+    if recipe and recipe.also_accepts(source, tensor):
+        return type(recipe)
+    kinds = [kind for kind in RECIPES.values() if kind.recognizes(source, tensor)]
+    return min(kinds, key=lambda kind: kind.takes_any_file, default=None)

@@ -1,10 +1,10 @@
-"""What all recipes share."""
+"""What every kind of input is: a recipe, which owns all that is particular to its kind."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 from numpy.typing import NDArray
@@ -14,11 +14,18 @@ from litemirror._common.files import json_bytes, write_file
 from litemirror._common.reports import json_data
 from litemirror._common.settings import settings_of
 from litemirror._mirror.graph_info import TensorInfo
-from litemirror.inputs.image.placement import Placement
 from litemirror_signatures.data_type import DataType
+from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.quantization import QuantizationParameters
+from litemirror_signatures.specs import Shape
 
-_KINDS: dict[str, type[Recipe]] = {}
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from litemirror.inputs.image.placement import Placement
+
+RECIPES: dict[str, type[Recipe]] = {}
+"""Every recipe by its kind."""
 
 
 @attrs.frozen(kw_only=True)
@@ -27,21 +34,65 @@ class Recipe:
 
     Its settings are the keywords of ``load_input``, and the keys of an input in a task file.
     ``assumptions`` holds what had to be guessed. It is neither compared nor stored.
+
+    A subclass needs a ``kind``, ``recognizes`` and ``apply``.
     """
 
     kind: ClassVar[str]
-    stored_if_set: ClassVar[tuple[str, ...]] = ()
-    """Settings that files leave out at their defaults, so that older releases can read them."""
+    has_pixels: ClassVar[bool] = False
+    """Whether answers are in the pixels of its source."""
+    takes_text: ClassVar[bool] = False
+    """Whether a ``str`` is the source itself, and no path. One text then serves several inputs."""
+    takes_any_file: ClassVar[bool] = False
+    """Whether it gets the files that no other kind recognizes."""
+
     data_type: DataType
     quantization_parameters: QuantizationParameters | None
     assumptions: tuple[Assumption, ...] = attrs.field(default=(), eq=False, repr=False)
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
-            _KINDS[cls.kind] = cls
+            RECIPES[cls.kind] = cls
+
+    @classmethod
+    def recognizes(cls, source: Any, tensor: TensorInfo) -> bool:
+        """Whether the source is plainly of this kind, whatever the input was taken for."""
+        raise NotImplementedError
+
+    def also_accepts(self, source: Any, tensor: TensorInfo) -> bool:
+        """Whether a source that might be of another kind is of this one, since the input is."""
+        return False
 
     def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
-        """The array for a source, with this recipe as the source has filled it in."""
+        """The array for a whole source, with this recipe as the source has filled it in."""
+        raise NotImplementedError
+
+    def cuts_into(self, source: Any, tensor: TensorInfo) -> str | None:
+        """What a source that lasts is cut into, "frames" or "windows". None if it is one feed."""
+        return None
+
+    @property
+    def has_windows(self) -> bool:
+        """Whether it cuts a source into windows whose length is known before the source is."""
+        return False
+
+    def is_chunk(self, item: Any, tensor: TensorInfo) -> bool:
+        """Whether such items of a stream are joined into one source, as a microphone's are."""
+        return False
+
+    def pieces(
+        self, source: Any, tensor: TensorInfo, shows_progress: bool = False
+    ) -> Iterator[tuple[float, PreparedInput]]:
+        """Each frame or window with its start in seconds, read as it is needed."""
+        raise NotImplementedError
+
+    @property
+    def scaling_keys(self) -> tuple[str, ...]:
+        """The settings by which it changes a source's values, and which an array would bypass."""
+        return ()
+
+    def input_size(self, shape: Shape) -> tuple[int, int]:
+        """The width and the height of a tensor of this shape, for a kind that ``has_pixels``."""
         raise NotImplementedError
 
     def fits(self, tensor: TensorInfo) -> bool:
@@ -49,23 +100,40 @@ class Recipe:
         has_scale = self.quantization_parameters in (None, tensor.spec.quantization_parameters)
         return has_scale and self.data_type is tensor.data_type
 
+    def could_give(self, shape: Shape) -> bool:
+        """Whether a recorded array of this shape may be its own. A stored recipe is untrusted."""
+        return True
+
+    def standard_metadata(self, old: TensorMetadata) -> TensorMetadata:
+        """What standard TFLite metadata is to say of its input."""
+        return old
+
+    def unlike_standard(self) -> Iterable[str]:
+        """What the libraries that read standard metadata do otherwise. Each follows "they"."""
+        return [f"take no {self.kind} input"]
+
+    @classmethod
+    def first_of(cls, *recipes: Recipe | None) -> Self | None:
+        """The first recipe of this kind, for code that is about this kind alone."""
+        return next((recipe for recipe in recipes if isinstance(recipe, cls)), None)
+
     def keywords(self) -> dict[str, Any]:
         """The keywords of ``load_input`` that give this recipe again, as JSON data."""
-        values = {name: getattr(self, name) for name in self._stored(settings_of(type(self)))}
+        values = {name: getattr(self, name) for name in settings_of(type(self))}
         return {name: json_data(value) for name, value in values.items() if value is not None}
 
     def to_dict(self) -> dict[str, Any]:
         """The recipe as JSON data, as in a golden folder's manifest."""
         names = [field.name for field in attrs.fields(type(self)) if field.init]
         names.remove("assumptions")
-        values = {name: json_data(getattr(self, name)) for name in self._stored(names)}
-        return {"kind": self.kind} | values
+        return {"kind": self.kind} | {name: json_data(getattr(self, name)) for name in names}
 
     @staticmethod
     def from_dict(data: dict[str, Any]) -> Recipe:
-        """The recipe that ``to_dict`` gave this for."""
+        """The recipe that ``to_dict`` gave this for, in any release."""
         fields = dict(data)
-        kind = _KINDS[fields.pop("kind")]
+        kind = RECIPES[fields.pop("kind")]
+        fields.pop("normalization_source", None)  # Golden formats 1 to 3 have it.
         if (parameters := fields["quantization_parameters"]) is not None:
             fields["quantization_parameters"] = QuantizationParameters(**parameters)
         fields["data_type"] = DataType(fields["data_type"])
@@ -74,11 +142,6 @@ class Recipe:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write ``to_dict()`` as a JSON file."""
         write_file(path, json_bytes(self.to_dict()))
-
-    def _stored(self, names: Iterable[str]) -> list[str]:
-        fields = attrs.fields_dict(type(self))
-        unset = [name for name in self.stored_if_set if getattr(self, name) == fields[name].default]
-        return [name for name in names if name not in unset]
 
     def _storing(self) -> str:
         if self.quantization_parameters:
@@ -99,7 +162,3 @@ class PreparedInput:
     photo_size: tuple[int, int] | None = None
     placements: tuple[Placement, ...] = ()
     samples: NDArray[Any] | None = None
-
-    @property
-    def assumptions(self) -> tuple[Assumption, ...]:
-        return self.recipe.assumptions if self.recipe else ()

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import attrs
 
 from litemirror._common.read_files import note_input
 from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.files.folders import list_files
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.cases import DataFile
+from litemirror.tasks.cases import CaseReader, DataFile
+from litemirror.tasks.inference.revision import for_cases
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
-from litemirror_signatures.errors import EngineUnavailableError, FileError, LiteMirrorError
+from litemirror_signatures.errors import (
+    EngineUnavailableError,
+    FileError,
+    LiteMirrorError,
+    UnsettledTaskError,
+)
 
 _FAILURES_SHOWN = 5
 
@@ -30,7 +38,7 @@ class Failure:
     @classmethod
     def of(cls, name: str, error: LiteMirrorError) -> Failure:
         """The failure of one input. An error that every input would meet is raised instead."""
-        if isinstance(error, EngineUnavailableError):
+        if isinstance(error, EngineUnavailableError | UnsettledTaskError):
             raise error
         names_the_file = isinstance(error, FileError) and error.path
         return cls(name, str(error) if names_the_file else f"{name}: {error}")
@@ -58,6 +66,20 @@ class MeasuredModel:
         shape = self.graph.outputs[self.spec.decoder.output].shape
         row = shape[1:] or shape
         return len(self.labels) or (math.prod(row) if row and -1 not in row else None)
+
+    def for_sources(self, items: Iterable[Any]) -> MeasuredModel:
+        """With the spec resolved again, if these inputs are of a kind that it did not foresee."""
+        cases = map(CaseReader(self.graph, self.spec).one, items)
+        spec = for_cases(self.graph, self.spec, cases, self.options)
+        return self if spec is self.spec else attrs.evolve(self, spec=spec)
+
+    def for_folder(self, data: object) -> MeasuredModel:
+        """Likewise for a folder's files, if the model does not show what it takes at all."""
+        if any(self.spec.inputs) or not (
+            isinstance(data, str | os.PathLike) and os.path.isdir(data)
+        ):
+            return self
+        return self.for_sources(map(DataFile, list_files(data)))
 
     def session(self) -> Session:
         """On one thread unless more were asked for, since the other cores have their own."""

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from litemirror._common.settings import check_keys
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.engines.gpu_log import GpuReport
-from litemirror.inputs.kinds import INPUT_SETTINGS
+from litemirror.inputs.kinds import input_settings
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.loading import InputSource, load_input
+from litemirror.tasks.feeds import Feeder
+from litemirror.tasks.guesses import with_guesses_accepted
+from litemirror.tasks.inference.resolution import packed_task_for, resolve
+from litemirror.tasks.loading import InputSource
 from litemirror_signatures.errors import InvalidInputCountError, InvalidOptionError
 
 _MIN_RUNS, _MAX_RUNS = 5, 100_000
@@ -89,7 +92,7 @@ def input_arrays(
     preprocessing: Mapping[str, Any],
 ) -> list[NDArray[Any]]:
     """An array for each input: from its source, or made up if there are no sources."""
-    check_keys(preprocessing, INPUT_SETTINGS, "the call")
+    check_keys(preprocessing, input_settings(), "the call")
     if not isinstance(sources, list | tuple):
         raise InvalidOptionError(
             f"inputs must be a list with a source for each input; got {type(sources).__name__}"
@@ -100,11 +103,13 @@ def input_arrays(
         raise InvalidInputCountError(
             f"the model has {len(graph.inputs)} input(s), but {len(sources)} were given"
         )
-    keywords = {"signature": graph.signature, "options": options, **preprocessing}
-    return [
-        load_input(source, graph.model, tensor.position, **keywords)
-        for tensor, source in zip(graph.inputs, sources, strict=True)
-    ]
+    keywords = {key: value for key, value in preprocessing.items() if value is not None}
+    given = attrs.evolve(packed_task_for(graph.model, graph.signature), state=None)
+    case = dict(enumerate(sources))
+    spec = resolve(graph, given, options, keywords, case, decodes=False)
+    # A time holds whatever the range is, so what the spec does not know is no reason to stop.
+    feed = next(Feeder(graph, with_guesses_accepted(spec, also_unknown=True)).feeds(case))
+    return [feed.prepared[position].array for position in case]
 
 
 def _made_up(tensor: TensorInfo) -> NDArray[Any]:

@@ -2,21 +2,19 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.arrays import has_shape_and_type
 from litemirror.inputs.files.folders import expand_folders
 from litemirror.inputs.files.sources import is_file
-from litemirror.inputs.kinds import SoundRecipe, TextRecipe
-from litemirror.tasks.inference.inputs.planning import Kind, expected_kind, kind_of_source
+from litemirror.inputs.kinds import Kind, kind_of
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidInputCountError
 
+_SAMPLED_CASES = 32
 Case = Mapping[int, Any]
 """The sources of one run, by the positions of their inputs in the spec."""
 
@@ -39,6 +37,11 @@ NamedSources = tuple[DataFile | str, ...]
 """A case from the command line: files, or a text."""
 
 
+def file_of(sources: Iterable[object]) -> str | None:
+    """The path of the first source that is a file from the command line."""
+    return next((source.path for source in sources if isinstance(source, DataFile)), None)
+
+
 class CaseReader:
     """Reads the forms in which users give sources. ``tensors`` are the inputs that take one."""
 
@@ -46,30 +49,34 @@ class CaseReader:
         self._graph, self._recipes = graph, spec.inputs
         fed_back = {link.input for link in spec.state}
         self.tensors = {at: tensor for at, tensor in enumerate(graph.inputs) if at not in fed_back}
-        self.expected_kinds: dict[int, Kind | None] = {
-            at: type(recipe) if (recipe := spec.inputs[at]) else expected_kind(graph, tensor, {})
-            for at, tensor in self.tensors.items()
-        }
 
     @property
     def takes_text(self) -> bool:
         """Whether one text is all that a case needs."""
-        return set(self.expected_kinds.values()) == {TextRecipe}
+        recipes = [self._recipes[position] for position in self.tensors]
+        return bool(recipes) and all(recipe and recipe.takes_text for recipe in recipes)
 
     def kind_of(self, source: Any, position: int) -> Kind | None:
-        tensor, recipe = self.tensors[position], self._recipes[position]
-        may_be_features = isinstance(recipe, SoundRecipe) and not (
-            recipe.waveform and recipe.sample_rate
-        )
-        if may_be_features and isinstance(source, np.ndarray):
-            return None if has_shape_and_type(source, tensor) else SoundRecipe
-        return kind_of_source(source, tensor, self.expected_kinds[position])
+        """The kind of a source for an input; None for the tensor's own values."""
+        return kind_of(source, self.tensors[position], self._recipes[position])
 
-    def holds_features(self, source: Any, position: int) -> bool:
-        """Whether an input of the audio's features is given those, and not samples."""
-        recipe = self._recipes[position]
-        takes_features = isinstance(recipe, SoundRecipe) and not recipe.waveform
-        return takes_features and self.kind_of(source, position) is None
+    def usual_kinds(self, cases: Iterable[Case]) -> dict[int, tuple[Kind, Any]]:
+        """The commonest kind in the first cases, and a source of it, for each input but of arrays.
+
+        So a stray file in a folder does not decide what the input takes.
+        """
+        first = list(itertools.islice(cases, _SAMPLED_CASES))
+        usual = {}
+        for position in self.tensors if first else ():
+            kinds = [self.kind_of(case[position], position) for case in first]
+            if kind := max(kinds, key=kinds.count):
+                usual[position] = kind, first[kinds.index(kind)][position]
+        return usual
+
+    def unforeseen_sources(self, cases: Iterable[Case]) -> dict[int, Any]:
+        """A source for each input whose usual kind is not that of its recipe."""
+        usual = self.usual_kinds(cases).items()
+        return {at: source for at, (kind, source) in usual if kind is not type(self._recipes[at])}
 
     def bind(self, sources: Sequence[Any], named: Mapping[str, Any]) -> Case:
         """Sources go to their inputs by position or by name. One text serves all of BERT's."""
@@ -77,7 +84,7 @@ class CaseReader:
             return dict(zip(self.tensors, sources, strict=True))
         case = {self._graph.inputs.index(self._graph.input(name)): named[name] for name in named}
         free = [position for position in self.tensors if position not in case]
-        if len(sources) == 1 and all(self.kind_of(sources[0], at) is TextRecipe for at in free):
+        if len(sources) == 1 and all(self._is_text(sources[0], at) for at in free):
             sources = [sources[0]] * (len(free) or 1)
         if len(sources) != len(free) or len(named) + len(free) != len(self.tensors):
             labels = ", ".join(tensor.label for tensor in self.tensors.values()) or "none"
@@ -106,12 +113,13 @@ class CaseReader:
         count = len(self.tensors)
         if isinstance(inputs, tuple) and len(inputs) == count:  # Unless each item is a whole case.
             return all(_is_whole_case(item, count) for item in inputs)
-        are_texts = self.takes_text and all(map(self._is_text, inputs))
+        are_texts = self.takes_text and all(self._is_text(i, min(self.tensors)) for i in inputs)
         are_cases = all(isinstance(i, tuple | Mapping) or _holds_sources(i) for i in inputs)
         return count == 1 or are_texts or are_cases
 
-    def _is_text(self, source: Any) -> bool:
-        return self.kind_of(source, next(iter(self.tensors))) is TextRecipe
+    def _is_text(self, source: Any, position: int) -> bool:
+        kind = self.kind_of(source, position)
+        return kind is not None and kind.takes_text
 
 
 def pair_inputs(

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import attrs
 from numpy.typing import NDArray
 
 from litemirror._common.assumptions import warn_of
 from litemirror._common.settings import check_keys
 from litemirror._mirror.bundles import load_task_model
 from litemirror._mirror.graph_info import GraphInfo
-from litemirror.inputs.arrays import read_values
 from litemirror.inputs.image.crops import PictureSource
-from litemirror.inputs.kinds import INPUT_SETTINGS, PreparedInput
+from litemirror.inputs.kinds import input_settings
+from litemirror.inputs.recipe import PreparedInput
 from litemirror.model import ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.feeds import Feeder
+from litemirror.tasks.files.task_file import TaskFile
 from litemirror.tasks.inference import TaskSource, given_task
-from litemirror.tasks.inference.resolution import Resolution, packed_task_for
+from litemirror.tasks.inference.resolution import packed_task_for, resolve
 
 InputSource: TypeAlias = "PictureSource | Sequence[PictureSource] | bytes"
 
@@ -36,7 +39,7 @@ def load_input(
 
     The keywords are ``task`` and ``options`` as for ``infer_task``, and the settings of
     ``ImageRecipe``, ``SoundRecipe`` and ``TextRecipe``, such as ``mean``, ``std`` and ``resize``.
-    What has to be guessed gives an ``AssumedInputWarning``.
+    A guess gives an ``AssumedInputWarning``, and an unknown range an ``UnsettledTaskError``.
 
     >>> import litemirror as lm
     >>> lm.load_input(lm.example_path("digit_7.png"), lm.example_path("digits.tflite")).shape
@@ -56,16 +59,16 @@ def prepare_input(
     **preprocessing: Any,
 ) -> PreparedInput:
     """As ``load_input``, with the recipe that was applied beside the array."""
-    check_keys(preprocessing, INPUT_SETTINGS, "the call")
+    check_keys(preprocessing, input_settings(), "the call")
     loaded = load_task_model(model)
     user = given_task(task, loaded)
     graph = GraphInfo(loaded, user.signature if signature is None else signature)
-    tensor = graph.input(index)
-    resolution = Resolution(graph, user, packed_task_for(loaded, graph.signature), {}, options)
+    position = graph.inputs.index(graph.input(index))
     keywords = {key: value for key, value in preprocessing.items() if value is not None}
-    recipe = resolution.recipe_for(path, graph.inputs.index(tensor), keywords)
-    if recipe is None:
-        return PreparedInput(read_values(path, tensor))
-    prepared = recipe.apply(path, tensor)
-    warn_of(prepared.assumptions)
+    given = TaskFile(inputs=[*[{}] * position, keywords]).over(user)
+    given = given.over(packed_task_for(loaded, graph.signature))
+    whole = attrs.evolve(given, state=None)  # The program feeds the state itself.
+    spec = resolve(graph, whole, options, sources={position: path}, decodes=False)
+    prepared = Feeder(graph, spec).prepare({position: path}).prepared[position]
+    warn_of(prepared.recipe.assumptions if prepared.recipe else ())
     return prepared

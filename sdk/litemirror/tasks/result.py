@@ -55,6 +55,7 @@ class Result(Report):
     """The answer, in the upright photo's pixels. Each part is None where the task has none.
 
     ``outputs`` are the model's raw arrays. ``start`` is a window's or a frame's time in seconds.
+    One that ``is_suspect`` has been warned of as probably garbage.
     For a batch this is the first item's answer, and ``batch`` has them all.
     """
 
@@ -71,6 +72,7 @@ class Result(Report):
     outputs: Sequence[NDArray[Any]]
     placement: Placement
     start: float | None = None
+    is_suspect: bool = False
     _tensors: Sequence[TensorInfo] = ()
     _later_items: tuple[Result, ...] = ()
 

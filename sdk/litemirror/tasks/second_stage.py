@@ -4,24 +4,16 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
-from litemirror._common.assumptions import warn
 from litemirror.inputs.image.crops import Crop
 from litemirror.inputs.image.opening import View
 from litemirror.tasks.result import Result
 from litemirror.tasks.spec import SecondStage
-from litemirror_signatures.errors import SuspectOutputWarning
 
 
 def crops_of(stage: SecondStage, result: Result) -> Iterator[Crop]:
     """One for each of the best detections."""
     if not result.detections:
         return
-    if len(result.detections) > stage.max_detections:
-        message = (
-            f"the second stage runs on the best {stage.max_detections} detections, and the others "
-            "are left out. Set its max_detections, or a higher min_score."
-        )
-        warn(SuspectOutputWarning(message, arguments=("min_score", "task")))
     placement = result.placement
     photo = View(placement.open_photo(), placement.photo_size, placement.open_photo)
     for detection in result.detections[: stage.max_detections]:
@@ -34,5 +26,6 @@ def with_second_stage(stage: SecondStage, result: Result, run: Callable[[Crop], 
     for item in result.batch:
         pairs = zip(item.detections or (), map(run, crops_of(stage, item)), strict=False)
         kept = [attrs.evolve(found, result=own) for found, own in pairs if stage.keeps(own)]
-        items.append(attrs.evolve(item, detections=tuple(kept)))
+        is_suspect = item.is_suspect or any(own.result and own.result.is_suspect for own in kept)
+        items.append(attrs.evolve(item, detections=tuple(kept), is_suspect=is_suspect))
     return attrs.evolve(items[0], later_items=tuple(items[1:]))

@@ -2,47 +2,39 @@
 
 from __future__ import annotations
 
-import enum
+import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 import litemirror
-from litemirror._common.assumptions import Assumption
 from litemirror._common.files import json_bytes, write_file
 from litemirror._common.reports import Report, json_data
 from litemirror._common.settings import FRACTION, setting, settings_of, whole_number
-from litemirror.inputs.kinds import ImageRecipe, Recipe
+from litemirror.inputs.recipe import Recipe
 from litemirror.model import Model, ModelSource
 from litemirror.tasks.cropping import CropRule
+from litemirror.tasks.decisions import (
+    Decision,
+    Decisions,
+    Place,
+    by_reason,
+    guesses_among,
+    stored_value,
+    without,
+)
 from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.origins import Origin
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import InvalidOptionError
 
 FORMAT = "litemirror-task"
-VERSIONS = (1, 2)
-"""The second adds ``then``, and only a task with a second stage is saved in it."""
-STAGE_KEYS = ("inputs", "decoder", "assumed", "guessed")
-"""Those of a task that a second stage has too."""
-
-
-class Origin(enum.Enum):
-    """Where a setting's value comes from, in the words that ``litemirror task`` shows."""
-
-    USER = "set by you"
-    FILE = "from the model's file"
-    DATA = "found on labelled data"
-    BESIDE = "from a file beside the model"
-    FAMILY = "from its family"
-    EVIDENCE = "from evidence in the graph"
-    DEFAULT = "by default"
-
-
-Origins = Mapping[tuple[int | None, str], tuple[Origin, Any]]
-"""By an input's position, or None for the decoder, and a key: an origin and the value it gave."""
+VERSION = 3
+STAGE_KEYS = ("inputs", "decoder", "assumed", "origins")
+"""The keys of a task file that a second stage has too."""
 
 
 @attrs.frozen
@@ -53,20 +45,12 @@ class StateLink:
     input: int
 
 
-@attrs.frozen
-class Guess(Assumption):
-    """It is about one ``input``, or the decoder if that is None, and has set these ``values``."""
-
-    input: int | None = None
-    values: Mapping[str, Any] = attrs.field(factory=dict, hash=False)
-
-
 def in_second_stage(message: str) -> str:
     return f"in the second stage, {message}"
 
 
-def _messages(guesses: tuple[Assumption, ...]) -> tuple[str, ...]:
-    return tuple(guess.message for guess in guesses)
+def _guessed_reasons(decisions: Decisions) -> frozenset[str]:
+    return frozenset(guess.reason for guess in guesses_among(decisions).values())
 
 
 @attrs.frozen(kw_only=True)
@@ -106,32 +90,63 @@ class TaskSpec(Report):
     """How sources become a model's inputs, and its outputs an answer.
 
     ``inputs`` has a recipe for each input by position, or None for one that takes plain values.
-    ``then`` is its second stage, if it has one.
+    ``then`` is its second stage, if it has one. ``decisions`` are as they were made, and
+    ``settings`` as they stand, since a program may have changed a recipe or the decoder.
     """
 
     signature: str | None
     inputs: tuple[Recipe | None, ...]
     decoder: Decoder
     state: tuple[StateLink, ...] = ()
-    assumptions: tuple[Guess, ...] = attrs.field(default=(), eq=_messages)
-    origins: Origins = attrs.field(factory=dict, eq=False, repr=False)
+    decisions: Decisions = attrs.field(factory=dict, eq=_guessed_reasons)
     then: SecondStage | None = None
 
-    @property
-    def guesses(self) -> tuple[Assumption, ...]:
-        """Its ``assumptions``, and those of its second stage, which no keyword can replace."""
-        later = self.then.spec.assumed if self.then else ()
-        return *self.assumptions, *(Assumption(in_second_stage(m), ("task",)) for m in later)
+    @functools.cached_property
+    def settings(self) -> Decisions:
+        """The value, origin and reason of every setting. One that was changed is the user's."""
+        current = {input: self.values(input) for input in (*range(len(self.inputs)), None)}
+        changed = [
+            (input, key)
+            for (input, key), decision in self.decisions.items()
+            if input not in current or current[input].get(key) != decision.value
+        ]
+        users = {
+            (input, key): Decision(value, Origin.USER)
+            for input, values in current.items()
+            for key, value in values.items()
+        }
+        return users | without(self.decisions, changed)
+
+    def values(self, input: int | None = None) -> dict[str, Any]:
+        """The settings of the input at a position, or else the decoder's, as JSON data."""
+        if input is None:
+            return self.decoder.to_dict()
+        recipe = self.inputs[input]
+        return recipe.keywords() if recipe else {}
+
+    def origin(self, key: str, input: int | None = None) -> Origin:
+        """Where a setting of the input at a position comes from, or else one of the decoder."""
+        decision = self.settings.get((input, key))
+        return decision.origin if decision else Origin.DEFAULT
+
+    def guesses(self, inputs: Container[int] | None = None) -> dict[Place, Decision]:
+        """The first stage's guesses about the decoder, and about these ``inputs`` or all."""
+        return {
+            (input, key): guess
+            for (input, key), guess in guesses_among(self.settings).items()
+            if input is None or inputs is None or input in inputs
+        }
 
     @property
     def assumed(self) -> tuple[str, ...]:
-        """What was guessed, in words."""
-        return _messages(self.guesses)
+        """What was guessed or is unknown, in words."""
+        later = self.then.spec.assumed if self.then else ()
+        return *self._own_assumed(), *map(in_second_stage, later)
 
     @property
-    def picture_input(self) -> int | None:
+    def image_input(self) -> int | None:
         """The position of the input in whose pixels the answer is."""
-        return next((at for at, r in enumerate(self.inputs) if isinstance(r, ImageRecipe)), None)
+        return next((at for at, r in enumerate(self.inputs) if r and r.has_pixels), None)
 
     @staticmethod
     def load(path: str | os.PathLike[str], model: ModelSource) -> TaskSpec:
@@ -149,33 +164,18 @@ class TaskSpec(Report):
             data["then"]["model"] = Path(relative).as_posix()
         write_file(path, json_bytes(data))
 
-    def settings(self, input: int | None = None) -> dict[str, Any]:
-        """The settings of the input at a position, or else the decoder's, as JSON data."""
-        if input is None:
-            return self.decoder.to_dict()
-        recipe = self.inputs[input]
-        return recipe.keywords() if recipe else {}
-
-    def origin(self, key: str, input: int | None = None) -> Origin:
-        """Where one of those comes from. One that has been changed since is the user's."""
-        origin, value = self.origins.get((input, key), (Origin.USER, None))
-        return origin if self.settings(input).get(key) == value else Origin.USER
-
     def to_dict(self) -> dict[str, Any]:
         """The content of the task file."""
         return {
             "format": FORMAT,
-            "version": VERSIONS[self.then is not None],
+            "version": VERSION,
             "signature": self.signature,
-            "assumed": list(_messages(self.assumptions)),
+            "assumed": self._own_assumed(),
             "inputs": self._input_keywords(),
             "state": json_data(self.state),
             "decoder": self.decoder.to_dict(),
-            "guessed": {
-                guess.message: {"input": guess.input, "values": dict(guess.values)}
-                for guess in self.assumptions
-            },
-            **({"then": self.then.to_dict()} if self.then else {}),
+            "origins": list(self._stored_origins()),
+            "then": self.then.to_dict() if self.then else None,
         }
 
     def lines(self) -> Iterator[str]:
@@ -192,15 +192,33 @@ class TaskSpec(Report):
         yield from self._origin_lines(None)
 
     def _origin_lines(self, input: int | None) -> Iterator[str]:
-        origins = {key: self.origin(key, input) for key in self.settings(input)}
+        for origin, decisions in self._by_origin(input):
+            yield f"  {origin.words}: {', '.join(key for _, key in decisions)}"
+
+    def _own_assumed(self) -> list[str]:
+        return list(dict.fromkeys(guess.reason for guess in self.guesses().values()))
+
+    def _stored_origins(self) -> Iterator[dict[str, Any]]:
+        for input in *range(len(self.inputs)), None:
+            for origin, decisions in self._by_origin(input):
+                for (_, reason), values in by_reason(decisions).items():
+                    stored = {key: stored_value(value) for key, value in values.items()}
+                    about = {"input": input, "origin": origin.value, "reason": reason}
+                    yield about | {"values": stored}
+
+    def _by_origin(self, input: int | None) -> Iterator[tuple[Origin, Decisions]]:
+        """The settings of one input or of the decoder that have a value, or that need one."""
+        own = {place: found for place, found in self.settings.items() if place[0] == input}
+        keys = self.values(input).keys() | {key for _, key in guesses_among(own)}
         for origin in Origin:
-            if keys := [key for key in origins if origins[key] is origin]:
-                yield f"  {origin.value}: {', '.join(keys)}"
+            places = [place for place in own if own[place].origin is origin and place[1] in keys]
+            if places:
+                yield origin, {place: own[place] for place in places}
 
     def _input_keywords(self) -> list[dict[str, Any]]:
         """BERT's three inputs share one tokenizer, so its large vocabulary stands once."""
         listed: list[dict[str, Any]] = []
-        for keywords in map(self.settings, range(len(self.inputs))):
+        for keywords in map(self.values, range(len(self.inputs))):
             first = next((earlier for earlier in listed if "vocabulary" in earlier), None)
             if first and keywords | {"role": first["role"]} == first:
                 keywords = {"role": keywords["role"]}

@@ -1,58 +1,67 @@
-"""The feeds of a stream: the audio's windows, a microphone's chunks joined, or frames."""
+"""The feeds of a stream: a video's frames, audio's windows, a microphone's chunks, or any items."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import attrs
 import numpy as np
 
+from litemirror._common.settings import settings_of
 from litemirror.inputs.files.sources import is_file
-from litemirror.inputs.kinds import SoundRecipe
-from litemirror.tasks.session import Feed, Session
+from litemirror.inputs.recipe import Recipe
+from litemirror.tasks.cases import Case
+from litemirror.tasks.feeds import Feed, Feeder
 from litemirror_signatures.errors import InvalidOptionError
 
 
-def stream_feeds(session: Session, source: Any, hop: float | None) -> Iterator[Feed]:
-    """Nothing is read before it is needed, but a source that is no stream is refused at once."""
-    whole = dict.fromkeys(session.cases.tensors, source)
-    if session.is_sound(whole):
-        return session.windows(whole, hop)
-    if session.is_video(whole) and hop is None:
-        return session.frames(whole, shows_progress=True)
-    if is_file(source) or not isinstance(source, Iterable) or _is_one_photo(session, source):
+def stream_feeds(
+    feeder: Feeder, source: Any, hop: float | None, foresee: Callable[[Case], None]
+) -> Iterator[Feed]:
+    """Nothing is read before it is needed, but a source that is no stream is refused at once.
+
+    ``foresee`` gives the feeder a spec that has recipes for a case.
+    """
+    whole = dict.fromkeys(feeder.cases.tensors, source)
+    if is_file(source) and len(whole) == 1:
+        foresee(whole)
+    position, recipe = _lone_recipe(feeder, hop)
+    if recipe and feeder.cuts_into(whole):
+        return feeder.pieces(source, position, recipe, shows_progress=True)
+    if is_file(source) or not isinstance(source, Iterable) or _is_one_image(feeder, source):
         raise _no_stream()
-    if list(session.cases.expected_kinds.values()) == [SoundRecipe]:
-        return _from_sounds(session, iter(source), hop)
-    return _from_frames(session, source, hop)
+
+    def from_items(items: Iterator[Any]) -> Iterator[Feed]:
+        first = list(itertools.islice(items, 1))
+        items = itertools.chain(first, items)
+        if recipe and first and recipe.is_chunk(first[0], feeder.graph.inputs[position]):
+            yield from feeder.pieces(items, position, recipe)
+            return
+        if first and hop is not None:
+            raise _no_stream()
+        for case in map(feeder.cases.one, items):
+            foresee(case)
+            yield feeder.prepare(case)
+
+    return from_items(iter(source))
 
 
-def _from_frames(session: Session, frames: Iterable[Any], hop: float | None) -> Iterator[Feed]:
-    if hop is not None:
+def _lone_recipe(feeder: Feeder, hop: float | None) -> tuple[int, Recipe | None]:
+    """The position of the only input that takes a source, and its recipe with this ``hop``."""
+    position = min(feeder.cases.tensors, default=0)
+    recipe = feeder.spec.inputs[position] if len(feeder.cases.tensors) == 1 else None
+    if hop is None:
+        return position, recipe
+    if not recipe or "hop" not in settings_of(type(recipe)):
         raise _no_stream()
-    return map(session.prepare, map(session.cases.one, frames))
+    changes: dict[str, Any] = {"hop": hop}
+    return position, attrs.evolve(recipe, **changes)
 
 
-def _from_sounds(session: Session, items: Iterator[Any], hop: float | None) -> Iterator[Feed]:
-    """Arrays of samples are chunks of one sound, if the task has a rate and a window's length."""
-    from litemirror.inputs.audio.samples import holds_samples  # Its libraries are slow to import.
-
-    (position,) = session.cases.tensors
-    recipe = session.spec.inputs[position]
-    first = list(itertools.islice(items, 1))
-    items = itertools.chain(first, items)
-    has_windows = isinstance(recipe, SoundRecipe) and recipe.has_windows(hop)
-    if has_windows and any(
-        holds_samples(item) and not session.cases.holds_features(item, position) for item in first
-    ):
-        yield from session.windows({position: items}, hop)
-    elif first:
-        yield from _from_frames(session, items, hop)
-
-
-def _is_one_photo(session: Session, source: Any) -> bool:
+def _is_one_image(feeder: Feeder, source: Any) -> bool:
     """An array of pixels, whose rows would each be taken for a grey image."""
     has_pixels = isinstance(source, np.ndarray) and source.shape[2:] in ((1,), (3,), (4,))
-    return has_pixels and session.spec.picture_input is not None
+    return has_pixels and feeder.spec.image_input is not None
 
 
 def _no_stream() -> InvalidOptionError:

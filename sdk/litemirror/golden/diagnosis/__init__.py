@@ -15,7 +15,7 @@ from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.explaining import explain
 from litemirror.golden.diagnosis.mistakes.lookalikes import swapped_with
 from litemirror.golden.diagnosis.target import Target
-from litemirror.inputs.kinds import Recipe
+from litemirror.inputs.recipe import Recipe
 
 
 def diagnose(

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis.grids import correlation
-from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe
+from litemirror.inputs.audio.recipe import SoundRecipe
+from litemirror.inputs.image.recipe import ImageRecipe
 from litemirror.inputs.layouts import as_picture, layout_of
+from litemirror.inputs.recipe import Recipe
 from litemirror_signatures.data_type import DataType, integer_range
 
 USUAL_NORMALIZATIONS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (128.0, 128.0))
@@ -77,15 +79,25 @@ class Target:
         samples: NDArray[Any] | None = None,
     ) -> Target:
         """Without a recipe, the type and the shape tell the kind."""
-        if isinstance(recipe, SoundRecipe) and recipe.features:
+        image, audio = ImageRecipe.first_of(recipe), SoundRecipe.first_of(recipe)
+        if audio and audio.features:
             return cls(array, Kind.FEATURES, None, recipe, None, samples)
-        kind = Kind(recipe.kind) if recipe else _likely_kind(array)
+        kinds = {kind.value: kind for kind in Kind}
+        kind = kinds.get(recipe.kind, Kind.NUMBERS) if recipe else _likely_kind(array)
         if kind is not Kind.PHOTO:
             return cls(array, kind, None, recipe)
-        layout = recipe.layout if isinstance(recipe, ImageRecipe) else layout_of(array.shape)
+        layout = image.layout if image else layout_of(array.shape)
         if not layout or min(array.shape[layout.index(axis)] for axis in "HW") < 2:
             return cls(array, Kind.NUMBERS, None, recipe)
         return cls(array, kind, layout, recipe, photo_size)
+
+    @property
+    def image(self) -> ImageRecipe | None:
+        return ImageRecipe.first_of(self.recipe)
+
+    @property
+    def audio(self) -> SoundRecipe | None:
+        return SoundRecipe.first_of(self.recipe)
 
     @functools.cached_property
     def values(self) -> NDArray[Any]:
@@ -122,7 +134,7 @@ class Target:
     @property
     def resize(self) -> str | None:
         """The recipe's way to give a photo the tensor's size: "stretch", "crop" or "pad"."""
-        return self.recipe.resize if isinstance(self.recipe, ImageRecipe) else None
+        return self.image.resize if self.image else None
 
     @property
     def enlargement(self) -> float:
@@ -164,8 +176,8 @@ class Target:
     @functools.cached_property
     def normalization(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
         """The recipe's mean and std or, without one, the usual pair that gives whole pixels."""
-        if isinstance(self.recipe, ImageRecipe):
-            return np.array(self.recipe.mean or [0.0]), np.array(self.recipe.std or [1.0])
+        if self.image:
+            return np.array(self.image.mean or [0.0]), np.array(self.image.std or [1.0])
         for mean, std in USUAL_NORMALIZATIONS if self.layout else ():
             pixels = self.values * std + mean
             if np.abs(pixels - pixels.round().clip(0, 255)).max() < 1e-3:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,7 +21,6 @@ from litemirror.tasks.answers.gaps import Agreement, Tolerance, root_mean_square
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import Result, agreement, find_gaps
 from litemirror.tasks.session import Arrays, Run
-from litemirror_signatures.errors import AssumedInputWarning
 
 _SHOWN_DIFFERENCES = 3
 _MIN_AVERAGED = 8
@@ -39,9 +37,7 @@ class Reader:
     placement: Placement
 
     def answer(self, outputs: Arrays) -> Result:
-        with warnings.catch_warnings():  # Wrong outputs have classes for which there is no label.
-            warnings.simplefilter("ignore", AssumedInputWarning)
-            return Run(self.tensors, self.inputs, outputs, [self.placement]).decode(self.decoder)
+        return Run(self.tensors, self.inputs, outputs, [self.placement]).decode(self.decoder)
 
     def unmatched_rows(self, expected: Arrays, actual: Arrays) -> float:
         """The fraction of a list's score that has no partner, with no filter applied."""

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from litemirror.engines.litert_packages import choose_runtime, installed_runtimes
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.session import Arrays, Feed, Run, Session
+from litemirror.tasks.feeds import Feed
+from litemirror.tasks.session import Arrays, Run, Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import EngineUnavailableError, LiteMirrorError
 
@@ -88,7 +89,7 @@ class KernelSets:
             raise EngineUnavailableError("LiteRT can run only a TFLite model in float16 arithmetic")
         self._arguments = model, spec, options
         (first, _), *others = kernel_sets(model, options).items()
-        self.first = Session(model, spec, options, says_guesses=True)
+        self.first = Session(model, spec, options)
         self.skipped: dict[str, str] = {}
         self._sessions = {first: self.first}
         self._has_run = False

@@ -65,17 +65,7 @@ def value_limits(
         inherited = min(whole.tolerance, share * part.of(sizes).max())
         parts.append(attrs.evolve(part, tolerance=max(part.tolerance, inherited)))
     measured = max((float(error.max(initial=0)) for error in errors), default=0)
-    return Limits(
-        measured, whole.tolerance, is_loose(expected, whole.tolerance), parts=(*(parts or [whole]),)
-    )
-
-
-def is_loose(expected: NDArray[Any], tolerance: float) -> bool:
-    """Whether one tolerance for all covers half the values' range, so that passing says little."""
-    if expected.dtype.kind in "Oc" or expected.size < 2:
-        return False
-    with np.errstate(invalid="ignore"):
-        return bool(0 < np.ptp(expected.astype(float)) <= 2 * tolerance)
+    return Limits(measured, whole.tolerance, parts=(*(parts or [whole]),))
 
 
 @attrs.frozen

@@ -14,7 +14,8 @@ from litemirror.golden.stored.tolerances import Limits, Rule
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.gaps import Tolerance
-from litemirror.tasks.session import Feed, Session
+from litemirror.tasks.feeds import Feed
+from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.packing import pack
 

@@ -6,13 +6,13 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
+import numpy as np
 
 from litemirror._common.findings import Finding
 from litemirror._common.read_files import guarding_inputs
-from litemirror._common.reports import Report, json_fields
+from litemirror._common.reports import Report
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.golden.judging.answer_check import answer_findings, has_answers_alone
 from litemirror.golden.judging.crop_dumps import CropDumpCheck
@@ -21,6 +21,7 @@ from litemirror.golden.judging.input_image import save_comparison
 from litemirror.golden.judging.replay import recorded_session, replay_findings
 from litemirror.golden.judging.self_test import self_tested
 from litemirror.golden.stored.manifest import Manifest
+from litemirror.golden.stored.tensors import StoredOutput
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, load_stages
@@ -57,10 +58,6 @@ class VerifyReport(Report):
         for finding in self.findings:
             yield f"  {finding.file}: {finding}" if finding.file else f"  {finding}"
         yield from (f"note: {note}" for note in self.notes)
-
-    def to_dict(self) -> dict[str, Any]:
-        """``notes`` is left out where there are none."""
-        return {key: value for key, value in json_fields(self).items() if key != "notes" or value}
 
     def _verdict(self) -> str:
         """Outputs are at fault only where it is known that the inputs are not."""
@@ -105,7 +102,8 @@ def verify_golden(
     manifest = Manifest.read(Path(folder))
     loaded = None if model is None else load_stages(model, task)
     options = options or InterpreterOptions()
-    notes = list(manifest.notes)
+    guesses = [f"The folder was recorded with a guess: {line}" for line in manifest.task.assumed]
+    notes = [*manifest.notes, *guesses]
     if dump_folder is None:
         assert loaded is not None
         findings = list(replay_findings(manifest, loaded, options))
@@ -201,12 +199,21 @@ def _inconclusive(manifest: Manifest) -> Iterator[Finding]:
     reasons = manifest.inconclusive
     if manifest.version == 1:
         outputs = (entry for case in manifest.cases for entry in case.outputs)
-        loose = {entry.tensor.label: None for entry in outputs if entry.limits.is_loose}
+        loose = {entry.tensor.label: None for entry in outputs if _is_loose(entry, manifest.folder)}
         reasons = self_tested(manifest).inconclusive or tuple(
             f"The tolerance of {label} covers half its range. Record the folder again."
             for label in loose
         )
     return (Finding("inconclusive", reason, "output") for reason in reasons)
+
+
+def _is_loose(output: StoredOutput, folder: Path) -> bool:
+    """Whether one tolerance for all covers half the values' range, so that passing says little."""
+    expected = output.tensor.read(folder)
+    if expected.dtype.kind in "Oc" or expected.size < 2:
+        return False
+    with np.errstate(invalid="ignore"):
+        return bool(0 < np.ptp(expected.astype(float)) <= 2 * output.limits.tolerance)
 
 
 def _report(findings: Sequence[Finding], notes: Sequence[str]) -> VerifyReport:

@@ -1,23 +1,24 @@
 """Recording the bytes that an app's tests feed in and expect back."""
 
 import contextlib
+import itertools
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from litemirror._common.assumptions import warn
 from litemirror._common.drafts import is_draft
 from litemirror._common.files import writing
 from litemirror._common.read_files import guarding_inputs
 from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.engines import PRECISIONS
 from litemirror.golden.judging.kernels import KernelSets
 from litemirror.golden.judging.state import with_wrong_states
 from litemirror.golden.recording.recorder import Recorder
 from litemirror.golden.stored.manifest import (
-    TWO_STAGE_VERSION,
     Manifest,
     RecordedStage,
     StoredCrop,
@@ -25,7 +26,10 @@ from litemirror.golden.stored.manifest import (
 )
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.cases import Case, CaseReader
+from litemirror.tasks.guesses import check_settled, with_guesses_accepted
 from litemirror.tasks.inference import TaskSource, infer_task
+from litemirror.tasks.inference.revision import for_cases
 from litemirror.tasks.second_stage import crops_of
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
@@ -33,7 +37,7 @@ from litemirror_signatures.errors import (
     FileError,
     InvalidInputCountError,
     InvalidOptionError,
-    SuspectOutputWarning,
+    SuspectOutputError,
 )
 
 
@@ -49,6 +53,7 @@ def record_golden(
     signature: str | None = None,
     options: InterpreterOptions | None = None,
     overwrite: bool = False,
+    accept_guesses: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
     """Write a golden folder, whole or not at all, and return its manifest.
@@ -59,7 +64,8 @@ def record_golden(
 
     The expected outputs come from ``options``. Tolerances are measured against the other kernel
     sets of every installed engine, and with ``precision="float16"`` also against a GPU's
-    arithmetic. A folder that cannot tell right from wrong gives a ``SuspectOutputWarning``.
+    arithmetic. A folder that cannot tell right from wrong gives a ``SuspectOutputError``, and so
+    does an answer that looks like garbage. A guess is refused without ``accept_guesses``.
     ``overwrite`` replaces a golden folder, and no other kind.
     """
     if precision not in PRECISIONS:
@@ -68,6 +74,12 @@ def record_golden(
     if options.precision == "float16":
         precision = "float16"
     spec = infer_task(loaded, task, signature=signature, options=options, **settings)
+    graph = GraphInfo(loaded, spec.signature)
+    first_cases, cases = _peeked(CaseReader(graph, spec).many(inputs), inputs)
+    spec = for_cases(graph, spec, first_cases, options)
+    if accept_guesses:
+        spec = with_guesses_accepted(spec)
+    check_settled(spec, CaseReader(graph, spec).usual_kinds(first_cases))
     with writing() as files:
         draft = files.folder(folder)
         _check_target(Path(folder), overwrite)
@@ -80,26 +92,36 @@ def record_golden(
 
             first = recorder(loaded, spec, bool(sequence))
             second = recorder(spec.then.model, spec.then.spec, False) if spec.then else None
-            manifest = _record(first, second, inputs)
+            manifest = _record(first, second, cases)
+        if manifest.inconclusive:
+            raise SuspectOutputError(
+                "nothing was written, since these cases cannot tell right from wrong. "
+                + " ".join(manifest.inconclusive)
+            )
         if loaded.is_stateful:
             with Session(loaded, spec, options) as session:
                 manifest = with_wrong_states(manifest, session)
         manifest.write()
         if overwrite:
             files.claim(folder, recorded_files(Path(folder)))
-    for reason in manifest.inconclusive:
-        warn(SuspectOutputWarning(f"the golden folder is inconclusive. {reason}"))
     return manifest.to_dict()
 
 
-def _record(first: Recorder, second: Recorder | None, inputs: Any) -> Manifest:
-    """In a sequence, audio gives a case for each of its windows."""
+def _peeked(cases: Iterator[Case], inputs: Any) -> tuple[list[Case], Iterator[Case]]:
+    """The cases that can be looked at beforehand, and all. A generator may refill one buffer."""
+    first = list(itertools.islice(cases, 1 if isinstance(inputs, Iterator) else None))
+    return first, itertools.chain(first, cases)
+
+
+def _record(first: Recorder, second: Recorder | None, cases: Iterable[Case]) -> Manifest:
+    """Audio or a video gives a case for each window or frame in a sequence, or else the first."""
     session, stage = first.sets.first, first.spec.then
     crops: list[StoredCrop] = []
-    for case in session.cases.many(inputs):
+    for case in cases:
         if not first.sequence:
             first.sets.reset()
-        for feed in session.feeds(case) if first.sequence else [session.prepare(case)]:
+        for feed in itertools.islice(session.feeds(case), None if first.sequence else 1):
+            check_settled(first.spec, feed.preprocessed)
             number = len(first.cases)
             run = first.add(f"case{number}", case, feed)
             if stage and second:
@@ -115,7 +137,6 @@ def _record(first: Recorder, second: Recorder | None, inputs: Any) -> Manifest:
     reasons = later.inconclusive if later else ["No case has a detection. Add a photo with one."]
     return attrs.evolve(
         manifest,
-        version=TWO_STAGE_VERSION,
         inconclusive=(*manifest.inconclusive, *(f"Second stage: {text}" for text in reasons)),
         then=RecordedStage(stage.crop, tuple(crops), later, stage.min_presence) if later else None,
     )

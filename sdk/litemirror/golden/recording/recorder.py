@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from litemirror._common.assumptions import warn
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.engines import RUNTIMES
 from litemirror.engines.litert_packages import runtime_version
@@ -24,14 +23,17 @@ from litemirror.golden.stored.manifest import (
 )
 from litemirror.golden.stored.tensors import StoredInput, StoredOutput, StoredSound, StoredTensor
 from litemirror.inputs.files.sources import is_file, path_of
-from litemirror.inputs.kinds import TextRecipe
+from litemirror.tasks.answers.base import Severity
 from litemirror.tasks.answers.keypoints import Keypoints
 from litemirror.tasks.cases import Case
+from litemirror.tasks.feeds import Feed
+from litemirror.tasks.guesses import accepted_guesses
+from litemirror.tasks.origins import Origin
 from litemirror.tasks.result import Result, agreement
-from litemirror.tasks.session import Arrays, Feed, Run
+from litemirror.tasks.session import Arrays, Run
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
-    SuspectOutputWarning,
+    SuspectOutputError,
 )
 
 _SHOWN_DISAGREEMENTS = 3
@@ -46,10 +48,12 @@ class Recorder:
     ) -> None:
         self.sets, self.folder, self.sequence, self.precision = sets, folder, sequence, precision
         self.graph, self.spec = sets.first.graph, spec
-        self.task = RecordedTask(spec.decoder, spec.state, spec.assumed, _without_paths(spec))
+        self.task = RecordedTask(
+            spec.decoder, spec.state, accepted_guesses(spec), _without_paths(spec)
+        )
         self.cases: list[StoredCase] = []
         self._disagreements: list[str] = []
-        self._warned: set[str] = set()
+        self._notes: dict[str, str] = {}
 
     def manifest(self) -> Manifest:
         """For the cases so far, after it has tested itself."""
@@ -68,15 +72,19 @@ class Recorder:
             task=self.task,
             cases=_with_pooled_noise(self.cases),
         )
-        is_weak_guess = self.spec.decoder.answer.reads_any_row and _is_kind_guessed(self.spec)
-        return self_tested(manifest, is_weak_guess)
+        was_guessed = self.spec.origin("kind") is Origin.ACCEPTED
+        is_weak_guess = was_guessed and self.spec.decoder.answer.reads_any_row
+        manifest = self_tested(manifest, is_weak_guess)
+        return attrs.evolve(manifest, notes=(*self._notes.values(), *manifest.notes))
 
     def add(self, name: str, case: Case, feed: Feed) -> Run:
         """``name`` begins the names of its files."""
         graph, decoder, number = self.graph, self.task.decoder, len(self.cases)
         run, samples = self.sets.run(feed)
-        for message in run.suspicions(decoder):
-            self._warn_once(message, message)
+        result = run.decode(decoder)
+        for suspicion in self.sets.first.suspicions(run, result):
+            if suspicion.severity is not Severity.HINT:
+                raise self._refusal(suspicion.message, suspicion.arguments)
         expected = decoder.cleared(run.outputs)
         samples = {kernels: decoder.cleared(outputs) for kernels, outputs in samples.items()}
         inputs = [
@@ -84,11 +92,11 @@ class Recorder:
             for at, (tensor, array) in enumerate(zip(graph.inputs, run.inputs, strict=True))
         ]
         reader = Reader(decoder, graph.outputs, run.inputs, self.task.placement(inputs))
-        if decoder.answer is Keypoints and _sees_nobody(run.decode(decoder)):
+        if decoder.answer is Keypoints and _sees_nobody(result):
             message = "no keypoint scores 0.5, so the case proves little. A landmark model needs"
-            self._warn_once("absent", f"{message} a Crop around one face, hand or body.")
+            self._note_once("absent", f"{message} a Crop around one face, hand or body.")
         if FLOAT16 in samples:
-            self._warn_of_float16(reader, expected, samples[FLOAT16])
+            self._check_float16(reader, expected, samples[FLOAT16])
         measured = noise.measure(reader, expected, samples, _is_quantized(graph))
         if measured.disagreement:
             self._disagreements.append(
@@ -107,7 +115,7 @@ class Recorder:
         if position not in case:  # It is state.
             return StoredInput(tensor)
         source, prepared = case[position], feed.prepared[position]
-        if isinstance(source, str) and isinstance(prepared.recipe, TextRecipe):
+        if isinstance(source, str) and prepared.recipe and prepared.recipe.takes_text:
             return StoredInput(tensor, text=source, recipe=prepared.recipe)
         placement = None
         if prepared.placements:  # The photo must not stay in memory.
@@ -117,20 +125,21 @@ class Recorder:
         sound = None if samples is None else StoredSound.write(self.folder, tensor, samples)
         return StoredInput(tensor, file, None, prepared.recipe, placement, sound)
 
-    def _warn_of_float16(self, reader: Reader, expected: Arrays, half: Arrays) -> None:
+    def _check_float16(self, reader: Reader, expected: Arrays, half: Arrays) -> None:
         advice = "Run it on the CPU, or forbid the GPU delegate to lose precision."
         if not noise.is_comparable(reader, expected, half):
-            self._warn_once("overflow", f"the model overflows in float16. {advice}")
-            return
+            raise self._refusal(f"the model overflows in float16. {advice}")
         found = agreement(reader.decoder, reader.answer(expected), reader.answer(half))
         if not found:
             words = in_one_sentence(found.differences)
-            self._warn_once("answer", f"float16 changes the answer. {words}. {advice}")
+            self._note_once("answer", f"float16 changes the answer. {words}. {advice}")
 
-    def _warn_once(self, subject: str, message: str) -> None:
-        if subject not in self._warned:
-            self._warned.add(subject)
-            warn(SuspectOutputWarning(f"in case {len(self.cases)}, {message}"))
+    def _note_once(self, subject: str, message: str) -> None:
+        self._notes.setdefault(subject, f"In case {len(self.cases)}, {message}")
+
+    def _refusal(self, message: str, arguments: tuple[str, ...] = ()) -> SuspectOutputError:
+        message = f"nothing was written, since in case {len(self.cases)} {message}"
+        return SuspectOutputError(message, arguments=arguments)
 
 
 def _without_paths(spec: TaskSpec) -> dict[str, Any]:
@@ -142,10 +151,6 @@ def _without_paths(spec: TaskSpec) -> dict[str, Any]:
 def _sees_nobody(result: Result) -> bool:
     scores = [point.score for point in result.keypoints or () if point.score is not None]
     return max(scores, default=1) < 0.5
-
-
-def _is_kind_guessed(spec: TaskSpec) -> bool:
-    return any("kind" in guess.arguments for guess in spec.assumptions)
 
 
 def _is_quantized(graph: GraphInfo) -> bool:

@@ -19,8 +19,8 @@ from litemirror.golden.stored.tensors import Json, StoredInput, StoredOutput, da
 from litemirror.golden.stored.tolerances import Limits, Rule
 from litemirror.inputs.image.crops import Window
 from litemirror.inputs.image.placement import Placement
-from litemirror.inputs.kinds import Recipe
 from litemirror.inputs.layouts import layout_of, picture_size
+from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders.base import Decoder, stored_decoder
 from litemirror.tasks.decoders.raw import RawDecoder
@@ -30,9 +30,7 @@ from litemirror_signatures.quantization import QuantizationParameters
 from litemirror_signatures.specs import format_tensor
 
 FORMAT = "litemirror-golden"
-VERSION = 2
-TWO_STAGE_VERSION = 3
-"""It adds ``then``, and only the folder of a task with a second stage has it."""
+VERSION = 4
 MANIFEST = "manifest.json"
 GIT_ATTRIBUTES = ".gitattributes"
 
@@ -154,8 +152,8 @@ class RecordedStage:
 class Manifest(Report):
     """What a golden ``folder`` holds. Version 1 has none of the fields that have a default.
 
-    ``inconclusive`` lists the reasons why the folder cannot tell right from wrong, and ``notes``
-    the single cases that cannot.
+    ``inconclusive`` lists the reasons why the folder cannot tell right from wrong. Such a folder is
+    not written, but versions up to 3 were. ``notes`` name the single cases that cannot.
     """
 
     folder: Path
@@ -177,10 +175,10 @@ class Manifest(Report):
         """Of any version. The tensors' files are checked when they are read."""
         data = _read_json(folder)
         note_input(folder / MANIFEST)
-        if data.get("version") not in (1, VERSION, TWO_STAGE_VERSION):
+        if data.get("version") not in range(1, VERSION + 1):
             raise FileError(
                 f"{str(folder)!r} has golden format version {data.get('version')!r}, and this "
-                f"litemirror reads versions up to {TWO_STAGE_VERSION}; update litemirror",
+                f"litemirror reads versions up to {VERSION}; update litemirror",
                 path=str(folder),
             )
         return _structured(data, folder)
@@ -211,8 +209,6 @@ class Manifest(Report):
 
     def to_dict(self) -> dict[str, Any]:
         names = [name for name in attrs.fields_dict(Manifest) if name not in ("folder", "version")]
-        if self.then is None:
-            names.remove("then")
         header = {"format": FORMAT, "version": self.version, "byte_order": "little"}
         return header | {name: json_data(getattr(self, name)) for name in names}
 
@@ -234,7 +230,6 @@ class Manifest(Report):
                 "ai-edge-litert"
             )
         yield from (f"note: {note}" for note in self.notes)
-        yield from (f"inconclusive: {reason}" for reason in self.inconclusive)
 
 
 def recorded_files(folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ from litemirror._mirror.graph_info import TensorInfo
 from litemirror.golden.stored.tolerances import Limits
 from litemirror.inputs.files.folders import read_file
 from litemirror.inputs.image.placement import Placement
-from litemirror.inputs.kinds import ImageRecipe, Recipe, SoundRecipe
+from litemirror.inputs.recipe import Recipe
 from litemirror.options import InterpreterOptions
 from litemirror.tensor import TensorKind, tensor_label
 from litemirror_signatures.data_type import DataType
@@ -31,7 +31,6 @@ from litemirror_signatures.specs import Shape, TensorSpec
 Json = dict[str, Any]
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
-_LAYOUTS = ("NHWC", "NCHW", "HWC", "CHW", "NHW", "HW")
 
 
 def checksum(data: bytes) -> str:
@@ -181,7 +180,7 @@ class StoredInput:
     sound: StoredSound | None = None
 
     def __attrs_post_init__(self) -> None:
-        if self.recipe and not _fits(self.recipe, self.tensor.shape):
+        if self.recipe and not self.recipe.could_give(self.tensor.shape):
             raise ValueError(f"the recipe of {self.tensor.file} does not fit its shape")
         if self.placement and min(*self.placement.photo_size, *self.placement.tensor_size) < 1:
             raise ValueError(f"the placement of {self.tensor.file} has no pixels")
@@ -190,24 +189,7 @@ class StoredInput:
         fields = json_fields(self)
         if fields["recipe"]:  # The task has it once, or names the model's own file.
             fields["recipe"].pop("vocabulary", None)
-        if not self.sound:
-            del fields["sound"]
         return {**fields.pop("tensor"), **fields}
-
-
-def _fits(recipe: Recipe, shape: Shape) -> bool:
-    if isinstance(recipe, SoundRecipe) and recipe.features:
-        has_rate = recipe.sample_rate is not None
-        return has_rate and math.prod(shape) % recipe.features.bands == 0 < math.prod(shape)
-    if isinstance(recipe, SoundRecipe):
-        has_channels = type(recipe.channels) is int and recipe.channels >= 1
-        return has_channels and math.prod(shape) % recipe.channels == 0
-    if not isinstance(recipe, ImageRecipe):
-        return True
-    if recipe.layout not in _LAYOUTS or len(recipe.layout) != len(shape):
-        return False
-    channels = shape[recipe.layout.index("C")] if "C" in recipe.layout else 1
-    return {np.size(recipe.mean or 0), np.size(recipe.std or 1)} <= {1, channels}
 
 
 @attrs.frozen

@@ -87,12 +87,11 @@ class Limits:
     """What one output of one case is held to. ``measured`` and ``tolerance`` are for all of it.
 
     The decoder's main output also has the limits for the answer, and for the fraction of a list's
-    score that may be without a partner. Version 1 has only the first three fields.
+    score that may be without a partner. Version 1 has only the first two fields.
     """
 
     measured: float = attrs.field(converter=_amount)
     tolerance: float = attrs.field(converter=_amount)
-    is_loose: bool = False
     judged_by: Rule = Rule.VALUES
     parts: tuple[Part, ...] = ()
     answer_tolerance: Tolerance | None = attrs.field(default=None, converter=_amounts)

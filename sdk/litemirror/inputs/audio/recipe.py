@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,7 +11,6 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror._common.assumptions import Assumption
 from litemirror._common.settings import (
     BOOL,
     Flag,
@@ -22,9 +23,13 @@ from litemirror._common.settings import (
 )
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror._mirror.values import from_floats
-from litemirror.inputs.layouts import waveform_layout
+from litemirror.inputs.arrays import LOUDEST_SAMPLE, has_shape_and_type, is_array_file
+from litemirror.inputs.files.sources import SOUND_SUFFIXES, is_file, is_video, suffix_of
+from litemirror.inputs.layouts import image_layout, waveform_layout
 from litemirror.inputs.recipe import PreparedInput, Recipe
 from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
+from litemirror_signatures.metadata import AudioProperties, TensorMetadata
+from litemirror_signatures.specs import Shape
 
 if TYPE_CHECKING:
     from litemirror.inputs.audio.features.settings import Features
@@ -33,6 +38,8 @@ if TYPE_CHECKING:
 MAX_SAMPLES = 1 << 28
 """In one tensor: over 45 minutes of stereo at 48 kHz."""
 
+_MAX_DROPPED = 0.1
+"""The fraction of a window by which audio may be longer than the one window that is run."""
 _RATES = range(1000, 768_001)
 _RATE = Values(
     f"from {_RATES[0]} to {_RATES[-1]} Hz, such as 16000",
@@ -70,7 +77,6 @@ class SoundRecipe(Recipe):
     """
 
     kind: ClassVar[str] = "sound"
-    stored_if_set: ClassVar[tuple[str, ...]] = ("samples", "features")
     sample_rate: int | None = setting(
         _RATE, None, Flag("The model's sample rate.", "HZ", is_numeric=True)
     )
@@ -104,27 +110,46 @@ class SoundRecipe(Recipe):
             f"{self._storing()}"
         )
 
+    @classmethod
+    def recognizes(cls, source: Any, tensor: TensorInfo) -> bool:
+        if not is_file(source) or is_array_file(source):
+            return False
+        is_nameless = not suffix_of(source) and not isinstance(source, str | os.PathLike)
+        return suffix_of(source) in SOUND_SUFFIXES or (is_nameless and not image_layout(tensor))
+
+    def also_accepts(self, source: Any, tensor: TensorInfo) -> bool:
+        if isinstance(source, np.ndarray):
+            is_samples = self._has_rate_and_waveform and source.dtype.kind == "f"
+            is_too_loud = is_samples and np.abs(source).max(initial=0) > LOUDEST_SAMPLE
+            return is_too_loud or not has_shape_and_type(source, tensor)  # ``apply`` says why.
+        if not is_file(source) or is_array_file(source):
+            return False
+        return is_video(source) or not (suffix_of(source) and image_layout(tensor))
+
+    def cuts_into(self, source: Any, tensor: TensorInfo) -> str | None:
+        is_samples = isinstance(source, np.ndarray) and self._has_rate_and_waveform
+        is_audio = self.also_accepts(source, tensor) or self.recognizes(source, tensor)
+        return "windows" if is_samples or is_audio else None
+
+    def is_chunk(self, item: Any, tensor: TensorInfo) -> bool:
+        from litemirror.inputs.audio.samples import holds_samples
+
+        return self.has_windows and holds_samples(item) and bool(self.cuts_into(item, tensor))
+
     def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
-        """The audio's first window."""
+        """The audio's first window. Audio that lasts much longer is refused."""
         from litemirror.inputs.audio.samples import open_sound
         from litemirror.inputs.audio.windows import cut_windows
 
         with open_sound(source, self.sample_rate) as sound:
             rate, frames = self._rate_and_frames(sound, tensor)
+            _check_little_is_dropped(sound, frames / rate, tensor)
             _, window = next(cut_windows(sound, self.channels, rate, frames, frames))
-        if round(sound.frames * rate / sound.rate) > frames:
-            Assumption(
-                f"{sound.name} lasts {sound.frames / sound.rate:.5g} s, longer than {tensor.label} "
-                f"takes; used its first {frames / rate:.5g} s. Task.stream takes all of it."
-            ).warn()
-        assumptions = tuple(
-            assumed_rate(tensor, f"{rate} Hz") if "sample_rate" in guess.arguments else guess
-            for guess in self.assumptions
-        )
-        applied = attrs.evolve(self, sample_rate=rate, frames=frames, assumptions=assumptions)
-        return applied._prepared(window, tensor)
+        return attrs.evolve(self, sample_rate=rate, frames=frames)._prepared(window, tensor)
 
-    def windows(self, source: Any, tensor: TensorInfo) -> Iterator[tuple[float, PreparedInput]]:
+    def pieces(
+        self, source: Any, tensor: TensorInfo, shows_progress: bool = False
+    ) -> Iterator[tuple[float, PreparedInput]]:
         """Each window with its start in seconds, in constant memory.
 
         The last is the first to reach the audio's end, and is filled with silence. An input of
@@ -141,9 +166,25 @@ class SoundRecipe(Recipe):
                 kept = window.copy() if self.features else window  # Those keep their samples.
                 yield start / rate, applied._prepared(kept, tensor)
 
-    def has_windows(self, hop: float | None) -> bool:
-        """Whether its windows are known before the audio is, perhaps by another ``hop``."""
-        return bool(self.sample_rate and (self.frames or self.hop or hop))
+    @property
+    def has_windows(self) -> bool:
+        return bool(self.sample_rate and (self.frames or self.hop))
+
+    def could_give(self, shape: Shape) -> bool:
+        size = math.prod(shape)
+        if self.features:
+            return self.sample_rate is not None and size > 0 and size % self.features.bands == 0
+        return type(self.channels) is int and self.channels >= 1 and size % self.channels == 0
+
+    def standard_metadata(self, old: TensorMetadata) -> TensorMetadata:
+        if self.features:  # Audio properties would promise a waveform.
+            return attrs.evolve(old, name=old.name or "features", image=None, audio=None)
+        audio = AudioProperties(self.sample_rate or 0, self.channels)
+        return attrs.evolve(old, name=old.name or "audio", image=None, audio=audio)
+
+    def unlike_standard(self) -> Iterator[str]:
+        if self.features:
+            yield "feed a model a sound's samples, and compute no features"
 
     def fits(self, tensor: TensorInfo) -> bool:
         if self.features:
@@ -157,6 +198,11 @@ class SoundRecipe(Recipe):
             return False
         has_shape = layout.channels == self.channels and layout.frames in (None, self.frames)
         return has_shape and super().fits(tensor)
+
+    @property
+    def _has_rate_and_waveform(self) -> bool:
+        """Whether an array of the tensor's own shape holds samples too."""
+        return bool(self.waveform and self.sample_rate)
 
     def _prepared(self, window: NDArray[Any], tensor: TensorInfo) -> PreparedInput:
         from litemirror.inputs.audio.windows import waveform_array
@@ -197,16 +243,13 @@ class SoundRecipe(Recipe):
     def _check_length(
         features: Features, sound: Sound, samples: int, rate: int, tensor: TensorInfo
     ) -> None:
-        """Audio that is taken whole is refused before it is read, or may lose its end."""
+        """Audio that is taken whole is refused before it is read, if it does not fit."""
         from litemirror.inputs.audio.features.shapes import checked_shape
 
         checked_shape(features, samples, rate, tensor)
         count = features.frame_count(samples)
         if features.frames and features.frames < count:
-            Assumption(
-                f"{sound.name} gives {count} frames of features; used the first {features.frames}. "
-                "With samples set, Task.stream takes all of it."
-            ).warn()
+            _check_little_is_dropped(sound, samples / rate * features.frames / count, tensor)
 
     def _hop_frames(self, rate: int) -> int | None:
         if self.hop is None:
@@ -218,9 +261,11 @@ class SoundRecipe(Recipe):
         return round(self.hop * rate)
 
 
-def assumed_rate(tensor: TensorInfo, rate: str) -> Assumption:
-    return Assumption(
-        f"the model does not give the sample rate of {tensor.label}; assumed the sound's {rate}. "
-        "Set sample_rate.",
-        ("sample_rate",),
-    )
+def _check_little_is_dropped(sound: Sound, kept_seconds: float, tensor: TensorInfo) -> None:
+    seconds = sound.frames / sound.rate
+    if seconds > kept_seconds * (1 + _MAX_DROPPED):
+        raise InvalidShapeError(
+            f"{sound.name} lasts {seconds:.5g} s, and one run of {tensor.label} takes only "
+            f"{kept_seconds:.5g} s. Cut it, or use Task.stream or litemirror run, which take it "
+            "window by window if the task has a window's length in samples."
+        )

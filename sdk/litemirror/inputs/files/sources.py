@@ -8,7 +8,6 @@ from litemirror._common.read_files import note_input
 
 File: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
 
-ARRAY_SUFFIXES = (".npy", ".bin")
 AAC_SUFFIXES = (".m4a", ".aac")
 SOUND_SUFFIXES = (
     *".wav .wave .w64 .rf64 .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .caf".split(),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror.inputs.files.sources import is_file, is_video
+from litemirror.inputs.files.sources import is_file, is_video, name_of
 from litemirror.inputs.image.crops import Crop, CroppedPicture, Window
 from litemirror.inputs.image.frames import CameraFrame
 from litemirror.inputs.image.photos import read_photo
@@ -47,9 +47,10 @@ def open_picture(
         outer = open_picture(source.source, background, pad_color, keeps_alpha)
         return outer.cropped(source.window, pad_color)
     if is_video(source):
-        from litemirror.inputs.image.video import first_frame  # It needs an extra.
-
-        source = first_frame(source)
+        raise InvalidInputTypeError(
+            f"{name_of(source)} is a video, and one run takes one frame. Task.stream and "
+            "litemirror run take all of them."
+        )
     if isinstance(source, np.ndarray | CameraFrame):
         picture = source.picture if isinstance(source, CameraFrame) else _array_picture(source)
         return View(picture, picture.size, picture.opened)

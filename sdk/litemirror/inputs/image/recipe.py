@@ -1,7 +1,7 @@
 """The recipe for an image."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
@@ -22,17 +22,23 @@ from litemirror._common.settings import (
     wrong_option,
 )
 from litemirror._mirror.graph_info import TensorInfo
+from litemirror.inputs.arrays import has_shape_and_type, is_array_file
+from litemirror.inputs.files.sources import is_file, is_video
 from litemirror.inputs.image.crops import Crop, Window
 from litemirror.inputs.image.geometry import Framing, Geometry, geometry
-from litemirror.inputs.image.opening import View, open_picture
+from litemirror.inputs.image.opening import View, is_picture, open_picture
 from litemirror.inputs.image.pictures import Color, Picture, Planes, Size, check_size
 from litemirror.inputs.image.placement import Placement
 from litemirror.inputs.image.resizing import resize, to_grey
 from litemirror.inputs.image.values import NORMALIZATIONS, Numbers, normalized, unchanged
-from litemirror.inputs.layouts import COLORS
+from litemirror.inputs.layouts import COLORS, image_layout, picture_size
 from litemirror.inputs.recipe import PreparedInput, Recipe
+from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidShapeError
-from litemirror_signatures.specs import TensorSpec
+from litemirror_signatures.metadata import ImageProperties, Statistics, TensorMetadata
+from litemirror_signatures.specs import Shape, TensorSpec
+
+_LAYOUTS = ("NHWC", "NCHW", "HWC", "CHW", "NHW", "HW")
 
 
 def _is_size(value: object) -> bool:
@@ -71,14 +77,14 @@ class ImageRecipe(Recipe):
     """Turn the photo upright, convert to ``color``, resize, normalize, then quantize.
 
     ``width`` or ``height`` is None where it follows the photo, until a photo is prepared.
-    ``mean`` and ``std`` are None when the pixels go in as they are. ``normalization_source`` is
-    "metadata", "user", "assumed" or "none". ``layout`` names the tensor's axes, such as "NHWC".
-    They are the tensor's, so in a ``transposed`` one ``width`` counts the photo's rows.
+    ``mean`` and ``std`` are None when the pixels go in as they are. ``layout`` names the tensor's
+    axes, such as "NHWC", so in a ``transposed`` tensor ``width`` counts the photo's rows.
     ``pad_color`` and ``background`` are red, green and blue, whatever ``color`` is.
     """
 
     kind: ClassVar[str] = "image"
-    stored_if_set: ClassVar = ("crop_fraction", "crop_rounding", "align", "transposed", "warp")
+    has_pixels: ClassVar[bool] = True
+    takes_any_file: ClassVar[bool] = True
     width: int | None
     height: int | None
     size: Size | None = derived_setting(
@@ -116,7 +122,7 @@ class ImageRecipe(Recipe):
     )
     pad_color: Color = setting(_COLOR, 0, Flag("The padding's colour.", "V[,G,B]", is_numeric=True))
     background: Color | None = setting(
-        _COLOR, None, Flag("Put behind a transparent picture.", "V[,G,B]", is_numeric=True)
+        _COLOR, None, Flag("Put behind a transparent image.", "V[,G,B]", is_numeric=True)
     )
     color: str = setting(
         one_of("rgb", "bgr", "grayscale", "rgba"),
@@ -135,7 +141,6 @@ class ImageRecipe(Recipe):
         _STD, None, Flag("Pixels are then divided by it.", "X[,Y,Z]", is_numeric=True)
     )
     layout: str
-    normalization_source: str = attrs.field(eq=False)
 
     def __attrs_post_init__(self) -> None:
         if not self.antialias and self.filter not in ("bilinear", "nearest"):
@@ -164,11 +169,39 @@ class ImageRecipe(Recipe):
             filtering = "one warp, as in MediaPipe"
         values = f"pixels as they are, in {self.data_type}"
         if self.mean and self.std:
-            values = (
-                f"(pixel - {format_numbers(self.mean)}) / {format_numbers(self.std)} "
-                f"({self.normalization_source}), {self._storing()}"
-            )
+            mean, std = format_numbers(self.mean), format_numbers(self.std)
+            values = f"(pixel - {mean}) / {std}, {self._storing()}"
         return f"{color}, {resizing} ({filtering}), {values}, {self.layout}"
+
+    @classmethod
+    def recognizes(cls, source: Any, tensor: TensorInfo) -> bool:
+        if isinstance(source, np.ndarray):
+            is_rgb = source.dtype == np.uint8 and source.shape[2:] == (3,)
+            holds_pixels = is_rgb or (len(tensor.shape) == 4 and source.ndim in (2, 3))
+            is_ready = has_shape_and_type(source, tensor)
+            return holds_pixels and not is_ready and bool(image_layout(tensor))
+        if isinstance(source, list | tuple):
+            return bool(source) and cls.recognizes(source[0], tensor)
+        return not is_array_file(source) if is_file(source) else is_picture(source)
+
+    def cuts_into(self, source: Any, tensor: TensorInfo) -> str | None:
+        return "frames" if is_video(source) else None
+
+    def pieces(
+        self, source: Any, tensor: TensorInfo, shows_progress: bool = False
+    ) -> Iterator[tuple[float, PreparedInput]]:
+        from litemirror.inputs.image.video import video_frames  # It needs an extra.
+
+        for start, frame in video_frames(source, shows_progress):
+            yield start, self.apply(frame, tensor)
+
+    @property
+    def scaling_keys(self) -> tuple[str, ...]:
+        is_scaled = any(self.mean or ()) or any(std != 1 for std in self.std or ())
+        return ("mean", "std") if is_scaled else ()
+
+    def input_size(self, shape: Shape) -> Size:
+        return picture_size(shape, self.layout)
 
     def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
         """A list fills a batch. Where the size follows the photo, its first image sets it."""
@@ -209,6 +242,41 @@ class ImageRecipe(Recipe):
         has_size = axes["W"] in (-1, self.width) and axes["H"] in (-1, self.height)
         return has_size and COLORS.get(axes["C"], "rgb") == self.color.replace("bgr", "rgb")
 
+    def could_give(self, shape: Shape) -> bool:
+        if self.layout not in _LAYOUTS or len(self.layout) != len(shape):
+            return False
+        channels = shape[self.layout.index("C")] if "C" in self.layout else 1
+        return {np.size(self.mean or 0), np.size(self.std or 1)} <= {1, channels}
+
+    def standard_metadata(self, old: TensorMetadata) -> TensorMetadata:
+        levels = (np.array([[0.0], [255.0]]) - np.array(self.mean or 0)) / np.array(self.std or 1)
+        if self.quantization_parameters and self.quantization_parameters.axis is None:
+            levels = self.quantization_parameters.quantize(levels, self.data_type)
+        limits = Statistics(tuple(levels.min(axis=0).tolist()), tuple(levels.max(axis=0).tolist()))
+        color_space = self.color if self.color in ("rgb", "grayscale") else "unknown"
+        image = ImageProperties(color_space, self.size)
+        new = attrs.evolve(
+            old, name=old.name or "image", image=image, audio=None, statistics=limits
+        )
+        if not (self.mean and self.std):
+            return new
+        mean, std = np.broadcast_arrays(self.mean, self.std)  # The libraries want equally many.
+        return attrs.evolve(new, mean=tuple(mean.tolist()), std=tuple(std.tolist()))
+
+    def unlike_standard(self) -> Iterator[str]:
+        if (self.layout, self.color) != ("NHWC", "rgb"):
+            yield f"take only rgb images in NHWC, and not {self.color} in {self.layout}"
+        if self.data_type not in (DataType.UINT8, DataType.FLOAT32):
+            yield f"take only uint8 and float32 images, and not {self.data_type}"
+        if self.data_type is DataType.UINT8 and self.mean:
+            yield "give a uint8 input the pixels as they are, whatever the mean and std"
+        if self.resize != "stretch":
+            yield f"stretch a photo to fit, and do not {self.resize} it"
+        if self.crop_fraction or self.transposed:
+            yield "neither transpose a photo nor keep only a fraction of it"
+        if not self.antialias:
+            yield "sample new pixel i at i * old / new on MediaPipe's CPU path, with no half pixel"
+
     def keywords(self) -> dict[str, Any]:
         keywords = super().keywords()
         if self.mean is None and self.data_type.is_float:  # Left out, they would be guessed.
@@ -223,24 +291,6 @@ class ImageRecipe(Recipe):
         if self.height:
             return max(1, round(width * self.height / height)), self.height
         return width, height
-
-    def region(self, photo_size: tuple[int, int]) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom of what the tensor shows, in the upright photo's pixels.
-
-        With ``pad`` it reaches beyond the photo.
-        """
-        width, height = photo_size
-        if self.crop_fraction or self.transposed or self.align != "center":
-            size = self.tensor_size(photo_size)
-            matrix = geometry(self._framing, photo_size, size).matrix
-            (left, top, _), (right, bottom, _) = matrix @ (0, 0, 1), matrix @ (*size, 1)
-            return left, top, right, bottom
-        if self.resize == "stretch":
-            return 0, 0, width, height
-        columns, rows = self.tensor_size(photo_size)
-        scale = (min if self.resize == "crop" else max)(width / columns, height / rows)
-        left, top = (width - columns * scale) / 2, (height - rows * scale) / 2
-        return left, top, width - left, height - top
 
     @functools.cached_property
     def _framing(self) -> Framing:

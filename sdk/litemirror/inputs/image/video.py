@@ -7,7 +7,6 @@ import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from litemirror._common.assumptions import Assumption
 from litemirror._common.progress import with_progress
 from litemirror.inputs.files.recordings import decoded_frames, first_stream, open_container
 from litemirror.inputs.files.sources import File, name_of
@@ -37,15 +36,6 @@ def video_frames(file: File, shows_progress: bool = False) -> Iterator[tuple[flo
             else:
                 start = frame.time - first.time
             yield round(start, 6), CameraFrame(TurnedPicture(stored, *turn))
-
-
-def first_frame(file: File) -> CameraFrame:
-    """For where one image is wanted."""
-    _, frame = next(video_frames(file))
-    Assumption(
-        f"{name_of(file)} is a video; used its first frame. Task.stream takes all of them."
-    ).warn()
-    return frame
 
 
 def _turn(frame: av.VideoFrame) -> tuple[bool, bool, bool]:

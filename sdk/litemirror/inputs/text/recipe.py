@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -15,6 +15,9 @@ from litemirror._common.assumptions import Assumption
 from litemirror._common.settings import TEXT, Flag, Setting, Values, one_of, setting
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror._mirror.values import from_numbers
+from litemirror.inputs.arrays import is_array_file
+from litemirror.inputs.files.sources import is_file, suffix_of
+from litemirror.inputs.layouts import image_layout
 from litemirror.inputs.recipe import PreparedInput, Recipe
 
 MAX_TOKENS = 1 << 20
@@ -42,6 +45,7 @@ class TextRecipe(Recipe):
     """
 
     kind: ClassVar[str] = "text"
+    takes_text: ClassVar[bool] = True
     role: str = setting(one_of("ids", "mask", "segment_ids"), "ids")
     tokenizer: str | None = setting(TEXT)
     pattern: str | None = setting(TEXT)
@@ -87,6 +91,23 @@ class TextRecipe(Recipe):
             f"{self.max_tokens} tokens, their {self.role}, {self._storing()}"
         )
 
+    @classmethod
+    def recognizes(cls, source: Any, tensor: TensorInfo) -> bool:
+        """A text file, or a ``str`` that is no path, for a row of numbers."""
+        if not is_file(source) or len(tensor.shape) > 2 or image_layout(tensor):
+            return False
+        if not isinstance(source, str) or os.path.exists(source):
+            return suffix_of(source) == ".txt" and not tensor.is_real
+        if is_array_file(source):
+            return False
+        return " " in source or not suffix_of(source) or not tensor.is_real
+
+    def also_accepts(self, source: Any, tensor: TensorInfo) -> bool:
+        """Any file but an array's, and a sentence even if it ends as an array's name does."""
+        is_sentence = isinstance(source, str) and " " in source and not os.path.exists(source)
+        has_array_name = is_file(source) and bool(suffix_of(source)) and is_array_file(source)
+        return is_sentence or (is_file(source) and not has_array_name)
+
     def apply(self, source: Any, tensor: TensorInfo) -> PreparedInput:
         """A text that has to be cut gives a warning."""
         from litemirror.inputs.text.tokens import read_text
@@ -109,6 +130,12 @@ class TextRecipe(Recipe):
         length = self.max_tokens if self.padded else -1
         has_length = self.tokenizer is None or tensor.shape[-1:] == (length,)
         return has_length and super().fits(tensor)
+
+    def unlike_standard(self) -> Iterator[str]:
+        if self.tokenizer == "regex" and self.lowercase:
+            yield "keep the text's case"
+        if self.tokenizer == "bert" and self.lowercase != "ascii":
+            yield "put A to Z in lower case, and change no other letter"
 
     def keywords(self) -> dict[str, Any]:
         if self.tokenizer is None:

@@ -6,6 +6,7 @@ import bisect
 import collections
 import contextlib
 import functools
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -18,9 +19,8 @@ from litemirror._common.assumptions import Assumption
 from litemirror._mirror.bundles import load_task_model
 from litemirror.inputs.files.folders import list_files
 from litemirror.measuring.comparison.feeding import run_both
-from litemirror.measuring.comparison.job import CandidateFailure, Comparing, Outcome, Scoring
+from litemirror.measuring.comparison.job import ROLES, CandidateFailure, Comparing, Outcome, Scoring
 from litemirror.measuring.comparison.layers import Pairing
-from litemirror.measuring.comparison.preprocessing import with_better_guesses
 from litemirror.measuring.comparison.report import Comparison, Difference, Export
 from litemirror.measuring.evaluation import PathLike, annotation_files, scorer_for
 from litemirror.measuring.evaluation.report import Evaluation
@@ -33,14 +33,15 @@ from litemirror.options import InterpreterOptions, checked_options
 from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.answers.text import Text
+from litemirror.tasks.guesses import assumptions
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
+from litemirror.tasks.inference.revision import with_better_guesses
 from litemirror.tasks.session import Run
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 _MAX_DIFFERENCES = 100
 _SECONDS_OF_TIMING = 0.25
-_ROLES = ("reference", "candidate")
 
 
 def compare(
@@ -87,15 +88,17 @@ def compare(
         MeasuredModel(model, infer(model, own_task), own_options)
         for model, own_task, own_options in zip(models, tasks, each_options, strict=True)
     ]
+    subjects = [subject.for_folder(data) for subject in subjects]
     for side, other in (0, 1), (1, 0):  # Often only one of the exports packs the labels.
         if subjects[other].labels and not subjects[side].labels:
             with contextlib.suppress(InvalidOptionError):
                 spec = infer(subjects[side].model, tasks[side], labels=subjects[other].labels)
-                subjects[side] = attrs.evolve(subjects[side], spec=spec)
+                subjects[side] = attrs.evolve(subjects[side], spec=spec).for_folder(data)
     _check_comparable(*subjects)
-    subjects = list(map(with_better_guesses, subjects, subjects[::-1], _ROLES[::-1]))
     pairing = Pairing(subjects[0].graph, subjects[1].graph) if layers else None
     inputs = _read_inputs(data, images, subjects)
+    subjects = [subject.for_sources(source for _, source in inputs.items) for subject in subjects]
+    subjects = list(map(_with_better_guesses, subjects, subjects[::-1], ROLES[::-1]))
     _warn_of_guesses(*subjects)
 
     scorings = [Scoring(scorer.decoder, scorer.answer) for scorer in inputs.scorers]
@@ -107,7 +110,7 @@ def compare(
 
     evaluations = [scorer.evaluation() for scorer in inputs.scorers]
     runs = list(run_both(subjects[0].session(), subjects[1].session(), tally.sample))
-    exports = list(map(_export, _ROLES, subjects, runs, evaluations or (None, None)))
+    exports = list(map(_export, ROLES, subjects, runs, evaluations or (None, None)))
     data_notes = evaluations[0].notes if evaluations else inputs.notes
     agreement = tally.same / tally.count
     candidate_failed = any(isinstance(failure, CandidateFailure) for failure in tally.failed)
@@ -226,6 +229,9 @@ def _check_comparable(reference: MeasuredModel, candidate: MeasuredModel) -> Non
             "the reference and the candidate need the same kind of second stage, or none",
             arguments=("task",),
         )
+    if ours.kept_classes != theirs.kept_classes:
+        message = "the reference and the candidate must keep the same classes"
+        raise InvalidOptionError(message, arguments=("classes",))
     counts = reference.class_count, candidate.class_count
     if ours.answer is Classes and None not in counts and counts[0] != counts[1]:
         raise InvalidOptionError(
@@ -234,16 +240,22 @@ def _check_comparable(reference: MeasuredModel, candidate: MeasuredModel) -> Non
         )
 
 
+def _with_better_guesses(subject: MeasuredModel, twin: MeasuredModel, role: str) -> MeasuredModel:
+    spec = with_better_guesses(subject.graph, subject.spec, twin.graph, twin.spec, role)
+    return attrs.evolve(subject, spec=spec)
+
+
 def _warn_of_guesses(reference: MeasuredModel, candidate: MeasuredModel) -> None:
-    guesses = {guess.message: guess for guess in reference.spec.guesses + candidate.spec.guesses}
-    for message, guess in guesses.items():
-        sides = zip(_ROLES, (reference, candidate), strict=True)
-        roles = " and the ".join(role for role, side in sides if message in side.spec.assumed)
-        Assumption(f"in the {roles}, {message}", guess.arguments).warn()
+    sides = dict(
+        zip(ROLES, (assumptions(reference.spec), assumptions(candidate.spec)), strict=True)
+    )
+    for guess in dict.fromkeys(itertools.chain(*sides.values())):
+        roles = " and the ".join(role for role in sides if guess in sides[role])
+        Assumption(f"in the {roles}, {guess}", guess.arguments).warn()
 
 
 def _gpu_notes(exports: Sequence[Export]) -> Iterator[str]:
-    for role, export in zip(_ROLES, exports, strict=True):
+    for role, export in zip(ROLES, exports, strict=True):
         if export.gpu:
             notes = *export.gpu.warnings(), *export.gpu.timing_notes()
             yield from (f"for the {role}, {note}" for note in notes)

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror._mirror.graph_info import TensorInfo
-from litemirror.inputs.kinds import PreparedInput
+from litemirror.inputs.recipe import PreparedInput
 from litemirror.tasks.cases import Case
-from litemirror.tasks.session import Feed, Run, Session
+from litemirror.tasks.feeds import Feed
+from litemirror.tasks.session import Run, Session
 from litemirror_signatures.data_type import DataType, integer_range
 from litemirror_signatures.errors import LiteMirrorError, TensorError
 

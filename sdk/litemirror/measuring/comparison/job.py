@@ -13,10 +13,13 @@ from litemirror.measuring.comparison.outputs import in_layout_of, saturation_not
 from litemirror.measuring.comparison.report import Difference
 from litemirror.measuring.running import Failure, MeasuredModel
 from litemirror.options import engine_settings
+from litemirror.tasks.answers.base import Severity
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import Result, agreement
 from litemirror.tasks.session import Run, Session
 from litemirror_signatures.errors import LiteMirrorError
+
+ROLES = ("reference", "candidate")
 
 
 @attrs.frozen
@@ -79,7 +82,14 @@ class _Worker:
             runs[1], transpositions = in_layout_of(*runs)
             notes += transpositions
 
-        expected, actual = map(Session.decode, self._sessions, runs)
+        expected, actual = results = list(map(Session.answer, self._sessions, runs))
+        for role, session, run, result in zip(ROLES, self._sessions, runs, results, strict=True):
+            suspicions = session.suspicions(run, result)
+            notes += (
+                f"in the {role}, {own.message}"
+                for own in suspicions
+                if own.severity is not Severity.HINT
+            )
         found = agreement(decoders[0], expected, actual)
         scored = zip(runs, self._scorings, strict=False)
         return Outcome(

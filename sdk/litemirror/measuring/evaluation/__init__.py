@@ -29,6 +29,7 @@ from litemirror.tasks.answers.classes import Classes
 from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.answers.text import Text
 from litemirror.tasks.cases import CaseReader, DataFile
+from litemirror.tasks.guesses import assumptions
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
@@ -97,10 +98,12 @@ def evaluate(
         scorer = scorer_for(second, data, images)
         job = _Evaluating(subject, functools.partial(_of_best_detection, scorer.answer))
     else:
-        scorer = scorer_for(subject, data, images)
+        subject, scorer = with_scorer(subject, data, images)
+        spec = subject.spec
         scored = attrs.evolve(spec, decoder=scorer.decoder, then=None)
         job = _Evaluating(attrs.evolve(subject, spec=scored), scorer.answer)
-    warn_of(spec.guesses)
+    reader = CaseReader(subject.graph, spec)
+    warn_of(assumptions(spec, reader.usual_kinds(map(reader.one, scorer.files))))
 
     failed = []
     for number, outcome in enumerate(spread(job, scorer.files, executor)):
@@ -122,6 +125,16 @@ def _of_best_detection(answer: Callable[[Result], Any], result: Result) -> Any:
     """Without a detection, the first stage's result stands in: it has no class and no text."""
     best = result.detections[0].result if result.detections else None
     return answer(best or result)
+
+
+def with_scorer(
+    subject: MeasuredModel, data: PathLike, images: PathLike | None
+) -> tuple[MeasuredModel, Scorer[Any]]:
+    """The subject with a spec that foresees the labelled set's files, and the scorer for that."""
+    subject = subject.for_folder(data)
+    scorer = scorer_for(subject, data, images)
+    again = subject.for_sources(scorer.files)
+    return again, scorer if again is subject else scorer_for(again, data, images)
 
 
 def scorer_for(subject: MeasuredModel, data: PathLike, images: PathLike | None) -> Scorer[Any]:

@@ -18,8 +18,8 @@ from litemirror.measuring.evaluation.report import ClassFigures, Evaluation
 from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.evaluation.yolo_file import read_yolo
 from litemirror.measuring.running import MeasuredModel, data_files
+from litemirror.tasks.origins import Origin
 from litemirror.tasks.result import Result
-from litemirror.tasks.spec import Origin
 from litemirror_signatures.errors import FileError, InvalidOptionError
 from litemirror_signatures.extras import require
 

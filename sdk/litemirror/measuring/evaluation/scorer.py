@@ -32,7 +32,7 @@ class Scorer(abc.ABC, Generic[_Answer]):
 
     @abc.abstractmethod
     def add(self, number: int, answer: _Answer) -> float:
-        """Count the answer for ``files[number]``. Returns its merit, from 0 to 1."""
+        """Count the answer for ``files[number]``. Returns its score, from 0 to 1."""
 
     @abc.abstractmethod
     def evaluation(self) -> Evaluation:

@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
 import attrs
 import numpy as np
 
+from litemirror._common.reports import json_data
 from litemirror._mirror.bundles import load_task_model
-from litemirror.inputs.kinds import ImageRecipe, SoundRecipe
-from litemirror.measuring.evaluation import PathLike, scorer_for
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.audio.recipe import SoundRecipe
+from litemirror.measuring.evaluation import PathLike, with_scorer
 from litemirror.measuring.evaluation.class_scorer import Z_95
 from litemirror.measuring.running import MeasuredModel
 from litemirror.measuring.search import sounds
-from litemirror.measuring.search.candidates import Candidate, candidates_for
-from litemirror.measuring.search.race import Entrant, run_race
+from litemirror.measuring.search.candidates import Candidate, image_candidates, input_keywords
+from litemirror.measuring.search.race import ScoredCandidate, run_race
 from litemirror.measuring.search.report import TaskSearch, Trial
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference import TaskSource, given_task, infer_task
-from litemirror.tasks.inference.guesses import PREPARATION_PARTS, without
-from litemirror.tasks.spec import Guess, Origin, TaskSpec
+from litemirror.tasks.inference.revision import with_settings
+from litemirror.tasks.origins import Origin
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 
@@ -52,34 +55,33 @@ def search_task(
     sound = sounds.typical_sound(data)
     started = sounds.open_settings(loaded, task, settings, sound) if sound else {}
     spec = _first_guess(loaded, task, settings | started | {"options": options})
-    subject, position = (
-        MeasuredModel(loaded, spec, options or InterpreterOptions()),
-        _position(spec),
-    )
-    scorer = scorer_for(subject, data, images)
-    recipe, tensor = spec.inputs[position], subject.graph.inputs[position]
-    if isinstance(recipe, SoundRecipe):
-        candidates = sounds.sound_candidates(recipe, tensor, sound, is_open=bool(started))
+    subject = MeasuredModel(loaded, spec, options or InterpreterOptions()).for_folder(data)
+    position = _position(subject.spec)
+    subject, scorer = with_scorer(subject, data, images)
+    graph, spec = subject.graph, subject.spec
+    audio = SoundRecipe.first_of(spec.inputs[position])
+    if audio:
+        candidates = sounds.sound_candidates(audio, graph.inputs[position], sound, bool(started))
     else:
-        candidates = candidates_for(spec, position, tensor)
-    scored = attrs.evolve(subject, spec=attrs.evolve(spec, decoder=scorer.decoder))
-    entrants, failed = run_race(scored, position, candidates, scorer, executor)
+        candidates = image_candidates(graph, spec, position)
+    raced = attrs.evolve(subject, spec=attrs.evolve(spec, decoder=scorer.decoder))
+    ranking, failed = run_race(raced, position, candidates, scorer, executor)
 
-    unmoved = next(entrant for entrant in entrants if not entrant.candidate.label_offset)
-    if isinstance(recipe, SoundRecipe) and not started and not sounds.has_guessed_features(spec):
-        unmoved = next(entrant for entrant in entrants if entrant.candidate is candidates[0])
-    if not entrants[0].beats(unmoved):  # Chance alone must not move anyone's labels or features.
-        entrants = [unmoved, *(entrant for entrant in entrants if entrant is not unmoved)]
-    best = entrants[0]
-    rivals = {part: found for part in best.candidate.settings if (found := _rivals(entrants, part))}
-    if isinstance(recipe, SoundRecipe):
-        spec = sounds.with_features(spec, position, best.candidate, list(rivals), list(started))
-    else:
-        settled = best.candidate.settings.keys() - rivals.keys()
-        spec = _with_candidate(spec, position, best.candidate, settled)
+    are_features_stated = audio and not started and not spec.origin("features", position).is_guess
+    unmoved = next(scored for scored in ranking if not scored.candidate.label_offset)
+    if are_features_stated:
+        unmoved = next(scored for scored in ranking if scored.candidate is candidates[0])
+    if not ranking[0].beats(unmoved):  # Chance alone must not move anyone's labels or features.
+        ranking = [unmoved, *(scored for scored in ranking if scored is not unmoved)]
+    best = ranking[0]
+    rivals = {part: found for part in best.candidate.settings if (found := _rivals(ranking, part))}
+    if not audio:
+        spec = _with_preprocessing(graph, spec, position, ranking, rivals)
+    elif not (are_features_stated and best is unmoved):
+        spec = _with_features(graph, spec, position, best.candidate, list(rivals), list(started))
     return TaskSearch(
         spec=spec,
-        trials=tuple(_trial(entrant, best) for entrant in entrants),
+        trials=tuple(_trial(scored, best) for scored in ranking),
         undecided=tuple(rivals),
         failed=tuple(failed),
         notes=tuple(_notes(best, rivals)),
@@ -91,9 +93,8 @@ def _position(spec: TaskSpec) -> int:
     if spec.then:
         raise InvalidOptionError("a task of two stages cannot be searched; search each model alone")
     for position, recipe in enumerate(spec.inputs):
-        has_features = isinstance(recipe, SoundRecipe) and recipe.features
         is_lone = len(spec.inputs) - len(spec.state) == 1
-        if is_lone and (has_features or isinstance(recipe, ImageRecipe)):
+        if is_lone and recipe and (recipe.has_pixels or "features" in spec.values(position)):
             return position
     raise InvalidOptionError(
         "only a task whose one input is a photo, or a sound's features, can be searched"
@@ -114,38 +115,39 @@ def _first_guess(model: Model, task: TaskSource, settings: dict[str, Any]) -> Ta
             with contextlib.suppress(InvalidOptionError):
                 spec = infer_task(model, task, **settings)
                 message = "the labels are one off; assumed that only one side has a background."
-                guess = Guess(message, ("labels",), None, {"labels": fitted})
-                return attrs.evolve(spec, assumptions=(*spec.assumptions, guess))
+                graph = GraphInfo(model, spec.signature)
+                values = {"labels": spec.decoder.class_names}
+                return with_settings(graph, spec, None, values, Origin.EVIDENCE, message)
         raise
 
 
-def _rivals(entrants: Sequence[Entrant], part: str) -> list[Any]:
+def _rivals(ranking: Sequence[ScoredCandidate], part: str) -> list[Any]:
     """The other values of a part, whose best trials the data cannot tell from the winner."""
-    best_by_value: dict[Any, Entrant] = {}
-    for entrant in entrants:
-        best_by_value.setdefault(entrant.candidate.settings[part], entrant)
-    winner = entrants[0]
+    best_by_value: dict[Any, ScoredCandidate] = {}
+    for scored in ranking:
+        best_by_value.setdefault(scored.candidate.settings[part], scored)
+    winner = ranking[0]
     others = list(best_by_value.items())[1:]
-    return [value for value, entrant in others if not winner.beats(entrant)]
+    return [value for value, scored in others if not winner.beats(scored)]
 
 
-def _trial(entrant: Entrant, best: Entrant) -> Trial:
+def _trial(scored: ScoredCandidate, best: ScoredCandidate) -> Trial:
     """The interval of an mAP is estimated from how much the images differ."""
-    count, settings = len(entrant.merits), entrant.candidate.settings
+    count, settings = len(scored.scores), scored.candidate.settings
     try:
-        found = entrant.scorer.evaluation()
+        found = scored.scorer.evaluation()
     except FileError:  # Its few photos have no box to find.
-        if entrant is best:
+        if scored is best:
             raise
         return Trial(settings, count, None, 0.0, (0.0, 1.0), is_worse=False)
     precision = found.mean_average_precision or 0
-    margin = Z_95 * float(np.std(entrant.merits)) / math.sqrt(count) if count > 1 else 1
+    margin = Z_95 * float(np.std(scored.scores)) / math.sqrt(count) if count > 1 else 1
     interval = found.accuracy_interval or (max(precision - margin, 0), min(precision + margin, 1))
     scores = found.accuracy, found.mean_average_precision
-    return Trial(settings, count, *scores, interval, best.beats(entrant))
+    return Trial(settings, count, *scores, interval, best.beats(scored))
 
 
-def _notes(best: Entrant, rivals: dict[str, list[Any]]) -> Iterator[str]:
+def _notes(best: ScoredCandidate, rivals: dict[str, list[Any]]) -> Iterator[str]:
     if not best.candidate.settings:
         yield "the task has no guess that a search can try"
     for part, values in rivals.items():
@@ -154,36 +156,56 @@ def _notes(best: Entrant, rivals: dict[str, list[Any]]) -> Iterator[str]:
         yield f"the data cannot tell {part} {own} from {others}, so that is still a guess"
 
 
-def _with_candidate(spec: TaskSpec, position: int, best: Candidate, settled: set[str]) -> TaskSpec:
-    assert isinstance(best.recipe, ImageRecipe)
-    recipe, decoder = attrs.evolve(best.recipe, assumptions=()), spec.decoder
-    if "normalization" in settled:
-        recipe = attrs.evolve(recipe, normalization_source="user")
-    if offset := best.label_offset:
-        labels = ("", *decoder.class_names, "")[1 + offset :][: len(decoder.class_names)]
-        changes: dict[str, Any] = {"labels": labels}
-        decoder = attrs.evolve(decoder, **changes)
-    inputs = (*spec.inputs[:position], recipe, *spec.inputs[position + 1 :])
-    found = attrs.evolve(spec, inputs=inputs, decoder=decoder)
+def _with_preprocessing(
+    graph: GraphInfo,
+    spec: TaskSpec,
+    position: int,
+    ranking: Sequence[ScoredCandidate],
+    rivals: Mapping[str, list[Any]],
+) -> TaskSpec:
+    """The spec with the best candidate's settings. Those that have ``rivals`` stay guesses."""
+    best, found = ranking[0].candidate, spec
+    for part in filter(
+        best.settings.__contains__, ("color", "resize", "normalization", "label_offset")
+    ):
+        input = None if part == "label_offset" else position
+        if input is None:
+            labels = ("", *spec.decoder.class_names, "")[1 + best.label_offset :]
+            values: dict[str, Any] = {"labels": labels[: len(spec.decoder.class_names)]}
+        else:
+            values = input_keywords(found, position, {part: best.settings[part]})
+        tried = {scored.candidate.settings[part] for scored in ranking}
+        if part not in rivals:
+            found = with_settings(graph, found, input, values, Origin.DATA)
+        elif len(rivals[part]) < len(tried) - 1 or _is_moved(spec, input, values):
+            reason = f"{part} {best.settings[part]} did best in a search, which did not settle it."
+            found = with_settings(graph, found, input, values, Origin.EVIDENCE, reason)
+    return found
 
-    origins = dict(spec.origins)
-    for part in best.settings:
-        at = position if part in PREPARATION_PARTS else None
-        for key in PREPARATION_PARTS.get(part, ["labels"]):
-            value = found.settings(at)[key]
-            if part in settled or value != spec.settings(at).get(key):
-                origins[at, key] = Origin.DATA, value
-    guesses = [_after_search(guess, found, settled) for guess in spec.assumptions]
-    return attrs.evolve(found, origins=origins, assumptions=tuple(filter(None, guesses)))
+
+def _is_moved(spec: TaskSpec, input: int | None, values: Mapping[str, Any]) -> bool:
+    """Whether the values replace a guess. A range that the data says nothing of stays unknown."""
+    if any(spec.origin(key, input) is Origin.UNKNOWN for key in values):
+        return False
+    return any(spec.values(input).get(key) != json_data(values[key]) for key in values)
 
 
-def _after_search(guess: Guess, found: TaskSpec, settled: set[str]) -> Guess | None:
-    """What is left of a guess, with the values that did best."""
-    values = {key: found.settings(guess.input).get(key) for key in guess.values}
-    if guess.input is None:
-        is_over = "label_offset" in settled and "labels" in values
-        return None if is_over else attrs.evolve(guess, values=values)
-    keys = {key for part in settled for key in PREPARATION_PARTS.get(part, ())}
-    if values == guess.values and keys.isdisjoint(values):
-        return guess
-    return without(attrs.evolve(guess, values=values), keys)
+def _with_features(
+    graph: GraphInfo,
+    spec: TaskSpec,
+    position: int,
+    best: Candidate,
+    undecided: list[str],
+    started: list[str],
+) -> TaskSpec:
+    """``started`` are the input's settings that were made up to start from."""
+    keywords = best.recipe.keywords()
+    unsure = [*undecided, "what it did not try"] if started else undecided
+    values = {key: keywords[key] for key in ("features", *started)}
+    if not unsure:
+        return with_settings(graph, spec, position, values, Origin.DATA)
+    reason = (
+        f"the features of input {position} did best in a search, which did not settle "
+        f"{' or '.join(unsure)}. Set features as in its training."
+    )
+    return with_settings(graph, spec, position, values, Origin.EVIDENCE, reason)

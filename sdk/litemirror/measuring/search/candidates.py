@@ -1,16 +1,21 @@
 """The other ways in which a task's guesses could be settled."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
-from litemirror._mirror.graph_info import TensorInfo
+from litemirror._mirror.graph_info import GraphInfo
+from litemirror.inputs.image.recipe import ImageRecipe
 from litemirror.inputs.image.values import NORMALIZATIONS, mean_and_std
-from litemirror.inputs.kinds import ImageRecipe, SoundRecipe
+from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.answers.detections import Detections
-from litemirror.tasks.spec import Origin, TaskSpec
+from litemirror.tasks.inference.revision import with_settings
+from litemirror.tasks.origins import Origin
+from litemirror.tasks.spec import TaskSpec
+from litemirror_signatures.errors import InvalidOptionError
 
 AS_GUESSED = "as guessed"
 """The name of a guessed mean and std that are none of the usual ones."""
@@ -23,53 +28,57 @@ class Candidate:
     ``settings`` has the value of each part that is being searched.
     """
 
-    recipe: ImageRecipe | SoundRecipe
+    recipe: Recipe
     label_offset: int
     settings: dict[str, Any] = attrs.field(eq=False)
 
 
-def candidates_for(spec: TaskSpec, position: int, tensor: TensorInfo) -> list[Candidate]:
-    """Every combination of what was guessed. The first is the task as it stands."""
-    recipe = spec.inputs[position]
-    assert isinstance(recipe, ImageRecipe)
-    choices = dict(_choices(spec, position, recipe, tensor))
-    combinations = (
-        dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values())
-    )
-    return [
-        Candidate(_with_settings(recipe, settings), settings.get("label_offset", 0), settings)
-        for settings in combinations
-    ]
+def image_candidates(graph: GraphInfo, spec: TaskSpec, position: int) -> list[Candidate]:
+    """Every combination of what was guessed that fits the input. The first is the task's own."""
+    choices = dict(_choices(graph, spec, position))
+    candidates = []
+    for row in itertools.product(*choices.values()):
+        settings = dict(zip(choices, row, strict=True))
+        with contextlib.suppress(InvalidOptionError):  # It is for colour, or would be clipped.
+            keywords = input_keywords(spec, position, settings)
+            recipe = with_settings(graph, spec, position, keywords, Origin.DATA).inputs[position]
+            assert recipe
+            candidates.append(Candidate(recipe, settings.get("label_offset", 0), settings))
+    return candidates
 
 
-def _choices(
-    spec: TaskSpec, position: int, recipe: ImageRecipe, tensor: TensorInfo
-) -> Iterator[tuple[str, list[Any]]]:
-    guessed = {key for guess in spec.assumptions if guess.input == position for key in guess.values}
+def input_keywords(spec: TaskSpec, position: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that give an image input these of a candidate's settings."""
+    own = spec.values(position)
+    keywords = {key: settings[key] for key in ("color", "resize") if key in settings}
+    if keywords.get("resize", own["resize"]) != own["resize"]:
+        keywords["crop_fraction"] = None
+    if (name := settings.get("normalization")) == AS_GUESSED:
+        keywords |= {"mean": own.get("mean"), "std": own.get("std")}
+    elif name:
+        keywords["mean"], keywords["std"] = mean_and_std(name, keywords.get("color", own["color"]))
+    return keywords
+
+
+def _choices(graph: GraphInfo, spec: TaskSpec, position: int) -> Iterator[tuple[str, list[Any]]]:
+    recipe, tensor = ImageRecipe.first_of(spec.inputs[position]), graph.inputs[position]
+    assert recipe
+    guessed = {key for input, key in spec.guesses() if input == position}
     if "std" in guessed and tensor.is_real:
-        is_colour = recipe.color in ("rgb", "bgr")
-        names = [name for name, (mean, _) in NORMALIZATIONS.items() if is_colour or len(mean) == 1]
-        own = [n for n in names if mean_and_std(n, recipe.color) == (recipe.mean, recipe.std)]
-        yield "normalization", _own_first(own[0] if own else AS_GUESSED, *names)
+        own = [
+            n for n in NORMALIZATIONS if mean_and_std(n, recipe.color) == (recipe.mean, recipe.std)
+        ]
+        yield "normalization", _own_first(own[0] if own else AS_GUESSED, *NORMALIZATIONS)
     if "color" in guessed:
         yield "color", _own_first(recipe.color, "rgb", "bgr")
     if "resize" in guessed or (recipe.size and spec.origin("resize", position) is Origin.DEFAULT):
         yield "resize", _own_first(recipe.resize, "stretch", "crop", "pad")
     # Half of the detectors' label files begin with a background that the model does not count.
     is_doubtful = spec.decoder.answer is Detections and spec.origin("labels") is not Origin.FILE
-    is_guessed = any("labels" in guess.arguments for guess in spec.assumptions)
+    is_guessed = spec.origin("labels").is_guess or spec.origin("labels") is Origin.BESIDE
     if len(spec.decoder.class_names) > 1 and (is_guessed or is_doubtful):
         yield "label_offset", [0, 1, -1]
 
 
 def _own_first(*values: str) -> list[str]:
     return list(dict.fromkeys(values))
-
-
-def _with_settings(recipe: ImageRecipe, settings: dict[str, Any]) -> ImageRecipe:
-    changes = {key: value for key, value in settings.items() if key in ("color", "resize")}
-    if changes.get("resize", recipe.resize) != recipe.resize:
-        changes["crop_fraction"] = None
-    if (name := settings.get("normalization", "")) in NORMALIZATIONS:
-        changes["mean"], changes["std"] = mean_and_std(name, changes.get("color", recipe.color))
-    return attrs.evolve(recipe, **changes)

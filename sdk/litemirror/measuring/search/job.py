@@ -8,12 +8,13 @@ import attrs
 from litemirror.inputs.image.frames import CameraFrame
 from litemirror.inputs.image.photos import read_photo
 from litemirror.inputs.image.pictures import Picture
-from litemirror.inputs.image.recipe import Resized
-from litemirror.inputs.kinds import ImageRecipe, PreparedInput, SoundRecipe
+from litemirror.inputs.image.recipe import ImageRecipe, Resized
+from litemirror.inputs.recipe import PreparedInput, Recipe
 from litemirror.measuring.running import Failure, MeasuredModel
 from litemirror.tasks.cases import DataFile
+from litemirror.tasks.feeds import Feed
 from litemirror.tasks.result import Result
-from litemirror.tasks.session import Feed, Session
+from litemirror.tasks.session import Session
 from litemirror_signatures.errors import LiteMirrorError
 
 
@@ -23,15 +24,15 @@ class Trying:
 
     subject: MeasuredModel
     position: int
-    recipes: Sequence[ImageRecipe | SoundRecipe]
+    recipes: Sequence[Recipe]
     answer: Callable[[Result], Any]
 
     def start(self) -> Callable[[DataFile], list[Any] | Failure]:
-        session, first = self.subject.session(), self.recipes[0]
+        session, first = self.subject.session(), ImageRecipe.first_of(*self.recipes)
 
         def work(file: DataFile) -> list[Any] | Failure:
             try:
-                if isinstance(first, SoundRecipe):
+                if not first:
                     return self._for_sound(session, file)
                 picture, _ = read_photo(file, first.background, first.color == "rgba")
                 return self._for_photo(session, picture)
@@ -56,8 +57,7 @@ class Trying:
         by_resize: dict[str, Resized] = {}
         known: dict[object, Any] = {}
         answers = []
-        for recipe in self.recipes:
-            assert isinstance(recipe, ImageRecipe)
+        for recipe in filter(None, map(ImageRecipe.first_of, self.recipes)):
             if recipe.resize not in by_resize:
                 by_resize[recipe.resize] = recipe.resized(CameraFrame(picture), tensor)
             pixels, _, placements = by_resize[recipe.resize]

@@ -25,28 +25,28 @@ _CHANCE_TO_DROP = 0.005
 
 
 @attrs.frozen(eq=False)
-class Entrant:
-    """A candidate, with its merit from 0 to 1 on each photo that it has been tried on."""
+class ScoredCandidate:
+    """A candidate, with its score from 0 to 1 on each photo that it has been tried on."""
 
     candidate: Candidate
     scorer: Scorer[Any]
-    merits: list[float] = attrs.Factory(list)
+    scores: list[float] = attrs.Factory(list)
 
-    def merit(self) -> float:
-        return sum(self.merits)
+    def total_score(self) -> float:
+        return sum(self.scores)
 
-    def score(self) -> float:
-        """Its accuracy or mAP. A detector's merits only come close to that."""
+    def metric(self) -> float:
+        """Its accuracy or mAP. A detector's scores for single photos only come close to that."""
         try:
             found = self.scorer.evaluation()
         except FileError:  # Its few photos have no box to find.
             return 0.0
         return found.accuracy or found.mean_average_precision or 0.0
 
-    def beats(self, other: "Entrant", chance: float = _CHANCE) -> bool:
+    def beats(self, other: "ScoredCandidate", chance: float = _CHANCE) -> bool:
         """By a sign test, on the photos that both were tried on."""
-        count = min(len(self.merits), len(other.merits))
-        leads = np.subtract(self.merits[:count], other.merits[:count])
+        count = min(len(self.scores), len(other.scores))
+        leads = np.subtract(self.scores[:count], other.scores[:count])
         wins, losses = int(np.sum(leads > 0)), int(np.sum(leads < 0))
         return wins > losses and _chance_of(losses, wins + losses) < chance
 
@@ -57,9 +57,9 @@ def run_race(
     candidates: Sequence[Candidate],
     scorer: Scorer[Any],
     executor: Executor | None,
-) -> tuple[list[Entrant], list[Failure]]:
-    """The entrants, best first, and the files that could not be used. Ties keep their order."""
-    entrants = alive = [Entrant(candidate, scorer.fresh()) for candidate in candidates]
+) -> tuple[list[ScoredCandidate], list[Failure]]:
+    """The candidates, best first, and the files that could not be used. Ties keep their order."""
+    tried = alive = [ScoredCandidate(candidate, scorer.fresh()) for candidate in candidates]
     numbers = random.Random(0).sample(range(len(scorer.files)), len(scorer.files))
     failed: list[Failure] = []
     start = 0
@@ -67,27 +67,27 @@ def run_race(
         batch = numbers[start : int(min(end, len(numbers)))]
         if not batch:
             break
-        recipes = list(dict.fromkeys(entrant.candidate.recipe for entrant in alive))
-        places = [recipes.index(entrant.candidate.recipe) for entrant in alive]
+        recipes = list(dict.fromkeys(scored.candidate.recipe for scored in alive))
+        places = [recipes.index(scored.candidate.recipe) for scored in alive]
         job = Trying(subject, position, recipes, scorer.answer)
         outcomes = spread(job, [scorer.files[number] for number in batch], executor)
         for number, answers in zip(batch, outcomes, strict=True):
             if isinstance(answers, Failure):
                 failed.append(answers)
                 continue
-            for entrant, place in zip(alive, places, strict=True):
-                answer = answers[place].shifted(entrant.candidate.label_offset)
-                entrant.merits.append(entrant.scorer.add(number, answer))
+            for scored, place in zip(alive, places, strict=True):
+                answer = answers[place].shifted(scored.candidate.label_offset)
+                scored.scores.append(scored.scorer.add(number, answer))
         start, alive = start + len(batch), _going_on(alive, most_recipes)
     check_some_ran(len(numbers) - len(failed), failed)
-    return sorted(entrants, key=lambda entrant: (-len(entrant.merits), -entrant.score())), failed
+    return sorted(tried, key=lambda scored: (-len(scored.scores), -scored.metric())), failed
 
 
-def _going_on(entrants: Sequence[Entrant], most_recipes: int) -> list[Entrant]:
-    ranked = sorted(entrants, key=Entrant.merit, reverse=True)
-    hopeful = [entrant for entrant in ranked if not ranked[0].beats(entrant, _CHANCE_TO_DROP)]
-    recipes = list(dict.fromkeys(entrant.candidate.recipe for entrant in hopeful))[:most_recipes]
-    return [entrant for entrant in hopeful if entrant.candidate.recipe in recipes]
+def _going_on(tried: Sequence[ScoredCandidate], most_recipes: int) -> list[ScoredCandidate]:
+    ranked = sorted(tried, key=ScoredCandidate.total_score, reverse=True)
+    hopeful = [scored for scored in ranked if not ranked[0].beats(scored, _CHANCE_TO_DROP)]
+    recipes = list(dict.fromkeys(scored.candidate.recipe for scored in hopeful))[:most_recipes]
+    return [scored for scored in hopeful if scored.candidate.recipe in recipes]
 
 
 def _chance_of(losses: int, games: int) -> float:

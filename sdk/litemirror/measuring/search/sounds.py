@@ -7,20 +7,18 @@ from typing import Any
 
 import attrs
 
-from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror._mirror.graph_info import TensorInfo
 from litemirror.inputs.audio.features.settings import STYLES, Features
 from litemirror.inputs.audio.features.shapes import tensor_shape
 from litemirror.inputs.audio.features.styles import resolved, restyled
+from litemirror.inputs.audio.recipe import SoundRecipe
 from litemirror.inputs.files.folders import list_files
 from litemirror.inputs.files.sources import SOUND_SUFFIXES, suffix_of
-from litemirror.inputs.kinds import SoundRecipe
 from litemirror.measuring.search.candidates import Candidate
 from litemirror.model import Model
-from litemirror.tasks.inference import TaskSource, given_task
-from litemirror.tasks.inference.inputs.audio import looks_like_waveform
+from litemirror.tasks.inference import TaskSource, first_input_keywords
+from litemirror.tasks.inference.inputs.audio import takes_audio
 from litemirror.tasks.inference.inputs.features import starting_settings
-from litemirror.tasks.spec import Guess, Origin, TaskSpec
-from litemirror.tasks.task_file import packed_task_file
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 _GAINS = (1.0, "max", 32768.0)
@@ -56,13 +54,12 @@ def open_settings(
     model: Model, task: TaskSource, keywords: Mapping[str, Any], sound: TypicalSound
 ) -> dict[str, Any]:
     """Settings to start from, for a model that takes features of which nothing is known."""
-    file = given_task(task, model).over(packed_task_file(model))
-    tensors = GraphInfo(model, keywords.get("signature") or file.signature).inputs
-    if not tensors:
+    graph, given = first_input_keywords(model, task, keywords.get("signature"))
+    if not graph.inputs:
         return {}
-    tensor, given = tensors[0], dict(file.inputs[0]) if file.inputs else {}
+    tensor = graph.inputs[0]
     given |= {key: value for key, value in keywords.items() if value is not None}
-    is_waveform = given.get("waveform") or tensor.metadata.audio or looks_like_waveform(tensor)
+    is_waveform = given.get("waveform") or takes_audio(graph, tensor)
     if is_waveform or given.get("features") is not None:
         return {}
     rate = given.get("sample_rate") or (sound.rate if sound.rate <= _HIGHEST_USUAL_RATE else None)
@@ -118,31 +115,3 @@ def _variants(
             yield restyled(resolved(chosen | bending, rate), settings["style"], rate)
         except InvalidOptionError:  # It has fewer mel bands than there are coefficients, say.
             return
-
-
-def has_guessed_features(spec: TaskSpec) -> bool:
-    return any("features" in guess.arguments for guess in spec.assumptions)
-
-
-def with_features(
-    spec: TaskSpec, position: int, best: Candidate, undecided: list[str], started: list[str]
-) -> TaskSpec:
-    """``started`` are the input's settings that were made up to start from."""
-    if best.recipe == spec.inputs[position] and not started and not has_guessed_features(spec):
-        return spec
-    recipe = attrs.evolve(best.recipe, assumptions=())
-    inputs = (*spec.inputs[:position], recipe, *spec.inputs[position + 1 :])
-    found = attrs.evolve(spec, inputs=inputs)
-    values = found.settings(position)
-    origins = dict(spec.origins)
-    origins |= {(position, key): (Origin.EVIDENCE, values[key]) for key in started}
-    origins[position, "features"] = Origin.DATA, values["features"]
-
-    guesses = [guess for guess in spec.assumptions if "features" not in guess.arguments]
-    if unsure := [*undecided, *(["what it did not try"] if started else [])]:
-        message = (
-            f"the features of input {position} did best in a search, which did not settle "
-            f"{' or '.join(unsure)}. Set features as in its training."
-        )
-        guesses.append(Guess(message, ("features",), position, {"features": values["features"]}))
-    return attrs.evolve(found, origins=origins, assumptions=tuple(guesses))

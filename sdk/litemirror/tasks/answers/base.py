@@ -1,5 +1,6 @@
 """What every type of answer is."""
 
+import enum
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -22,11 +23,27 @@ _ROUNDING = 0.01
 """How far a quantized probability may lie outside 0 to 1."""
 
 
+class Severity(enum.Enum):
+    """How sure it is that an answer is garbage."""
+
+    HINT = enum.auto()
+    """It is right as far as it goes, and only warned of."""
+    LIKELY = enum.auto()
+    """It is also a fault to ``litemirror run``, and nothing is recorded from it."""
+    CERTAIN = enum.auto()
+    """It is an error."""
+
+
 class Suspicion(NamedTuple):
-    """Why an answer may be nonsense, and the settings that are the likely cause."""
+    """Why an answer may be nonsense, and the ``arguments`` that are the likely cause.
+
+    Such an answer is taken to be meant where the user has set the decoder's key ``unless_set``.
+    """
 
     message: str
     arguments: tuple[str, ...]
+    severity: Severity = Severity.LIKELY
+    unless_set: str | None = None
 
 
 def are_probabilities(scores: Iterable[float | None]) -> bool:

@@ -3,12 +3,12 @@
 import colorsys
 import io
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from litemirror.tasks.answers.boxes import Box
 from litemirror_signatures.errors import FileError
@@ -21,6 +21,7 @@ _TINY_SIDE, _ENLARGED_SIDE = 64, 320
 
 _FARTHEST = 1e6
 """In pixels. Pillow takes long over a line that begins farther out."""
+_TILE_SIDE, _TITLE_SIZE = 480, 24
 _MASK_OPACITY = 140
 _LINE_HEIGHT = 1.3
 
@@ -116,6 +117,17 @@ class Canvas:
             return picture
         size = picture.width * self._zoom, picture.height * self._zoom
         return picture.resize(size, Image.Resampling.NEAREST)
+
+
+def side_by_side(drawings: Mapping[str, Image.Image]) -> Image.Image:
+    """Drawings of one size in a row, each under its title."""
+    tiles = [ImageOps.contain(tile.convert("RGB"), (_TILE_SIDE,) * 2) for tile in drawings.values()]
+    step, top = tiles[0].width + _TITLE_SIZE // 2, 3 * _TITLE_SIZE // 2
+    sheet = Image.new("RGB", (step * len(tiles), top + tiles[0].height), "white")
+    for column, (title, tile) in enumerate(zip(drawings, tiles, strict=True)):
+        caption(sheet, (column * step, 0), title, _TITLE_SIZE, (255, 255, 255))
+        sheet.paste(tile, (column * step, top))
+    return sheet
 
 
 def _tag_width(text: str, size: int) -> float:

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._common.reports import printable, table
-from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
+from litemirror.tasks.answers.base import (
+    Answer,
+    Severity,
+    Suspicion,
+    TestRow,
+    Thresholds,
+    are_probabilities,
+)
 from litemirror.tasks.answers.canvas import Canvas
 from litemirror.tasks.answers.gaps import Gap, contrast
 
@@ -119,6 +126,8 @@ class Classes(Answer[Sequence[Category]]):
                 "the scores are not from 0 to 1, so they are probably logits. Set activation to "
                 "softmax or sigmoid for probabilities, or to none to keep them.",
                 ("activation",),
+                Severity.HINT,
+                unless_set="activation",
             )
 
     def to_dict(self) -> dict[str, Any]:

@@ -54,11 +54,16 @@ class Detections(Answer[tuple[Detection, ...]]):
         confident = [found.box for found in self.value if found.score > _CONFIDENT]
         misread = "The outputs are probably misread: set the decoder's kind or variant."
         if not are_probabilities(found.score for found in self.value[:1]):
-            yield Suspicion(f"the boxes' scores are not from 0 to 1. {misread}", ("decoder",))
+            yield Suspicion(
+                f"the boxes' scores are not from 0 to 1. {misread}",
+                ("decoder",),
+                unless_set="activation",
+            )
         elif len(confident) >= _CROWD:
             yield Suspicion(
                 f"there are hundreds of confident boxes. {misread} Or else set normalization.",
                 ("decoder", "normalization"),
+                unless_set="kind",
             )
         elif 2 * sum(box.width * box.height < 1 for box in confident) > len(confident):
             yield Suspicion(

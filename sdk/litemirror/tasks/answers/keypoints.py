@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._common.reports import table
-from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds, are_probabilities
+from litemirror.tasks.answers.base import (
+    Answer,
+    Severity,
+    Suspicion,
+    TestRow,
+    Thresholds,
+    are_probabilities,
+)
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
 from litemirror.tasks.answers.gaps import Gap, contrast
 
@@ -67,7 +74,7 @@ class Keypoints(Answer[tuple[Keypoint, ...]]):
     def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
         if not are_probabilities(point.score for point in self.value):
             message = "the keypoints' scores are not from 0 to 1. Set activation, or their order."
-            yield Suspicion(message, ("activation", "task"))
+            yield Suspicion(message, ("activation", "task"), Severity.HINT, "activation")
 
     def draw(self) -> Image.Image:
         canvas = Canvas(self.placement.photo())

@@ -34,9 +34,10 @@ class Picture(Answer[Image.Image]):
         source = _some(max(inputs, key=np.size))
         if np.isin(source, (source.min(), source.max())).mean() < _SATURATED / 2:
             yield Suspicion(
-                f"the picture is {'flat' if is_flat else 'saturated'}. Set the input's "
+                f"the image is {'flat' if is_flat else 'saturated'}. Set the input's "
                 "normalization, or the decoder's mean and std.",
                 ("normalization", "task"),
+                unless_set=None if is_flat else "std",
             )
 
     def to_dict(self) -> dict[str, Any]:

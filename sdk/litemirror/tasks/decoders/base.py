@@ -12,13 +12,13 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from litemirror._common.assumptions import Assumption
 from litemirror._common.reports import json_fields
 from litemirror._common.settings import (
     COUNT,
     FRACTION,
     NUMBER,
     Flag,
+    Setting,
     Values,
     checked_settings,
     is_list,
@@ -258,6 +258,12 @@ class Decoder:
         return ", ".join(parts)
 
 
+def decoder_keywords() -> Mapping[str, Setting]:
+    """The decoders' settings that are keywords too, which are those with a flag."""
+    settings = (item for decoder in DECODERS.values() for item in settings_of(decoder).items())
+    return {name: setting for name, setting in settings if setting.flag}
+
+
 def decoder_named(kind: object) -> type[Decoder]:
     if not isinstance(kind, str) or kind not in DECODERS:
         raise InvalidOptionError(
@@ -272,13 +278,3 @@ def stored_decoder(data: Mapping[str, Any]) -> Decoder:
     settings = dict(data)
     decoder = decoder_named(settings.pop("kind", None))
     return decoder(**checked_settings(decoder, settings, f"the {decoder.kind} decoder"))
-
-
-def check_labels(labels: Sequence[str], highest_index: int) -> None:
-    """Warn of a class beyond the labels, in a model that does not tell how many classes it has."""
-    if 0 < len(labels) <= highest_index:
-        Assumption(
-            f"the model gives class {highest_index}, but there are only {len(labels)} labels, so "
-            "the others may be wrong too. Set labels to one for each class.",
-            ("labels",),
-        ).warn()

@@ -18,7 +18,6 @@ from litemirror.tasks.decoders.base import (
     Decoder,
     Item,
     StandardOutput,
-    check_labels,
     classes_setting,
     labels_setting,
     max_results_setting,
@@ -70,7 +69,6 @@ class BoxesDecoder(Decoder):
         order = best_first(scores, classes)
         order = order[(scores[order] > self.min_score) & np.isfinite(boxes[order]).all(axis=1)]
         order = order[self.keeps(classes[order])][: self.max_results]
-        check_labels(self.labels, int(classes[order].max(initial=0)))
         pixels = in_pixels(boxes[order], self.units, item.placement)
         rows = classes[order].tolist(), scores[order].tolist(), photo_boxes(pixels, item.placement)
         return tuple(

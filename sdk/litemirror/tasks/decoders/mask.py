@@ -13,7 +13,6 @@ from litemirror.tasks.decoders.base import (
     Decoder,
     Item,
     StandardOutput,
-    check_labels,
     labels_setting,
     min_score_setting,
 )
@@ -48,7 +47,6 @@ class MaskDecoder(Decoder):
         elif self.values == "indices":
             grid = np.rint(np.nan_to_num(grid)).astype(np.int32)
         lowest, highest = int(grid.min()), int(grid.max())
-        check_labels(self.labels, highest)
         grid = grid.astype(np.uint8 if lowest >= 0 and highest < 256 else np.int32)
         return ClassMap(grid, self.labels, item.placement)
 

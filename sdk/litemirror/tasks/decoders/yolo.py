@@ -22,7 +22,6 @@ from litemirror.tasks.decoders.base import (
     UNITS,
     Decoder,
     Item,
-    check_labels,
     classes_setting,
     labels_setting,
     max_overlap_setting,
@@ -104,7 +103,6 @@ class YoloDecoder(Decoder):
             kept = suppress(boxes, classes, self.max_overlap, self.max_results)
 
         indices, scores = found.classes.take(kept).tolist(), found.scores.take(kept).tolist()
-        check_labels(self.labels, max(indices, default=0))
         in_photo = photo_boxes(boxes.take(kept, axis=0), item.placement)
         detections = []
         for at, index, score, box in zip(kept, indices, scores, in_photo, strict=True):
@@ -172,7 +170,6 @@ class YoloDecoder(Decoder):
             kept = list(range(min(len(boxes), self.max_results)))
         else:
             kept = suppress_oriented(boxes, found.classes, self.max_overlap, self.max_results)
-        check_labels(self.labels, int(found.classes[kept].max(initial=0)))
         for at in kept:
             index, score = int(found.classes[at]), float(found.scores[at])
             polygon, box = photo_polygon(boxes[at], item.placement)

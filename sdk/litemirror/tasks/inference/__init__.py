@@ -8,25 +8,24 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from litemirror._common.settings import Setting, check_keys, settings_of
+from litemirror._common.reports import json_data
+from litemirror._common.settings import check_keys
 from litemirror._mirror.bundles import load_task_model
 from litemirror._mirror.graph_info import GraphInfo
-from litemirror.inputs.kinds import INPUT_SETTINGS
+from litemirror.inputs.kinds import input_settings
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.detections import Detections
-from litemirror.tasks.decoders import DECODERS
+from litemirror.tasks.decisions import Decision, Place
+from litemirror.tasks.decoders.base import decoder_keywords, decoder_named
+from litemirror.tasks.files.task_file import TaskFile, packed_task_file, parse_task, read_task_file
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families import family_of
-from litemirror.tasks.inference.resolution import (
-    Resolution,
-    packed_task_for,
-    state_links,
-    with_guesses,
-)
+from litemirror.tasks.inference.resolution import packed_task_for, resolve
 from litemirror.tasks.inference.stages import second_stage
-from litemirror.tasks.spec import Origin, Origins, TaskSpec
-from litemirror.tasks.task_file import TaskFile, packed_task_file, parse_task, read_task_file
+from litemirror.tasks.inference.state import state_links
+from litemirror.tasks.origins import Origin
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
 
 TaskSource: TypeAlias = "TaskSpec | str | os.PathLike[str] | Mapping[str, Any] | None"
@@ -45,9 +44,9 @@ def infer_task(
     """The complete spec for a model. Its guesses are in ``assumed``, and nothing is warned of.
 
     ``task`` is a spec, a task file's path or its dict. ``signature``, ``labels``, ``min_score``,
-    ``activation``, ``alphabet``, ``decoder`` (a kind) and the keywords of ``load_input`` replace
-    what it says of its first stage. Where the file leaves shapes or units open, the model runs
-    once on blank inputs, with ``options``.
+    ``max_overlap``, ``max_results``, ``classes``, ``activation``, ``alphabet``, ``decoder`` (a
+    kind) and the keywords of ``load_input`` replace what it says of its first stage. Where the
+    file leaves shapes or units open, the model runs once on blank inputs, with ``options``.
 
     >>> import litemirror as lm
     >>> lm.infer_task(lm.example_path("digits.tflite")).decoder.kind
@@ -74,13 +73,7 @@ def load_stages(model: ModelSource, task: TaskSource, format: str | None = None)
 
 def keywords() -> list[str]:
     """The names of the settings that ``infer_task`` takes."""
-    return [*INPUT_SETTINGS, *decoder_keywords(), "decoder"]
-
-
-def decoder_keywords() -> Mapping[str, Setting]:
-    """The decoders' settings that are keywords too, which are those with a flag."""
-    settings = (item for decoder in DECODERS.values() for item in settings_of(decoder).items())
-    return {name: setting for name, setting in settings if setting.flag}
+    return [*input_settings(), *decoder_keywords(), "decoder"]
 
 
 def given_task(task: TaskSource, model: Model) -> TaskFile:
@@ -89,6 +82,16 @@ def given_task(task: TaskSource, model: Model) -> TaskFile:
         return read_task_file(os.fsdecode(task), model)
     data = attrs.evolve(task, then=None).to_dict() if isinstance(task, TaskSpec) else task
     return parse_task({} if data is None else data, model, Path())
+
+
+def first_input_keywords(
+    model: Model, task: TaskSource, signature: str | None
+) -> tuple[GraphInfo, dict[str, Any]]:
+    """The graph of a task, and what the user or the model's packed task sets of its first input."""
+    file = given_task(task, model).over(packed_task_file(model))
+    return GraphInfo(model, signature or file.signature), dict(
+        file.inputs[0] if file.inputs else {}
+    )
 
 
 @contextlib.contextmanager
@@ -116,7 +119,7 @@ def _as_given(spec: TaskSpec, graph: GraphInfo, options: InterpreterOptions | No
     fed_back = [link.output for link in state]
     evidence = Evidence(graph, spec.inputs, fed_back, len(spec.decoder.class_names), options)
     decoder = family_of(evidence, spec.decoder.to_dict()).decoder()
-    return with_guesses(attrs.evolve(spec, decoder=decoder), spec.assumptions, ())
+    return attrs.evolve(spec, decoder=decoder)
 
 
 def _resolve(
@@ -127,47 +130,49 @@ def _resolve(
     options: InterpreterOptions | None,
 ) -> TaskSpec:
     file = given_task(task, model)
-    shared = {key: value for key, value in settings.items() if key in INPUT_SETTINGS}
+    shared = {key: value for key, value in settings.items() if key in input_settings()}
     decoder = {key: value for key, value in settings.items() if key not in shared}
-    user = parse_task({"signature": signature, "decoder": decoder}, model, Path()).over(file)
+    chosen = parse_task({"signature": signature, "decoder": decoder}, model, Path())
+    signature = chosen.over(file).signature
     if isinstance(task, TaskSpec):
         packed = TaskFile()
-    elif user.signature is None:
+    elif signature is None:
         packed = packed_task_file(model)
     else:
-        packed = packed_task_for(model, user.signature)
-    graph = GraphInfo(model, user.over(packed).signature)
-    spec = Resolution(graph, user, packed, shared, options).spec()
+        packed = packed_task_for(model, signature)
+    graph = GraphInfo(model, signature or packed.signature)
+    if file.lacks_origins:
+        file = _with_origins_of_the_model(graph, file, packed, options)
+    spec = resolve(graph, chosen.over(file).over(packed), options, shared)
     then = task.then if isinstance(task, TaskSpec) else None
-    spec = attrs.evolve(spec, then=then or second_stage(user.then, packed.then, options))
-    if spec.then and (spec.decoder.answer is not Detections or spec.picture_input is None):
+    spec = attrs.evolve(spec, then=then or second_stage(file.then, packed.then, options))
+    if spec.then and (spec.decoder.answer is not Detections or spec.image_input is None):
         raise InvalidOptionError(
             "a second stage runs on what a detector finds in a photo, and this model is read by "
             f"the {spec.decoder.kind} decoder",
             arguments=("decoder", "task"),
         )
 
-    if isinstance(task, TaskSpec):
-        origins = task.origins
-    elif file.is_saved:
-        alone = Resolution(graph, TaskFile(state=user.state), packed, {}, options)
-        origins = _saved_origins(spec, alone)
-    else:
-        return spec
-    chosen: set[tuple[int | None, str]] = {(None, key) for key in decoder}
-    chosen |= {(at, key) for at in range(len(spec.inputs)) for key in shared}
-    return attrs.evolve(spec, origins={place: origins[place] for place in origins.keys() - chosen})
+    return spec
 
 
-def _saved_origins(spec: TaskSpec, alone: Resolution) -> Origins:
-    """A saved file has every setting. The user chose those that the model ``alone`` lacks."""
-    defaults = type(spec.decoder)().to_dict()
-    del defaults["kind"]
-    origins: Origins = {(None, key): (Origin.DEFAULT, value) for key, value in defaults.items()}
-    try:
-        own = alone.spec()
-    except LiteMirrorError:  # The file mends what is wrong with the model.
-        return origins
-    if type(own.decoder) is type(spec.decoder):
-        return own.origins
-    return {**own.origins, **origins}
+def _with_origins_of_the_model(
+    graph: GraphInfo, file: TaskFile, packed: TaskFile, options: InterpreterOptions | None
+) -> TaskFile:
+    """In a file that lacks origins, a setting is the user's only if the model gives another."""
+    kind = file.decoder.get("kind")
+    defaults = decoder_named(kind)().to_dict() if kind else {}
+    defaults.pop("kind", None)
+    alone: dict[Place, Decision] = {
+        (None, key): Decision(value, Origin.DEFAULT) for key, value in defaults.items()
+    }
+    with contextlib.suppress(LiteMirrorError):  # The file may mend what is wrong with the model.
+        own = resolve(graph, TaskFile(state=file.state).over(packed), options)
+        has_kind = own.decoder.kind == kind
+        alone |= {at: found for at, found in own.settings.items() if has_kind or at[0] is not None}
+    decisions = dict(file.decisions)
+    for place, value in file.settings.items():
+        found = alone.get(place)
+        if found and found.value == json_data(value) and not found.origin.is_guess:
+            decisions.setdefault(place, found)
+    return attrs.evolve(file, decisions=decisions)

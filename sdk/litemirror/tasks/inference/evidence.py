@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror._mirror.values import to_floats
-from litemirror.inputs.kinds import ImageRecipe, Recipe
+from litemirror.inputs.image.recipe import ImageRecipe
+from litemirror.inputs.recipe import Recipe
 from litemirror.interpreter import Interpreter
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.inference.neighbours import Neighbours
@@ -45,7 +46,7 @@ class Evidence:
         self.answers = [output for output in range(len(graph.outputs)) if output not in fed_back]
         self.label_count = label_count
         self.has_labels = label_count > 0
-        self.image = next((recipe for recipe in recipes if isinstance(recipe, ImageRecipe)), None)
+        self.image = ImageRecipe.first_of(*recipes)
         self.neighbours = Neighbours(graph.model)
         self._options = options
 
@@ -148,8 +149,8 @@ def _trial_size(recipe: ImageRecipe) -> tuple[int, int]:
 
 def _blank(tensor: TensorInfo, recipe: Recipe | None) -> NDArray[Any]:
     shape = list(tensor.spec.shape or ())
-    if isinstance(recipe, ImageRecipe):
-        width, height = _trial_size(recipe)
-        shape[recipe.layout.index("W")] = width
-        shape[recipe.layout.index("H")] = height
+    if image := ImageRecipe.first_of(recipe):
+        width, height = _trial_size(image)
+        shape[image.layout.index("W")] = width
+        shape[image.layout.index("H")] = height
     return np.zeros(shape, tensor.data_type.numpy_dtype)

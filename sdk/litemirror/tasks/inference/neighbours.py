@@ -8,16 +8,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from litemirror._common.assumptions import Assumption
 from litemirror._common.settings import checked_settings
 from litemirror.inputs.files.folders import read_file
 from litemirror.inputs.files.labels import labels_for_classes, read_labels
 from litemirror.inputs.files.yaml_files import read_yaml
-from litemirror.inputs.kinds import ImageRecipe
+from litemirror.inputs.image.recipe import ImageRecipe
 from litemirror.model import Model
 from litemirror.tasks.inference.configs import from_hugging_face, from_timm
 from litemirror.tasks.inference.draft import Preprocessing
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.ultralytics import Description, parse_description
 
 MAX_CONFIG_BYTES = 4 << 20
@@ -29,24 +28,28 @@ _UNUSABLE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeEr
 
 
 class Neighbours:
-    """Each file is read only when it is asked for. ``notes`` say which were passed over."""
+    """Each file is read only when it is asked for. One that is no use is passed over."""
 
     def __init__(self, model: Model) -> None:
-        self.notes: list[Assumption] = []
+        self._notes: list[tuple[str, str]] = []
         self._path = Path(model.path) if model.path and os.path.isfile(model.path) else None
 
-    def labels(self, class_count: int, skips_background: bool) -> tuple[str, Sequence[str]] | None:
-        """The first label file whose count fits: its name, and its labels."""
-        earlier_notes = len(self.notes)
+    def notes_on(self, *subjects: str) -> list[str]:
+        """Why files were passed over that might give "labels", "normalization" or the "task"."""
+        return [note for subject, note in self._notes if subject in subjects]
+
+    def labels(self, class_count: int, skips_background: bool) -> Sequence[str]:
+        """Those of the first label file whose count fits; empty if there is none."""
+        earlier_notes = len(self._notes)
         for name in self._label_files():
             with self._passing_over(name, "labels"):
                 labels = read_labels(self._files[name])
                 if len(labels) < class_count:
                     raise ValueError(f"it has {len(labels)} labels for {class_count} classes")
                 labels_for_classes(labels, class_count, skips_background=skips_background)
-                del self.notes[earlier_notes:]  # Those were other models' labels.
-                return name, labels
-        return None
+                del self._notes[earlier_notes:]  # Those were other models' labels.
+                return labels
+        return ()
 
     def activation(self, class_count: int) -> str | None:
         """What turns the logits of a classifier from timm or Hugging Face into probabilities."""
@@ -118,14 +121,13 @@ class Neighbours:
         return data if isinstance(data, dict) else {}
 
     @contextlib.contextmanager
-    def _passing_over(self, name: str, argument: str) -> Iterator[None]:
+    def _passing_over(self, name: str, subject: str) -> Iterator[None]:
         try:
             yield
         except _UNUSABLE as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             cause = cause.replace(repr(str(self._files[name])), "it").rstrip(".")
-            message = f"passed over {name!r} beside the model: {cause}."
-            self.notes.append(Assumption(message, (argument,)))
+            self._notes.append((subject, f"{name!r} beside it was passed over: {cause}"))
 
 
 def _check_fit(size: Sequence[int] | None, image: ImageRecipe) -> None:

@@ -1,144 +1,81 @@
 """From the layers of what is given, and from the model, to one complete spec."""
 
-import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
-from litemirror._common.assumptions import Assumption, warn_of
-from litemirror._mirror.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.arrays import has_shape_and_type
-from litemirror.inputs.kinds import ImageRecipe, Recipe
+from litemirror._common.settings import settings_of
+from litemirror._mirror.graph_info import GraphInfo
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.inference.draft import Draft, Preprocessing
+from litemirror.tasks.decisions import Decision, Decisions, Place, without
+from litemirror.tasks.decoders.raw import RawDecoder
+from litemirror.tasks.files.task_file import Keywords, TaskFile, layered, packed_task_file
+from litemirror.tasks.guesses import assumptions
+from litemirror.tasks.inference.draft import Draft
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families import family_of
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.inference.guesses import still_guessed
-from litemirror.tasks.inference.inputs.planning import (
-    Keywords,
-    expected_kind,
-    kind_of_source,
-    plan,
-    plan_likeliest,
-)
+from litemirror.tasks.inference.inputs.planning import Plan, plan, plan_inputs
 from litemirror.tasks.inference.inputs.text import share_text_keywords
-from litemirror.tasks.spec import Guess, Origin, Origins, StateLink, TaskSpec
-from litemirror.tasks.task_file import TaskFile, layered, packed_task_file
+from litemirror.tasks.inference.state import state_links
+from litemirror.tasks.origins import Origin
+from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
 
+_WHOLE_PREPROCESSING = {"resize", "filter", "antialias", "pad_color", "color", "std"}
 
-class Resolution:
-    """What the ``user`` has set comes first, then a packed task, then the rest of the model.
 
-    ``shared`` are keywords for every input that can use them. Each step is taken when it is
-    needed, so that one input's recipe costs less than the whole spec.
+def resolve(
+    graph: GraphInfo,
+    given: TaskFile,
+    options: InterpreterOptions | None,
+    shared: Keywords | None = None,
+    sources: Mapping[int, Any] | None = None,
+    *,
+    decodes: bool = True,
+) -> TaskSpec:
+    """The spec of one stage. What is ``given`` comes first, and the model has the rest.
+
+    ``shared`` keywords are for every input that can use them. An input with one of the
+    ``sources`` gets a recipe for it. Unless the spec ``decodes``, its decoder is raw, and what is
+    wrong with the model's outputs is no error.
     """
+    shared = shared or {}
+    state = state_links(graph, given.state or ())
+    own = dict(enumerate(_keywords_by_input(graph, given)))
+    for link in state:
+        del own[link.input]
+    plans = plan_inputs(graph, own, shared, sources or {})
 
-    def __init__(
-        self,
-        graph: GraphInfo,
-        user: TaskFile,
-        packed: TaskFile,
-        shared: Keywords,
-        options: InterpreterOptions | None,
-    ) -> None:
-        self._graph = graph
-        self._user, self._given = user, user.over(packed)
-        self._shared = shared
-        self._options = options
-        self._keywords = self._keywords_by_input(self._given)
+    spec = TaskSpec(graph.signature, (), RawDecoder(), state)
+    drafts: dict[int | None, Draft] = {None: Draft({})}
+    with contextlib.suppress(*() if decodes else (LiteMirrorError,)):
+        # The recipes help to tell the family, which then has a say in the images' preprocessing.
+        label_count = len(given.decoder.get("labels", ()))
+        fed_back = [link.output for link in state]
+        evidence = Evidence(graph, _recipes(graph, plans), fed_back, label_count, options)
+        family = family_of(evidence, given.decoder)
+        if decodes:
+            spec, drafts[None] = attrs.evolve(spec, decoder=family.decoder()), family.draft
+        for at in plans:
+            plans[at] = _as_its_family(family, at, plans[at], layered(own[at], shared))
+    spec = attrs.evolve(spec, inputs=_recipes(graph, plans))
+    drafts |= {at: draft for at, (_, draft) in plans.items()}
+    return with_decisions(spec, _decisions(spec, drafts, given.decisions, shared))
 
-    def spec(self) -> TaskSpec:
-        family = self._family([recipe for recipe, _ in self._plans])
-        decoder, plans = family.decoder(), list(self._plans)
-        for at, (recipe, _) in enumerate(plans):
-            keywords = layered(self._keywords[at], self._shared)
-            if isinstance(recipe, ImageRecipe) and (usual := _preprocessing(family, keywords)):
-                plans[at] = plan(ImageRecipe, self._graph, self._graph.inputs[at], keywords, usual)
-        recipes = tuple(recipe for recipe, _ in plans)
-        spec = TaskSpec(self._graph.signature, recipes, decoder, self._state)
 
-        drafts: dict[int | None, Draft] = {at: draft for at, (_, draft) in enumerate(plans)}
-        drafts[None] = family.draft
-        if not self._given.is_saved:
-            family.draft.guesses += family.model.neighbours.notes
-        guesses = [guess for at, draft in drafts.items() for guess in _guesses(spec, at, draft)]
-        spec = attrs.evolve(spec, origins=self._origins(spec, drafts))
-        return with_guesses(spec, self._given.guesses, guesses)
-
-    def recipe_for(self, source: Any, position: int, keywords: Keywords) -> Recipe | None:
-        """One input's recipe for a source, with ``keywords`` on top. None for plain values."""
-        tensor, keywords = self._graph.inputs[position], layered(self._keywords[position], keywords)
-        kind = kind_of_source(source, tensor, expected_kind(self._graph, tensor, keywords))
-        is_finished = isinstance(source, np.ndarray) and has_shape_and_type(source, tensor)
-        if kind is None or (is_finished and keywords.get("features") is not None):
-            return None
-        recipe, _ = plan(kind, self._graph, tensor, keywords)
-        if kind is ImageRecipe and (usual := self._usual(position, recipe, keywords)):
-            recipe, _ = plan(kind, self._graph, tensor, keywords, usual)
-        saved = [guess for guess in self._given.guesses if guess.input == position]
-        left = (still_guessed(guess, recipe.keywords()) for guess in saved)
-        return _marked(recipe, list(filter(None, left)))
-
-    def _usual(self, position: int, recipe: Recipe, keywords: Keywords) -> Preprocessing | None:
-        """What is wrong with a model's other tensors must not keep one input from being made."""
-        try:
-            recipes = [other for other, _ in self._plans]
-            recipes[position] = recipe
-            family = self._family(recipes)
-            usual = _preprocessing(family, keywords)
-            warn_of(family.model.neighbours.notes)
-            return usual
-        except LiteMirrorError as error:
-            Assumption(f"assumed that the model is of no known family, since {error}").warn()
-            return None
-
-    def _family(self, recipes: Sequence[Recipe | None]) -> Family:
-        fed_back = [link.output for link in self._state]
-        label_count = len(self._given.decoder.get("labels", ()))
-        evidence = Evidence(self._graph, recipes, fed_back, label_count, self._options)
-        return family_of(evidence, self._given.decoder)
-
-    @functools.cached_property
-    def _state(self) -> tuple[StateLink, ...]:
-        return state_links(self._graph, self._given.state or ())
-
-    @functools.cached_property
-    def _plans(self) -> Sequence[tuple[Recipe | None, Draft]]:
-        """Each input's recipe before its family is known, since it helps to tell the family."""
-        fed_back = {link.input for link in self._state}
-        return [
-            (None, Draft({}))
-            if at in fed_back
-            else plan_likeliest(self._graph, tensor, self._keywords[at], self._shared)
-            for at, tensor in enumerate(self._graph.inputs)
-        ]
-
-    def _keywords_by_input(self, task: TaskFile) -> Sequence[Keywords]:
-        """A task file may leave the last inputs out."""
-        count = len(self._graph.inputs)
-        if len(task.inputs) > count:
-            raise InvalidOptionError(
-                f"the task has {len(task.inputs)} inputs, and the model has {count}"
-            )
-        return share_text_keywords(self._graph, [*task.inputs, *[{}] * count][:count])
-
-    def _origins(self, spec: TaskSpec, drafts: Mapping[int | None, Draft]) -> Origins:
-        """Of all settings but the user's. What else was given is from the packed task."""
-        by_input = self._keywords_by_input(self._user)
-        origins = {}
-        for at, draft in drafts.items():
-            chosen = self._user.decoder if at is None else {**by_input[at], **self._shared}
-            for key, value in spec.settings(at).items():
-                if key not in draft.given:
-                    origins[at, key] = draft.origins.get(key, Origin.DEFAULT), value
-                elif key not in chosen:
-                    origins[at, key] = Origin.FILE, value
-        return origins
+def with_decisions(spec: TaskSpec, decisions: Decisions) -> TaskSpec:
+    """The spec with these decisions, whose guesses each recipe also lists as ``assumptions``."""
+    spec = attrs.evolve(spec, decisions=decisions)
+    recipes = []
+    for at, recipe in enumerate(spec.inputs):
+        reasons = {guess.reason for (input, _), guess in spec.guesses().items() if input == at}
+        own = tuple(guess for guess in assumptions(spec) if guess.message in reasons)
+        recipes.append(recipe and attrs.evolve(recipe, assumptions=own))
+    return attrs.evolve(spec, inputs=tuple(recipes))
 
 
 def packed_task_for(model: Model, signature: str | None) -> TaskFile:
@@ -150,84 +87,49 @@ def packed_task_for(model: Model, signature: str | None) -> TaskFile:
     return attrs.evolve(packed, signature=signature) if own == wanted else TaskFile()
 
 
-def with_guesses(spec: TaskSpec, saved: Iterable[Guess], new: Iterable[Guess]) -> TaskSpec:
-    """A ``saved`` guess is still a guess, until the user changes a setting that it is about."""
-    kept = []
-    for guess in saved:
-        if guess.input not in (None, *range(len(spec.inputs))):
-            raise InvalidOptionError(
-                f"a part of guessed names input {guess.input}, and the model has "
-                f"{len(spec.inputs)} input(s)"
+def _keywords_by_input(graph: GraphInfo, given: TaskFile) -> Sequence[Keywords]:
+    """A task file may leave the last inputs out."""
+    count = len(graph.inputs)
+    named = [input + 1 for input, _ in given.decisions if input is not None]
+    if (most := max([len(given.inputs), *named])) > count:
+        raise InvalidOptionError(f"the task has {most} inputs, and the model has {count}")
+    return share_text_keywords(graph, [*given.inputs, *[{}] * count][:count])
+
+
+def _recipes(graph: GraphInfo, plans: Mapping[int, Plan]) -> tuple[Any, ...]:
+    return tuple(plans[at].recipe if at in plans else None for at in range(len(graph.inputs)))
+
+
+def _as_its_family(family: Family, position: int, first: Plan, keywords: Keywords) -> Plan:
+    """An image's plan again. No file is read for one that is given in full, as in a saved task."""
+    if not (first.recipe and first.recipe.has_pixels) or keywords.keys() >= _WHOLE_PREPROCESSING:
+        return first
+    graph, usual = family.model.graph, family.best_preprocessing()
+    notes = family.model.neighbours.notes_on("normalization", "task")
+    return plan(type(first.recipe), graph, graph.inputs[position], keywords, usual, notes)
+
+
+def _decisions(
+    spec: TaskSpec, drafts: Mapping[int | None, Draft], saved: Decisions, shared: Keywords
+) -> Decisions:
+    """A setting that was given keeps the decision that it was ``saved`` with, or is the user's."""
+
+    def is_replaced(input: int | None, key: str) -> bool:
+        is_given = input in drafts and key in drafts[input].given
+        return not is_given or (input is not None and key in shared)
+
+    saved = without(saved, [place for place in saved if is_replaced(*place)])
+    decisions: dict[Place, Decision] = {}
+    for input, draft in drafts.items():
+        values, recipe = spec.values(input), None if input is None else spec.inputs[input]
+        for key in settings_of(type(recipe)) if recipe else values:
+            origin = draft.origins.get(key, Origin.USER if key in draft.given else Origin.DEFAULT)
+            new = Decision(None, origin, draft.reasons.get(key, ""))
+            decisions[input, key] = attrs.evolve(
+                saved.get((input, key), new), value=values.get(key)
             )
-        if left := still_guessed(guess, spec.settings(guess.input)):
-            kept.append(left)
-    recipes = tuple(
-        recipe and _marked(recipe, [guess for guess in kept if guess.input == at])
-        for at, recipe in enumerate(spec.inputs)
-    )
-    by_message = {guess.message: guess for guess in (*kept, *new)}
-    return attrs.evolve(spec, inputs=recipes, assumptions=tuple(by_message.values()))
-
-
-def state_links(graph: GraphInfo, links: Sequence[Mapping[str, Any]]) -> tuple[StateLink, ...]:
-    state: list[StateLink] = []
-    for link in links:
-        output = _place(link.get("output"), [tensor.name for tensor in graph.outputs], "output")
-        input = _place(link.get("input"), [tensor.name for tensor in graph.inputs], "input")
-        source, target = graph.outputs[output], graph.inputs[input]
-        if not _can_feed(source, target):
-            raise InvalidOptionError(
-                f"state cannot feed {source.label}, {source.type_and_shape}, back as "
-                f"{target.label}, {target.type_and_shape}"
-            )
-        if input in (earlier.input for earlier in state):
-            raise InvalidOptionError(f"state feeds {target.label} twice")
-        state.append(StateLink(output, input))
-    return tuple(state)
-
-
-def _can_feed(source: TensorInfo, target: TensorInfo) -> bool:
-    """What the file leaves open is checked in the run."""
-    if source.spec.data_type not in (None, target.data_type):
-        return False
-    if not source.shape:
-        return True
-    axes = zip(source.shape, target.shape, strict=False)
-    return len(source.shape) == len(target.shape) and all(a == b or -1 in (a, b) for a, b in axes)
-
-
-def _place(key: object, names: list[str], side: str) -> int:
-    if key in names:
-        return names.index(str(key))
-    if type(key) is int and 0 <= key < len(names):
-        return key
-    raise InvalidOptionError(
-        f"a state's {side} must be a position or a name among {names}; got {key!r:.100}"
-    )
+    return decisions
 
 
 def _tensors(graph: GraphInfo) -> object:
     return graph.graph_index, [(t.kind, t.position) for t in (*graph.inputs, *graph.outputs)]
-
-
-def _guesses(spec: TaskSpec, input: int | None, draft: Draft) -> Iterator[Guess]:
-    for guess in draft.guesses:
-        settings = spec.settings(input)
-        values = {key: settings.get(key) for key in guess.arguments if key != "normalization"}
-        yield Guess(guess.message, guess.arguments, input, values)
-
-
-def _preprocessing(family: Family, keywords: Keywords) -> Preprocessing | None:
-    """No file is read for an input that is given in full, as in a saved task."""
-    is_complete = {"resize", "filter", "antialias", "pad_color", "color", "std"} <= keywords.keys()
-    return None if is_complete else family.best_preprocessing()
-
-
-def _marked(recipe: Recipe, saved: Sequence[Guess]) -> Recipe:
-    """The recipe with the saved guesses about it, which look to it like the user's word."""
-    known = {guess.message for guess in recipe.assumptions}
-    if saved := [guess for guess in saved if guess.message not in known]:
-        recipe = attrs.evolve(recipe, assumptions=(*saved, *recipe.assumptions))
-    if isinstance(recipe, ImageRecipe) and any("std" in guess.arguments for guess in saved):
-        recipe = attrs.evolve(recipe, normalization_source="assumed")
-    return recipe

@@ -3,21 +3,22 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 
-from litemirror._common.assumptions import warn_of
 from litemirror._common.files import write_file
 from litemirror._common.read_files import guarding_inputs
 from litemirror._common.reports import Report
 from litemirror._mirror.graph_info import GraphInfo
-from litemirror.inputs.kinds import ImageRecipe, SoundRecipe, TextRecipe
 from litemirror.model import Model, ModelSource
+from litemirror.tasks.files.task_file import PACKED_NAME
+from litemirror.tasks.guesses import accepted_guesses, check_settled, with_guesses_accepted
 from litemirror.tasks.inference import TaskSource, infer_task
 from litemirror.tasks.metadata.archive import Archive
 from litemirror.tasks.metadata.tensors import with_inputs, with_outputs
 from litemirror.tasks.spec import TaskSpec
-from litemirror.tasks.task_file import PACKED_NAME
+from litemirror.tasks.suspicions import check_readable
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import Metadata, TensorGroup, TensorMetadata
@@ -33,7 +34,7 @@ class Annotation(Report):
     """What ``write_metadata`` wrote.
 
     ``notes`` name the steps of the task that only litemirror will take from the file, since
-    standard metadata cannot say them. ``assumed`` lists what was guessed, and is now packed too.
+    standard metadata cannot say them. ``assumed`` lists the guesses that were accepted.
     """
 
     file: str
@@ -52,12 +53,18 @@ class Annotation(Report):
 
 @guarding_inputs()
 def write_metadata(
-    model: ModelSource, spec: TaskSource, destination: str | os.PathLike[str]
+    model: ModelSource,
+    spec: TaskSource,
+    destination: str | os.PathLike[str],
+    *,
+    accept_guesses: bool = False,
+    **settings: Any,
 ) -> Annotation:
     """Save a copy of a TFLite model with standard metadata, and with the task file packed.
 
     ``spec`` is a ``TaskSpec``, a task file's path or its dict, or None for what the model says.
     The graphs and weights stay byte for byte, and ``Task(destination)`` needs nothing else.
+    A guess is refused without ``accept_guesses``. The other keywords are those of ``infer_task``.
     """
     source = Model.load(model)
     if not isinstance(source.declaration, TFLiteDeclaration):
@@ -66,18 +73,23 @@ def write_metadata(
             "a task file beside it"
         )
     source.declaration.verify()
-    task = infer_task(source, spec)
+    task = infer_task(source, spec, **settings)
     if task.then:
         raise InvalidOptionError(
             "a model may name no other file, so a task with a second stage cannot be packed. "
             "Annotate each model with its own task, and keep the task file for the pair.",
             arguments=("task",),
         )
-    warn_of(task.assumptions)
+    if accept_guesses:
+        task = with_guesses_accepted(task)
+    check_settled(task)
+    check_readable(GraphInfo(source, task.signature), task)
     metadata, files = _standard_metadata(source, task)
     write_file(destination, with_metadata(source.declaration, metadata, files))
     notes = tuple(dict.fromkeys(_differences(GraphInfo(source, task.signature), task)))
-    return Annotation(os.fspath(destination), task.decoder.kind, tuple(files), notes, task.assumed)
+    return Annotation(
+        os.fspath(destination), task.decoder.kind, tuple(files), notes, accepted_guesses(task)
+    )
 
 
 def _standard_metadata(model: Model, spec: TaskSpec) -> tuple[Metadata, dict[str, bytes]]:
@@ -142,38 +154,9 @@ def _differences(graph: GraphInfo, spec: TaskSpec) -> Iterator[str]:
         return
     if spec.state:
         yield "feed no output back as an input"
-    for recipe in spec.inputs:
-        if isinstance(recipe, ImageRecipe):
-            yield from _image_differences(recipe)
-        elif isinstance(recipe, SoundRecipe) and recipe.features:
-            yield "feed a model a sound's samples, and compute no features"
-        elif isinstance(recipe, SoundRecipe) and not recipe.sample_rate:
-            yield "need a sample rate, which the task does not set"
-        elif isinstance(recipe, TextRecipe):
-            yield from _text_differences(recipe)
+    for recipe in filter(None, spec.inputs):
+        yield from recipe.unlike_standard()
     for output in sorted(spec.decoder.outputs_read):
         if (data_type := graph.outputs[output].data_type) not in _STANDARD_TYPES:
             yield f"read only uint8 and float32 outputs, and not {data_type}"
     yield from spec.decoder.unlike_standard(graph)
-
-
-def _image_differences(recipe: ImageRecipe) -> Iterator[str]:
-    if (recipe.layout, recipe.color) != ("NHWC", "rgb"):
-        yield f"take only rgb images in NHWC, and not {recipe.color} in {recipe.layout}"
-    if recipe.data_type not in _STANDARD_TYPES:
-        yield f"take only uint8 and float32 images, and not {recipe.data_type}"
-    if recipe.data_type is DataType.UINT8 and recipe.mean:
-        yield "give a uint8 input the pixels as they are, whatever the mean and std"
-    if recipe.resize != "stretch":
-        yield f"stretch a photo to fit, and do not {recipe.resize} it"
-    if recipe.crop_fraction or recipe.transposed:
-        yield "neither transpose a photo nor keep only a fraction of it"
-    if not recipe.antialias:
-        yield "sample new pixel i at i * old / new on MediaPipe's CPU path, with no half pixel"
-
-
-def _text_differences(recipe: TextRecipe) -> Iterator[str]:
-    if recipe.tokenizer == "regex" and recipe.lowercase:
-        yield "keep the text's case"
-    if recipe.tokenizer == "bert" and recipe.lowercase != "ascii":
-        yield "put A to Z in lower case, and change no other letter"

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from litemirror._common.reports import Report, json_data
-from litemirror.inputs.kinds import Recipe
+from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.answers.classes import name_of
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import SHOWN_CLASSES, Result
@@ -57,10 +57,12 @@ class RunReport(Report):
     answers: Sequence[AnswerReport] = ()
     assumed: Sequence[str] = ()
     error: str | None = None
+    is_suspect: bool = False
+    """Whether an answer looked like garbage, or was refused as such."""
 
     @property
     def ok(self) -> bool:
-        return self.error is None
+        return self.error is None and not self.is_suspect
 
     def to_dict(self) -> Json:
         if self.error is not None:

@@ -5,24 +5,27 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import attrs
 
-from litemirror._common.files import Writing, writing
+from litemirror._common.assumptions import warn_of
+from litemirror._common.files import writing
 from litemirror._common.parallel import Workers, on_threads
 from litemirror._common.threads import thread_count, usable_cores
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions
-from litemirror.tasks.cases import Case, DataFile, NamedSources
-from litemirror.tasks.running.drawings import Draw, drawing, drawing_name
+from litemirror.tasks.cases import Case, NamedSources, file_of
+from litemirror.tasks.feeds import Feed
+from litemirror.tasks.guesses import assumptions
+from litemirror.tasks.running.drawings import Draw, DrawingTarget, drawing, drawing_targets
 from litemirror.tasks.running.report import InputReport, RunReport, View
 from litemirror.tasks.running.saved_results import folder_names, replaced_files, save_result
-from litemirror.tasks.session import Feed, Session
+from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
     InvalidOptionError,
     LiteMirrorError,
+    SuspectOutputError,
     UnsupportedOperatorError,
 )
 
@@ -53,12 +56,12 @@ def run_cases(
     with contextlib.ExitStack() as stack:
         files = stack.enter_context(writing())
         draft = files.folder(output) if output else None
-        names = folder_names([file_of(case) or "text" for case in cases]) if is_many else ["."]
+        names = folder_names(cases) if is_many else ["."]
         folders = [draft and draft / name for name in names]
-        drawings = _drawings(files, draw, names, is_many)
+        drawings = drawing_targets(files, draw, cases, is_many)
         sessions = []
         for _ in range(workers):
-            session = stack.enter_context(Session(model, spec, options, says_guesses=True))
+            session = stack.enter_context(Session(model, spec, options))
             if options.isolated:  # After an error nobody reads its answer, and close would wait.
                 stack.callback(session.cancel)
             sessions.append(session)
@@ -73,28 +76,6 @@ def run_cases(
             files.claim(output, replaced_files(Path(output), draft, saved, is_whole=saved == names))
 
 
-def file_of(case: NamedSources) -> str | None:
-    return next((source.path for source in case if isinstance(source, DataFile)), None)
-
-
-class _Drawing(NamedTuple):
-    """A file's draft, and the user's name for it. Without one, it is named after its input."""
-
-    draft: Path
-    name: str | None = None
-
-
-def _drawings(
-    files: Writing, draw: str | None, names: Sequence[str], is_many: bool
-) -> Sequence[_Drawing | None]:
-    if not draw:
-        return [None] * len(names)
-    if not is_many:
-        return [_Drawing(files.path(draw), draw)]
-    draft = files.folder(draw)
-    return [_Drawing(draft / name) for name in names]
-
-
 @attrs.define
 class _Job:
     """Any thread may run a case, on a session that it borrows."""
@@ -106,7 +87,7 @@ class _Job:
     _saving: threading.Lock = attrs.field(factory=threading.Lock, init=False)
     _is_stopped: bool = attrs.field(default=False, init=False)
 
-    def attempt(self, item: tuple[NamedSources, Path | None, _Drawing | None]) -> RunReport:
+    def attempt(self, item: tuple[NamedSources, Path | None, DrawingTarget | None]) -> RunReport:
         case, folder, target = item
         try:
             return self.run(case, folder, target)
@@ -115,13 +96,16 @@ class _Job:
         except LiteMirrorError as error:
             if folder:
                 shutil.rmtree(folder, ignore_errors=True)
-            return RunReport(file_of(case), error=str(error))
+            is_suspect = isinstance(error, SuspectOutputError)
+            return RunReport(file_of(case), error=str(error), is_suspect=is_suspect)
 
-    def run(self, sources: NamedSources, folder: Path | None, target: _Drawing | None) -> RunReport:
+    def run(
+        self, sources: NamedSources, folder: Path | None, target: DrawingTarget | None
+    ) -> RunReport:
         with self._sessions.borrowed() as session:
             session.reset()
             case = session.cases.one(sources)
-            with self._drawing(session, case, target) as draw:
+            with drawing(session, case, target) as draw:
                 return self._report(session, case, folder, draw)
 
     def stop_saving(self) -> None:
@@ -129,33 +113,23 @@ class _Job:
         with self._saving:
             self._is_stopped = True
 
-    def _drawing(
-        self, session: Session, case: Case, target: _Drawing | None
-    ) -> contextlib.AbstractContextManager[Draw | None]:
-        with self._saving:
-            if not target or self._is_stopped:
-                return contextlib.nullcontext()
-            target.draft.parent.mkdir(parents=True, exist_ok=True)
-        if target.name:
-            return drawing(session, case, target.draft, target.name)
-        name = drawing_name(target.draft.name, session.is_video(case))
-        return drawing(session, case, target.draft.with_name(name), name)
-
     def _report(
         self, session: Session, case: Case, folder: Path | None, draw: Draw | None
     ) -> RunReport:
-        is_video = session.is_video(case)
-        feeds = session.frames(case, self._shows_progress) if is_video else session.feeds(case)
-        report = RunReport(file_of(tuple(case.values())), assumed=session.spec.assumed)
+        is_video = session.cuts_into(case) == "frames"
+        report = RunReport(file_of(case.values()), assumed=session.spec.assumed)
         answers = []
-        for number, feed in enumerate(feeds):
+        for number, feed in enumerate(session.feeds(case, self._shows_progress)):
             result = session.run(feed)
             if draw:
                 draw(feed, self._view.shown(result))
             with self._saving:
                 if folder and not self._is_stopped:
                     save_result(folder, session.graph, feed, result, number)
+            if result.is_suspect:
+                report = attrs.evolve(report, is_suspect=True)
             if number == 0:
+                warn_of(assumptions(session.spec, feed.preprocessed))
                 report = attrs.evolve(report, inputs=_inputs(session, case, feed))
             answer = self._view.report(result)
             if is_video and self._follow:

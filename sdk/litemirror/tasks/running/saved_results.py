@@ -13,9 +13,10 @@ import numpy as np
 
 from litemirror._common.files import json_bytes
 from litemirror._mirror.graph_info import GraphInfo
-from litemirror.inputs.kinds import Recipe
+from litemirror.inputs.recipe import Recipe
+from litemirror.tasks.cases import NamedSources, file_of
+from litemirror.tasks.feeds import Feed
 from litemirror.tasks.result import Result
-from litemirror.tasks.session import Feed
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.packing import pack
 
@@ -43,9 +44,9 @@ def save_result(folder: Path, graph: GraphInfo, feed: Feed, result: Result, wind
         (folder / f"{name}.npy").write_bytes(content.getvalue())
 
 
-def folder_names(files: Sequence[str]) -> list[str]:
+def folder_names(cases: Sequence[NamedSources]) -> list[str]:
     """Each file's path from the folder that holds them all, numbered if it comes again."""
-    files = list(map(os.path.abspath, files))
+    files = [os.path.abspath(file_of(case) or "text") for case in cases]
     root = os.path.commonpath([os.path.dirname(file) for file in files])
     names: dict[str, None] = {}
     seen: collections.Counter[str] = collections.Counter()

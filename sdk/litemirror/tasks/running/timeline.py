@@ -12,13 +12,14 @@ from litemirror.inputs.audio.features.computing import compute
 from litemirror.inputs.audio.features.filters import mel_edges
 from litemirror.inputs.audio.features.settings import Features
 from litemirror.inputs.audio.features.styles import resolved
+from litemirror.inputs.audio.recipe import SoundRecipe
 from litemirror.inputs.audio.samples import open_sound
 from litemirror.inputs.audio.windows import cut_windows
-from litemirror.inputs.kinds import Recipe, SoundRecipe
+from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.answers.canvas import Color, palette
 from litemirror.tasks.answers.classes import Category, drawn_name
+from litemirror.tasks.feeds import Feed
 from litemirror.tasks.result import Result
-from litemirror.tasks.session import Feed
 
 _WIDTH, _HEIGHT, _LANE = 1000, 256, 26
 _LEFT, _MARGIN = 150, 14
@@ -44,8 +45,8 @@ class Timeline:
 
     def draw(self) -> Image.Image:
         """The audio is read again, at the model's rate and in constant memory."""
-        applied = self._applied
-        assert isinstance(applied, SoundRecipe) and applied.sample_rate and applied.frames
+        applied = SoundRecipe.first_of(self._applied)
+        assert applied and applied.sample_rate and applied.frames
         rate = applied.sample_rate
         n_fft = 1 << math.ceil(math.log2(rate * 0.025))
         settings = {"style": "librosa", "n_fft": n_fft, "hop_length": n_fft // 2, "n_mels": _BANDS}

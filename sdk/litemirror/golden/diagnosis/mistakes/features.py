@@ -13,7 +13,7 @@ from litemirror.golden.diagnosis import feature_mistakes, grids
 from litemirror.golden.diagnosis.target import Target, as_reals
 from litemirror.inputs.audio.features.computing import compute
 from litemirror.inputs.audio.features.settings import Features
-from litemirror.inputs.kinds import SoundRecipe
+from litemirror.inputs.audio.recipe import SoundRecipe
 from litemirror_signatures.errors import InvalidOptionError
 
 _PRICE = 10
@@ -48,25 +48,23 @@ def are_equal(target: Target, errors: NDArray[Any]) -> bool:
     """Whether rounding explains the errors. It moves few quantized values, and by one step."""
     if target.is_integer:
         return bool(errors.max() <= 1 and errors.sum() <= max(_FEW * errors.size, 1))
-    has_log = isinstance(target.recipe, SoundRecipe) and bool(
-        target.recipe.features and target.recipe.features.log
-    )
+    has_log = bool(target.audio and target.audio.features and target.audio.features.log)
     limit = max(_ROUNDING * np.abs(target.values).max(), _LOG_ROUNDING * has_log)
     return bool(errors.max() <= limit)
 
 
 def is_noise(target: Target, differences: NDArray[Any]) -> bool:
     """Whether they are as small as those of another resampler, or of float32."""
-    assert isinstance(target.recipe, SoundRecipe) and target.recipe.features
-    features = target.recipe.features
+    assert target.audio and target.audio.features
+    features = target.audio.features
     expected = _frames(target.values, features.bands, features.time_first)
     return bool(np.mean(differences**2) < _LARGEST_RESIDUAL * _variation(expected))
 
 
 def other_settings(target: Target, data: bytes) -> Sequence[Finding]:
     """Up to two wrong settings, and the order of the axes. Without samples, only that order."""
-    recipe = target.recipe
-    if not isinstance(recipe, SoundRecipe) or not recipe.features or not data:
+    recipe = target.audio
+    if not recipe or not recipe.features or not data:
         return ()
     if len(data) % (target.array.itemsize * recipe.features.bands):
         return ()

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from litemirror._common.findings import Finding
 from litemirror._common.reports import format_numbers
 from litemirror.golden.diagnosis.target import USUAL_NORMALIZATIONS, Kind, Line, Target
-from litemirror.inputs.kinds import ImageRecipe
 
 _IMAGENET = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
 _MIN_VALUES = 24
@@ -30,15 +29,9 @@ def finding(target: Target, line: Line) -> Finding:
     mean, std = target.normalization
     apps_mean, apps_std = _apps_normalization(target, line, mean, std)
     ours = f"(pixel - {format_numbers(tuple(mean))}) / {format_numbers(tuple(std))}"
-    advice = f"Use {ours}."
-    if isinstance(target.recipe, ImageRecipe) and target.recipe.normalization_source == "assumed":
-        advice = (
-            f"The expected values have {ours}, but that was assumed, since the model does not say. "
-            "If the app's are those of the training, record again with its mean and std."
-        )
     return Finding(
         "normalization",
-        f"The app seems to use mean {_about(apps_mean)} and std {_about(apps_std)}. {advice}",
+        f"The app seems to use mean {_about(apps_mean)} and std {_about(apps_std)}. Use {ours}.",
     )
 
 

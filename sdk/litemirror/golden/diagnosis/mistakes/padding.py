@@ -10,7 +10,6 @@ from litemirror._common.findings import Finding
 from litemirror._common.reports import format_numbers
 from litemirror.golden.diagnosis.registry import Imitation, imitates
 from litemirror.golden.diagnosis.target import Target
-from litemirror.inputs.kinds import ImageRecipe
 
 WHOLE = slice(None), slice(None)
 
@@ -69,7 +68,7 @@ def _message(target: Target, place: str, color: NDArray[Any]) -> str:
         sentences.append(f"The photo lies {place}. Centre it, with equal padding on both sides.")
     theirs, ours = (target.to_pixels.apply(c).round() + 0 for c in (color, target.values[0, 0]))
     if np.abs(theirs - ours).max() >= _MIN_DIFFERENCE:
-        wanted = target.recipe.pad_color if isinstance(target.recipe, ImageRecipe) else ours
+        wanted = target.image.pad_color if target.image else ours
         sentences.append(
             f"The padding has the colour {format_numbers(theirs.tolist())}. Fill it with "
             f"{format_numbers(list(wanted))}, before the pixels are normalized."

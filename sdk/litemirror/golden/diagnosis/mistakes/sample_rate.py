@@ -9,7 +9,6 @@ from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.registry import When, recognizes
 from litemirror.golden.diagnosis.target import Kind, Target, as_reals
-from litemirror.inputs.kinds import SoundRecipe
 
 _RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 _USUAL_RATE = 16000
@@ -19,7 +18,7 @@ _MIN_LIKENESS = 0.9
 
 @recognizes(When.LAST)
 def plays_at_another_speed(target: Target, data: bytes) -> Finding | None:
-    recipe = target.recipe if isinstance(target.recipe, SoundRecipe) else None
+    recipe = target.audio
     channels = recipe.channels if recipe else 1
     if target.kind is not Kind.SOUND or len(data) % (channels * target.array.itemsize):
         return None

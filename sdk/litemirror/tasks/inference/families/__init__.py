@@ -22,7 +22,7 @@ from litemirror.tasks.inference.families.ssd_anchors import SsdAnchors
 from litemirror.tasks.inference.families.text_recognizers import TextRecognizers
 from litemirror.tasks.inference.families.ultralytics import DECODED_TASKS
 from litemirror.tasks.inference.families.yolo import Yolo
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _FAMILIES = (
     Ssd,
@@ -58,7 +58,7 @@ def family_of(model: Evidence, given: Mapping[str, Any]) -> Family:
             "decoder reads; assumed that you want its outputs as they are. Set the decoder's kind "
             'to "raw" to say so.'
         )
-        raw.draft.guess("kind", RawDecoder.kind, message, Origin.DEFAULT)
+        raw.draft.guess("kind", RawDecoder.kind, message, Origin.CONVENTION)
         return raw
     for family in _FAMILIES:
         if family.recognizes(model):

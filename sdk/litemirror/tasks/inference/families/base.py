@@ -10,7 +10,7 @@ from litemirror.tasks.decoders.scores import Calibration
 from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.ultralytics import described_preprocessing
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.metadata import CalibrationRow
 
@@ -21,8 +21,6 @@ class Family:
     reads_with: ClassVar[type[Decoder]]
     expects: ClassVar[str] = "an output at each position that it names"
     """The outputs that its decoder can read, in words."""
-    kind_origin: ClassVar[Origin] = Origin.EVIDENCE
-    """Of a decoder that is chosen by the model's shapes."""
 
     def __init__(self, model: Evidence, decoder: type[Decoder], given: Mapping[str, Any]) -> None:
         if given.get("labels") and "labels" not in settings_of(decoder):
@@ -64,7 +62,7 @@ class Family:
             return Preprocessing(
                 "as metadata.yaml beside it says", described.settings, Origin.BESIDE
             )
-        if model.image and model.image.normalization_source != "metadata":
+        if model.image and not any(tensor.metadata.std for tensor in model.graph.inputs):
             return model.neighbours.preprocessing(model.image) or self.preprocessing()
         return self.preprocessing()
 
@@ -93,13 +91,17 @@ class Family:
             raise self.misfit("" if output is None else f"{key} is set to {output}")
         return output
 
+    def recognize_kind(self) -> None:
+        """Settle the decoder for a model whose shapes leave no doubt of its family."""
+        self.draft.settle("kind", self._decoder.kind, Origin.FAMILY)
+
     def guess_kind(self, reading: str, other: str = "raw") -> None:
-        """Say that the decoder was chosen by shapes, unless it was given."""
+        """Say that the decoder was chosen by shapes, unless it is settled."""
         message = (
             f"the model does not say what its outputs are; read them as {reading}. For "
             f'another reading, set the decoder\'s kind in a task file, such as "{other}".'
         )
-        self.draft.guess("kind", self._decoder.kind, message, self.kind_origin)
+        self.draft.guess("kind", self._decoder.kind, message)
 
     def settle_labels(
         self, packed: Sequence[str], class_count: int | None, skips_background: bool = False
@@ -125,11 +127,12 @@ class Family:
                 "left out. Set labels to the right ones."
             )
             draft.values.pop("labels", None)
-            draft.guess("labels", (), message, Origin.DEFAULT)
+            draft.guess("labels", (), message, Origin.CONVENTION)
             return
         draft.declare("labels", labels)
         draft.values["labels"] = labels
-        draft.guesses += guesses
+        for guess in guesses:
+            draft.doubt("labels", guess.message)
 
     def settle_scoring(self, output: int) -> None:
         """The score threshold and the calibration that the metadata has for an output."""
@@ -144,16 +147,16 @@ class Family:
             self.draft.declare("calibration", calibration)
 
     def _take_labels_beside(self, class_count: int, skips_background: bool) -> None:
-        if found := self.model.neighbours.labels(class_count, skips_background):
-            name, labels = found
-            message = f"took the labels from {name!r} beside the model. Set labels for others."
-            self.draft.guess("labels", labels, message, Origin.BESIDE)
+        if labels := self.model.neighbours.labels(class_count, skips_background):
+            self.draft.settle("labels", labels, Origin.BESIDE)
+        elif notes := self.model.neighbours.notes_on("labels", "task"):
+            message = f"assumed that the model has no labels, since {'; '.join(notes)}. Set labels."
+            self.draft.guess("labels", (), message, Origin.CONVENTION)
 
     def _credit_the_file_beside(self) -> None:
         origins = self.draft.origins
         origins |= {key: Origin.BESIDE for key in origins if origins[key] is Origin.FILE}
-        message = "took the task and the labels from 'metadata.yaml' beside the model."
-        self.draft.guess("kind", self._decoder.kind, message, Origin.BESIDE)
+        self.draft.settle("kind", self._decoder.kind, Origin.BESIDE)
 
     @property
     def _name(self) -> str:

@@ -13,7 +13,7 @@ from litemirror.tasks.inference.families.box_tables import (
     box_format,
 )
 from litemirror.tasks.inference.families.ultralytics import LETTERBOX
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _ULTRAFACE_STRIDES = (8, 8, 8, 16, 16, 32, 32, 64, 64, 64)
 """One for each of a cell's anchors."""
@@ -35,6 +35,8 @@ class Candidates(BoxTables):
         if "units" not in draft.values:
             largest = np.abs(model.trial[boxes]).max() if model.trial else 0
             draft.settle("units", "pixels" if largest > LARGEST_NORMALIZED else "shares")
+        if self._is_ultraface(scores):
+            self.recognize_kind()
         self.guess_kind(f"boxes by their {draft.values['box_format']}, x first, and their scores")
         self.settle_classes(scores)
         if self._is_ultraface(scores):
@@ -45,11 +47,12 @@ class Candidates(BoxTables):
         _, scores = self.choose_outputs()
         count, size = self.model.shapes[scores][1], self.model.image_size
         if self._is_ultraface(scores):
-            return Preprocessing("as for UltraFace", {"mean": 127, "std": 128})
+            return Preprocessing("as for UltraFace", {"resize": "stretch", "mean": 127, "std": 128})
         if count == cell_count(size, (8, 16, 32)):
-            return LETTERBOX
+            return LETTERBOX.as_guess()
         if count in (3 * cell_count(size, strides) for strides in [(16, 32), (8, 16, 32)]):
-            return Preprocessing("as for YOLOv4", {"resize": "stretch", "mean": 0, "std": 255})
+            settings = {"resize": "stretch", "mean": 0, "std": 255}
+            return Preprocessing("as for YOLOv4", settings).as_guess()
         return None
 
     def _is_ultraface(self, scores: int) -> bool:

@@ -7,7 +7,7 @@ from litemirror.tasks.decoders.classes import ClassesDecoder
 from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import PROBABILITY_OPERATORS, Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 _TEACHABLE_MACHINE = Preprocessing(
@@ -37,7 +37,8 @@ class Classifiers(Family):
         if draft.given.keys().isdisjoint(("output", "other_heads")) and heads[1:]:
             others = [self._head({"output": output}) for output in heads[1:]]
             draft.settle("other_heads", [other.values for other in others])
-            draft.guesses += [guess for other in others for guess in other.guesses]
+            for reason in (reason for other in others for reason in other.reasons.values()):
+                draft.doubt("other_heads", reason)
         output = self.choose_output(heads + _rows(model))
         if output not in heads:
             self.guess_kind("a score for each class, given as it is", "embedding")
@@ -55,8 +56,7 @@ class Classifiers(Family):
             return
         activation = model.neighbours.activation(model.row_size(output))
         if activation and not _gives_probabilities(model, output):
-            message = f"assumed logits that need a {activation}, as 'config.json' beside it says."
-            self.draft.guess("activation", activation, message, Origin.BESIDE)
+            self.draft.settle("activation", activation, Origin.BESIDE)
 
     def _head(self, given: dict[str, Any]) -> Draft:
         """The settings of another head, which is refused unless it is a row of scores."""

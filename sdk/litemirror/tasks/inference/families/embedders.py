@@ -1,11 +1,11 @@
 """Models that give an embedding, known by a last pooling or by a vector of a usual size."""
 
-from litemirror.inputs.kinds import TextRecipe
+from litemirror.inputs.text.recipe import TextRecipe
 from litemirror.tasks.decoders.embedding import EmbeddingDecoder
 from litemirror.tasks.inference.draft import Draft
 from litemirror.tasks.inference.evidence import PROBABILITY_OPERATORS, Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _POOLING_OPERATORS = ("MEAN", "AVERAGE_POOL_2D", "L2_NORMALIZATION")
 _USUAL_SIZES = (128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
@@ -42,9 +42,9 @@ class Embedders(Family):
         if _has_tokens(model, output):
             message = "the model gives a vector for each token; assumed that their mean is wanted."
             draft.guess(
-                "pooling", "mean", f"{message} Set pooling to mean or first.", Origin.DEFAULT
+                "pooling", "mean", f"{message} Set pooling to mean or first.", Origin.CONVENTION
             )
-            roles = [r.role if isinstance(r, TextRecipe) else None for r in model.recipes]
+            roles = [text and text.role for text in map(TextRecipe.first_of, model.recipes)]
             draft.settle("mask_input", roles.index("mask") if "mask" in roles else None)
         if (draft.values.get("mask_input") or 0) >= len(model.recipes) > 0:
             raise self.misfit("it has no input at mask_input")
@@ -61,5 +61,5 @@ def _vectors(model: Evidence) -> list[int]:
 
 def _has_tokens(model: Evidence, output: int) -> bool:
     shape = model.graph.outputs[output].shape
-    is_text = any(isinstance(recipe, TextRecipe) for recipe in model.recipes)
+    is_text = any(recipe.takes_text for recipe in model.recipes if recipe)
     return is_text and len(shape) == 3 and shape[1] != 1

@@ -35,6 +35,8 @@ class Heatmaps(Family):
         offsets = _offsets(model, output, is_first)
         if draft.settle("offsets_output", offsets[0] if offsets else None) is not None:
             self.choose_output(offsets, "offsets_output")
+        if posenet:
+            self.recognize_kind()
         self.guess_kind("a heatmap for each keypoint", "mask")
         if "activation" not in draft.values:
             are_logits = bool(model.trial and np.median(model.trial[output]) < -1)
@@ -45,7 +47,9 @@ class Heatmaps(Family):
             return Preprocessing("as for PoseNet", {"mean": 127.5, "std": 127.5})
         if any(grid_shape(self.model, at)[2] == _CPM_POINTS for at in _grids(self.model)):
             settings = {"color": "bgr", "mean": 0, "std": 1}
-            return Preprocessing("as for the CPM and hourglass models of 14 points", settings)
+            return Preprocessing(
+                "as for the CPM and hourglass models of 14 points", settings
+            ).as_guess()
         return None
 
 

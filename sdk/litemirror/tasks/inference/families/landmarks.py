@@ -8,11 +8,12 @@ from litemirror.tasks.decoders.landmarks import LandmarksDecoder
 from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _MOVENET = Preprocessing("as for MoveNet", {"mean": 0, "std": 1})
 _LANDMARKS = Preprocessing(
-    "as for MediaPipe's landmark models", {"antialias": False, "mean": 0, "std": 255}
+    "as for MediaPipe's landmark models",
+    {"resize": "stretch", "antialias": False, "mean": 0, "std": 255},
 )
 
 _HAND, _BODY, _IRIS, _EYE = 21 * 3, 39 * 5, 5 * 3, 71 * 3
@@ -24,7 +25,6 @@ _BODY_POINTS = 33
 
 class Landmarks(Family):
     reads_with: ClassVar[type[KeypointsDecoder]] = KeypointsDecoder
-    kind_origin = Origin.FAMILY
     expects = "a photo in, and rows such as 1 x 1 x 17 x 3 or a flat list of x, y and z out"
 
     @staticmethod
@@ -39,13 +39,8 @@ class Landmarks(Family):
     def settle(self, model: Evidence, draft: Draft) -> None:
         output, order = self._output_and_order()
         is_landmarks = "z" in order
-        units = draft.settle("units", "pixels" if is_landmarks else "shares", Origin.FAMILY)
-        reading = "MoveNet's keypoints"
-        if is_landmarks:
-            reading = (
-                "landmarks, for a Crop around one face, eye, hand or body and not a whole photo"
-            )
-        self.guess_kind(f"{reading}, in the order {order} and in {units} of the input")
+        draft.settle("units", "pixels" if is_landmarks else "shares", Origin.FAMILY)
+        self.recognize_kind()
         if is_landmarks and model.row_size(output) == _HAND:
             draft.settle("z_scale", 1 / 0.4, Origin.FAMILY)
 

@@ -7,12 +7,12 @@ from litemirror.tasks.decoders.proposals import cell_count
 from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 
 @attrs.frozen
 class _Detector:
-    name: str
+    label: str
     strides: tuple[int, ...]
     anchors_per_layer: int
     keypoints: int
@@ -23,18 +23,17 @@ class _Detector:
 
 
 _DETECTORS = (
-    _Detector("short-range face detector", (8, 16, 16, 16), 2, 6),
-    _Detector("back-camera face detector", (16, 32, 32, 32), 2, 6, min_score=0.65),
-    _Detector("full-range face detector", (4,), 1, 6, min_score=0.6),
-    _Detector("first palm detector", (8, 16, 16, 16), 2, 7, side=128),
-    _Detector("palm detector", (8, 16, 16, 16), 2, 7, mean=0, std=255),
-    _Detector("pose detector", (8, 16, 32, 32, 32), 2, 4),
+    _Detector("face", (8, 16, 16, 16), 2, 6),  # Short-range.
+    _Detector("face", (16, 32, 32, 32), 2, 6, min_score=0.65),  # Back-camera.
+    _Detector("face", (4,), 1, 6, min_score=0.6),  # Full-range.
+    _Detector("hand", (8, 16, 16, 16), 2, 7, side=128),  # The first palm detector.
+    _Detector("hand", (8, 16, 16, 16), 2, 7, mean=0, std=255),
+    _Detector("pose", (8, 16, 32, 32, 32), 2, 4),
 )
 
 
 class MediaPipeDetectors(Family):
     reads_with = AnchorsDecoder
-    kind_origin = Origin.FAMILY
     expects = "a photo in, and 1 x N x (4 + 2 x keypoints) and 1 x N x 1 out, for N anchors"
 
     @staticmethod
@@ -49,7 +48,8 @@ class MediaPipeDetectors(Family):
         if draft.settle("keypoints", (values - 4) // 2) * 2 + 4 > values:
             raise self.misfit(f"keypoints is set to {draft.values['keypoints']}")
         if known := _known_detector(model, output):
-            self.guess_kind(f"those of MediaPipe's {known.name}, of a photo padded with black")
+            self.recognize_kind()
+            draft.settle("labels", (known.label,), Origin.FAMILY)
             for key in "strides", "anchors_per_layer", "min_score":
                 draft.settle(key, getattr(known, key), Origin.FAMILY)
         usual = AnchorsDecoder()
@@ -64,9 +64,11 @@ class MediaPipeDetectors(Family):
 
     def preprocessing(self) -> Preprocessing:
         output = self.choose_output(_box_outputs(self.model))
-        known = _known_detector(self.model, output) or _DETECTORS[0]
-        settings = {"resize": "pad", "antialias": False, "mean": known.mean, "std": known.std}
-        return Preprocessing("as for MediaPipe's detectors", settings)
+        known = _known_detector(self.model, output)
+        like = known or _DETECTORS[0]
+        settings = {"resize": "pad", "antialias": False, "mean": like.mean, "std": like.std}
+        usual = Preprocessing("as for MediaPipe's detectors", settings)
+        return usual if known else usual.as_guess()
 
 
 def _box_outputs(model: Evidence) -> list[int]:

@@ -5,15 +5,19 @@ import re
 import numpy as np
 
 from litemirror.tasks.decoders.mask import MaskDecoder
-from litemirror.tasks.inference.draft import Draft
+from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _STRIDES = (1, 2, 4, 8)
 """A coarser grid than these holds features or a detector's cells, and no mask."""
 
 _MAX_CLASSES = 256
+_SELFIE = Preprocessing(
+    "as for MediaPipe's selfie segmenters, whose own operator it has",
+    {"resize": "stretch", "mean": 0, "std": 255},
+)
 
 
 class Segmenters(Family):
@@ -61,6 +65,10 @@ class Segmenters(Family):
             draft.declare("labels", labels)
             draft.values["labels"] = ("", *labels)
         self.settle_labels(packed, {"scores": channels, "probability": 2}.get(values))
+
+    def preprocessing(self) -> Preprocessing | None:
+        names = [operator.name for operator in self.model.graph.model.operators]
+        return _SELFIE if "Convolution2DTransposeBias" in names else None
 
 
 def has_channels_first(model: Evidence, output: int) -> bool:

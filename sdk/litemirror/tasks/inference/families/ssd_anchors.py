@@ -17,7 +17,7 @@ from litemirror.tasks.inference.families.box_tables import (
     box_format,
 )
 from litemirror.tasks.inference.families.ssd import TENSORFLOW_DETECTORS
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.tflite.detector_metadata import ENTRY_NAME, read_detector_metadata
 
 _PYRAMID = (8, 16, 32, 64, 128)
@@ -32,7 +32,6 @@ _ANCHOR_DIGITS = 7
 
 class SsdAnchors(BoxTables):
     reads_with = AnchorsDecoder
-    kind_origin = Origin.FAMILY
     expects = "a photo in, and 1 x N x 4 and 1 x N x classes out, for N anchors"
 
     @staticmethod
@@ -80,7 +79,7 @@ class SsdAnchors(BoxTables):
             if is_open:
                 self._declare_anchors(np.reshape(declared.anchors, (-1, 4)))
         elif is_open and count == _mobilenet_count(model.image_size):
-            self.guess_kind("offsets from the anchors of TensorFlow's SSD MobileNet")
+            self.recognize_kind()
             anchors = np.round(list(_mobilenet_anchors(model.image_size)), _ANCHOR_DIGITS)
             draft.settle("anchors", anchors, Origin.FAMILY)
             draft.settle("box_scales", (10, 10, 5, 5), Origin.FAMILY)
@@ -90,7 +89,7 @@ class SsdAnchors(BoxTables):
                 "the model does not list its anchors; assumed EfficientDet-Lite's. For a model "
                 "from Model Maker, set the decoder's aspect_ratios to [0.5, 1, 2]."
             )
-            draft.guess("aspect_ratios", _PYRAMID_RATIOS[0], message, Origin.FAMILY)
+            draft.guess("aspect_ratios", _PYRAMID_RATIOS[0], message)
 
     def _declare_anchors(self, anchors: NDArray[Any]) -> None:
         """By their rule if they follow one, which spares an app a table of thousands."""

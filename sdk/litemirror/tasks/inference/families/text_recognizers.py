@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from litemirror._common.assumptions import Assumption
 from litemirror.tasks.decoders.text import TextDecoder
 from litemirror.tasks.inference.draft import Draft, Preprocessing
 from litemirror.tasks.inference.evidence import Evidence
 from litemirror.tasks.inference.families.base import Family
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _MIN_STEPS, _MIN_CLASSES = 8, 11
 """Ten digits and the blank."""
@@ -36,7 +35,7 @@ class TextRecognizers(Family):
         if "blank" not in draft.values and (blank := _blank(model, output)):
             draft.settle("blank", blank)
         message = "assumed that class 0 is CTC's blank. Set the decoder's blank to last if not."
-        draft.guess("blank", "first", message, Origin.DEFAULT)
+        draft.guess("blank", "first", message, Origin.CONVENTION)
         self._settle_alphabet(model.shapes[output][-1] - 1)
 
     def preprocessing(self) -> Preprocessing | None:
@@ -45,7 +44,8 @@ class TextRecognizers(Family):
             return None
         width, height = model.image_size
         if image.width and height >= 2 * width:
-            return Preprocessing("as for Keras's text recognizers", {"transposed": True})
+            keras = {"transposed": True, "mean": 0, "std": 255}
+            return Preprocessing("as for Keras's text recognizers", keras).as_guess()
         is_paddles = image.layout == "NCHW" and image.color != "grayscale"
         if not is_paddles or image.height not in (None, *_PADDLE_HEIGHTS):
             return None
@@ -65,7 +65,7 @@ class TextRecognizers(Family):
             f"the model does not say which characters its {count} classes are, so each is shown "
             "by its number. Set alphabet to them, or to a .txt file with one on each line."
         )
-        alphabet = draft.guess("alphabet", (), message, Origin.DEFAULT)
+        alphabet = draft.guess("alphabet", (), message, Origin.CONVENTION)
         if len(alphabet) > count:
             raise self.misfit(f"the alphabet has {len(alphabet)} symbols for {count} classes")
         if len(alphabet) == count - 1 and draft.values["blank"] == "first":
@@ -75,7 +75,7 @@ class TextRecognizers(Family):
                 f"the alphabet has {len(alphabet)} symbols for {count} classes; assumed that they "
                 "are the first. Set alphabet to all of them, in order."
             )
-            draft.guesses.append(Assumption(message, ("alphabet",)))
+            draft.doubt("alphabet", message)
 
 
 def _tables(model: Evidence) -> list[int]:

@@ -1,7 +1,7 @@
 """What Ultralytics' description says of any model: how it is fed, and whether we can read it."""
 
 from litemirror.tasks.inference.draft import Preprocessing
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.ultralytics import Description
 
 DETECTING_TASKS = ("detect", "segment", "pose", "obb")

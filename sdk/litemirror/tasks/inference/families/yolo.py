@@ -14,13 +14,14 @@ from litemirror.tasks.inference.families.box_tables import LARGEST_NORMALIZED
 from litemirror.tasks.inference.families.ultralytics import DETECTING_TASKS, LETTERBOX
 from litemirror.tasks.inference.families.yolo_layouts import (
     BODY_VALUES,
+    END_TO_END_ROWS,
     ORIENTED_COLUMNS,
     STRIDES,
     has_negative_sizes,
     layout_by_shape,
     layout_by_trial,
 )
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 
 _YOLOX = Preprocessing(
     "as for YOLOX", {**LETTERBOX.settings, "align": "top_left", "color": "bgr", "mean": 0, "std": 1}
@@ -29,7 +30,6 @@ _YOLOX = Preprocessing(
 
 class Yolo(Family):
     reads_with = YoloDecoder
-    kind_origin = Origin.FAMILY
     expects = (
         "a photo in, and 1 x (4 + classes) x N, 1 x N x (5 + classes) or 1 x 300 x 6 out, with "
         "more values for keypoints or masks"
@@ -115,8 +115,10 @@ class Yolo(Family):
                 "variant", variant, f"{message} Set it to v8, v5, end_to_end, yolox or obb."
             )
         variant = draft.settle("variant", layout and layout[0])
+        if not model.description and rows == END_TO_END_ROWS:  # Others' rows are alike.
+            self.guess_kind(f"YOLO's best detections ({variant})")
         if not model.description:
-            self.guess_kind(f"YOLO's candidates ({variant}), of a photo padded with grey")
+            self.recognize_kind()
         is_v8_like = variant == "v8" or (variant == "obb" and rows < columns)
         is_last = draft.settle("candidates_last", layout[1] if layout else is_v8_like)
         return rows if is_last else columns

@@ -12,7 +12,7 @@ from litemirror.tasks.inference.families.box_tables import LARGEST_NORMALIZED
 STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 """Of the standard models, and of those for large and for small objects."""
 
-_END_TO_END_ROWS = 300
+END_TO_END_ROWS = 300
 BODY_VALUES = 17 * 3
 ORIENTED_COLUMNS = 7
 _UNSURE = 0.05
@@ -51,10 +51,10 @@ def layout_by_shape(model: Evidence, output: int) -> tuple[str, bool] | None:
         for variant, candidates in ("v8", cells), ("v5", 3 * cells):
             if candidates in (rows, columns) and min(rows, columns) > 4:
                 return variant, candidates == columns
-    if (rows, columns) == (_END_TO_END_ROWS, ORIENTED_COLUMNS):
+    if (rows, columns) == (END_TO_END_ROWS, ORIENTED_COLUMNS):
         return "obb", False
     has_extras = columns in (6 + 32, 6 + BODY_VALUES)
     if model.description and not (model.of_rank(4) or model.description.keypoints):
         return ("end_to_end", False) if columns == 6 else None
-    is_usual = rows == _END_TO_END_ROWS and (columns == 6 or has_extras)
+    is_usual = rows == END_TO_END_ROWS and (columns == 6 or has_extras)
     return ("end_to_end", False) if is_usual or (model.description and rows > columns) else None

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from litemirror._mirror.graph_info import TensorInfo
-from litemirror.inputs.audio.recipe import SoundRecipe, assumed_rate
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
+from litemirror.inputs.audio.recipe import SoundRecipe
 from litemirror.inputs.layouts import WaveformLayout, waveform_layout
 from litemirror.tasks.inference.draft import Draft
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
 
@@ -16,19 +17,23 @@ _SHORTEST_WITH_A_RATE = 65
 """A shorter row is taken for a waveform only on someone's word. Setting a rate is half a word."""
 
 
-def looks_like_waveform(tensor: TensorInfo) -> bool:
+def takes_audio(graph: GraphInfo, tensor: TensorInfo) -> bool:
+    """Whether the metadata or the shape shows that the input is a waveform."""
+    if tensor.metadata.audio:
+        return True
     is_plain = tensor.data_type in (DataType.FLOAT32, DataType.INT16)
     long_axes = [size for size in tensor.shape if size > 2]
     return is_plain and len(long_axes) == 1 and long_axes[0] >= _MIN_SAMPLES
 
 
-def plan_sound(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
+def plan_audio(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> SoundRecipe:
+    unknown_rate = f"the model does not say which sample rate {tensor.label} takes."
     if audio := tensor.metadata.audio:
         draft.declare("sample_rate", audio.sample_rate or None)
     if "features" in draft.given:
         from litemirror.tasks.inference.inputs.features import plan_features  # Few models need it.
 
-        return plan_features(tensor, draft)
+        return plan_features(tensor, draft, unknown_rate)
     if audio:
         draft.declare("waveform", True)
     layout = _layout(tensor, draft)
@@ -39,8 +44,7 @@ def plan_sound(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
     )
     if not draft.guess("waveform", True, message):
         raise InvalidOptionError(f"waveform is false for {tensor.label}. {_advice(tensor, draft)}")
-    if "sample_rate" not in draft.values:
-        draft.guesses.append(assumed_rate(tensor, "own rate"))
+    draft.guess("sample_rate", None, unknown_rate, Origin.UNKNOWN)
     samples = draft.values.get("samples")
     if samples and layout.frames not in (None, samples):
         raise InvalidOptionError(
@@ -55,7 +59,6 @@ def plan_sound(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
         frames=layout.frames or samples,
         data_type=tensor.data_type,
         quantization_parameters=tensor.spec.quantization_parameters,
-        assumptions=tuple(draft.guesses),
     )
 
 

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from litemirror._common.assumptions import Assumption
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror.inputs.audio.features.settings import STYLES
 from litemirror.inputs.audio.features.shapes import (
@@ -15,7 +14,7 @@ from litemirror.inputs.audio.features.shapes import (
 from litemirror.inputs.audio.features.styles import resolved
 from litemirror.inputs.audio.recipe import SoundRecipe
 from litemirror.tasks.inference.draft import Draft
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
 
 _SPEECH_RATE = 16000
@@ -27,7 +26,8 @@ _LONGEST_ROW = 256
 _MAX_FRAMES = 100_000
 
 
-def plan_features(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
+def plan_features(tensor: TensorInfo, draft: Draft, unknown_rate: str) -> SoundRecipe:
+    """``unknown_rate`` says that nothing gives the rate. A usual one then holds its place."""
     if draft.given.get("waveform"):
         raise InvalidOptionError(
             f"{tensor.label} cannot take both a waveform and features", arguments=("waveform",)
@@ -41,11 +41,7 @@ def plan_features(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
     style = given.get("style") or _guess_style(tensor, draft)
     if style == "whisper":
         draft.settle("sample_rate", _SPEECH_RATE, Origin.FAMILY)
-    message = (
-        f"the model does not give the sample rate of {tensor.label}; assumed "
-        f"{_usual_rate(style)} Hz, as is usual with {style}. Set sample_rate."
-    )
-    rate = draft.guess("sample_rate", _usual_rate(style), message, Origin.DEFAULT)
+    rate = draft.guess("sample_rate", _usual_rate(style), unknown_rate, Origin.UNKNOWN)
     features = resolved({**given, "style": style}, rate)
     if features.style == "whisper" and not (features.frames or features.pool):
         length = _WHISPER_SECONDS * rate
@@ -62,7 +58,6 @@ def plan_features(tensor: TensorInfo, draft: Draft) -> SoundRecipe:
         frames=samples,
         data_type=tensor.data_type,
         quantization_parameters=tensor.spec.quantization_parameters,
-        assumptions=tuple(draft.guesses),
     )
 
 
@@ -82,7 +77,7 @@ def _guess_style(tensor: TensorInfo, draft: Draft) -> str:
         f"the features of {tensor.label} have no style; assumed {style}. Set the style of its "
         "training, or search for it on labelled sounds."
     )
-    draft.guesses.append(Assumption(message, ("features",)))
+    draft.doubt("features", message)
     return style
 
 

@@ -1,19 +1,19 @@
 """An image input's recipe: from the given settings, the model's file, its family, or a guess."""
 
-from collections.abc import Iterable
-from typing import Any, TypeGuard
+import numpy as np
 
-from litemirror._mirror.graph_info import TensorInfo
+from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.image.pictures import check_size
-from litemirror.inputs.kinds import ImageRecipe
+from litemirror.inputs.image.recipe import ImageRecipe
 from litemirror.inputs.layouts import COLORS, image_layout, picture_size
+from litemirror.tasks.decisions import RANGE_KEYS, preprocessing_guess
 from litemirror.tasks.inference.draft import Draft, Preprocessing
-from litemirror.tasks.inference.guesses import preprocessing_guess
 from litemirror.tasks.inference.inputs.normalization import (
     expand_normalization,
     settle_normalization,
 )
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.inference.inputs.ranges import range_evidence
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError
 
@@ -23,7 +23,10 @@ _MIN_GREY_SIDE = 16
 """A narrower plane of one channel holds the audio's features, such as 49 x 10."""
 
 
-def looks_like_image(tensor: TensorInfo) -> bool:
+def takes_image(graph: GraphInfo, tensor: TensorInfo) -> bool:
+    """Whether the metadata or the shape shows that the input is an image."""
+    if tensor.metadata.image:
+        return True
     layout = image_layout(tensor)
     if not layout or not (tensor.data_type.is_float or tensor.data_type in _PIXEL_TYPES):
         return False
@@ -39,10 +42,7 @@ def looks_like_image(tensor: TensorInfo) -> bool:
     return height == width >= _MIN_GREY_SIDE
 
 
-def plan_image(
-    tensor: TensorInfo, draft: Draft, usual: Preprocessing | None, evidence: Preprocessing | None
-) -> ImageRecipe:
-    """``usual`` is from the model's family or a file, and ``evidence`` from its first layers."""
+def plan_image(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> ImageRecipe:
     layout = image_layout(tensor)
     if not layout:
         raise InvalidShapeError(
@@ -55,60 +55,56 @@ def plan_image(
     expand_normalization(draft)
     if "crop_fraction" in draft.given:
         draft.settle("resize", "crop", Origin.USER)
-    if usual:
-        _settle_resizing(draft, usual, channels)
+    if draft.usual:
+        _settle_as_usual(draft, draft.usual, channels)
     width, height = _size(tensor, layout, draft.values.get("size"))
     draft.declare("size", (width, height))
-    _settle_color(tensor, channels, draft)
-    ranged = _surest(usual, evidence)
-    source = settle_normalization(tensor, channels, draft, ranged)
-    if guessed := _guessed(tensor, layout, draft, source):
-        reasons = [found.reason for found in (usual, ranged) if _is_used(found, draft, guessed)]
-        draft.guesses.append(preprocessing_guess(tensor.label, guessed, reasons))
+    # Metadata means RGB, and the stretching of the libraries that read it. A graph that takes
+    # plain pixels of any size does its own preprocessing.
+    is_described = tensor.metadata.image or tensor.metadata.mean or tensor.metadata.std
+    is_complete = -1 in picture_size(tensor.shape, layout) and not tensor.data_type.is_float
+    by_convention = Origin.DEFAULT if is_described or is_complete else Origin.CONVENTION
+    _settle_color(tensor, channels, draft, by_convention)
+    draft.settle("resize", "stretch", by_convention if width and height else Origin.DEFAULT)
+    likeliest = _likeliest_range(graph, tensor, draft)
+    settle_normalization(tensor, channels, draft, likeliest)
+    _own_up(tensor, draft, likeliest)
     is_normalized = draft.values.get("mean") is not None
     return ImageRecipe(
         **{key: value for key, value in draft.values.items() if key not in _DERIVED},
         width=width,
         height=height,
         layout=layout,
-        normalization_source=source,
         data_type=tensor.data_type,
         quantization_parameters=tensor.spec.quantization_parameters if is_normalized else None,
-        assumptions=tuple(draft.guesses),
     )
 
 
-def _surest(usual: Preprocessing | None, evidence: Preprocessing | None) -> Preprocessing | None:
-    """For the range of values, the graph itself counts for more than its family."""
-    usual = usual if usual and "std" in usual.settings else None
-    return usual if usual and usual.origin is not Origin.FAMILY else evidence or usual
+def _likeliest_range(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> Preprocessing | None:
+    """The graph's first layers count for more than the model's family, and less than a file."""
+    usual = draft.usual if draft.usual and "std" in draft.usual.settings else None
+    is_stated = draft.values.keys() & RANGE_KEYS or tensor.metadata.std
+    if is_stated or (usual and usual.origin.is_surer_than(Origin.EVIDENCE)):
+        return usual
+    evidence = range_evidence(graph, tensor)
+    if usual and evidence:
+        pairs = ((usual.settings[key], evidence.settings[key]) for key in RANGE_KEYS)
+        return usual if all(np.allclose(*pair, atol=1) for pair in pairs) else evidence
+    return usual or evidence
 
 
-def _guessed(tensor: TensorInfo, layout: str, draft: Draft, source: str) -> dict[str, Any]:
-    """The settings that nobody has stated.
-
-    Metadata means RGB, and the stretching of the libraries that read it. A graph that takes any
-    size and needs no guess of its range does its own preparing.
-    """
-    is_described = tensor.metadata.image or tensor.metadata.mean or source == "metadata"
-    takes_any_size = -1 in picture_size(tensor.shape, layout)
-    is_assumed = source == "assumed" or Origin.BESIDE in draft.origins.values()
-    if not is_assumed and (is_described or takes_any_size):
-        return {}
-    keys = ["mean", "std"] if source == "assumed" else []
-    if not is_described and draft.values["color"] in ("rgb", "bgr"):
-        keys.append("color")
-    if all(draft.values["size"]):
-        draft.settle("resize", "stretch", Origin.DEFAULT)
-        keys.append("resize")
-    is_stated = (None, Origin.USER, Origin.FILE)
-    return {key: draft.values[key] for key in keys if draft.origins.get(key) not in is_stated}
-
-
-def _is_used(
-    found: Preprocessing | None, draft: Draft, keys: Iterable[str]
-) -> TypeGuard[Preprocessing]:
-    return found is not None and found.origin in map(draft.origins.get, keys)
+def _own_up(tensor: TensorInfo, draft: Draft, likeliest: Preprocessing | None) -> None:
+    """Give one reason to all that was guessed of the preprocessing."""
+    guessed = {
+        key: draft.values[key]
+        for key, origin in draft.origins.items()
+        if origin.is_guess and key not in draft.reasons
+    }
+    because = [draft.usual.reason] if draft.usual and draft.usual.origin.is_guess else []
+    if likeliest and guessed.get("std") is likeliest.settings["std"]:
+        because.append(likeliest.reason)
+    reason = preprocessing_guess(tensor.label, guessed, [*because, *draft.notes])
+    draft.reasons |= dict.fromkeys(guessed, reason)
 
 
 def _size(
@@ -136,9 +132,9 @@ def _size(
     return (width if width > 0 else None), (height if height > 0 else None)
 
 
-def _settle_color(tensor: TensorInfo, channels: int, draft: Draft) -> None:
+def _settle_color(tensor: TensorInfo, channels: int, draft: Draft, origin_of_rgb: Origin) -> None:
     usual = COLORS[channels]
-    color = draft.settle("color", usual, Origin.DEFAULT if usual == "rgb" else Origin.FILE)
+    color = draft.settle("color", usual, origin_of_rgb if usual == "rgb" else Origin.FILE)
     if color != usual and (color, usual) != ("bgr", "rgb"):
         raise InvalidOptionError(
             f"{tensor.label} has {channels} channel(s), so its color cannot be {color!r}",
@@ -146,8 +142,10 @@ def _settle_color(tensor: TensorInfo, channels: int, draft: Draft) -> None:
         )
 
 
-def _settle_resizing(draft: Draft, usual: Preprocessing, channels: int) -> None:
-    keys = usual.settings.keys() - {"mean", "std"}
+def _settle_as_usual(draft: Draft, usual: Preprocessing, channels: int) -> None:
+    """All but the range. A maker that says no colour order means RGB."""
+    settings = {"color": "rgb", **usual.settings}
+    keys = settings.keys() - set(RANGE_KEYS)
     if channels != 3:
         keys.discard("color")
     if draft.values.get("filter", "bilinear") != "bilinear":
@@ -156,5 +154,5 @@ def _settle_resizing(draft: Draft, usual: Preprocessing, channels: int) -> None:
         keys -= {"crop_fraction", "crop_rounding"}
     if draft.values.get("antialias") is False:
         keys.discard("filter")
-    for key in keys:
-        draft.settle(key, usual.settings[key], usual.origin)
+    for key in filter(keys.__contains__, settings):
+        draft.settle(key, settings[key], usual.origin)

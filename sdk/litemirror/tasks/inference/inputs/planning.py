@@ -1,36 +1,45 @@
-"""Which kind of recipe an input takes, by its settings, by its tensor, or by a source for it."""
+"""Which kind of recipe each input takes: by its settings, by its tensor, or by a source for it."""
 
-import os
-from collections.abc import Mapping
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from litemirror._common.reports import listed
 from litemirror._common.settings import checked_settings, settings_of
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
-from litemirror.inputs.arrays import LOUDEST_SAMPLE, has_shape_and_type, holds_npy
-from litemirror.inputs.files.sources import (
-    ARRAY_SUFFIXES,
-    SOUND_SUFFIXES,
-    VIDEO_SUFFIXES,
-    File,
-    is_file,
-    suffix_of,
-)
-from litemirror.inputs.image.opening import is_picture
-from litemirror.inputs.kinds import RECIPES, ImageRecipe, Recipe, SoundRecipe, TextRecipe
-from litemirror.inputs.layouts import image_layout
+from litemirror.inputs.audio.recipe import SoundRecipe
+from litemirror.inputs.image.recipe import ImageRecipe
+from litemirror.inputs.kinds import Kind, kind_of
+from litemirror.inputs.recipe import RECIPES, Recipe
+from litemirror.inputs.text.recipe import TextRecipe
+from litemirror.tasks.files.task_file import Keywords, layered
 from litemirror.tasks.inference.draft import Draft, Preprocessing
-from litemirror.tasks.inference.inputs.audio import looks_like_waveform, plan_sound
-from litemirror.tasks.inference.inputs.image import looks_like_image, plan_image
-from litemirror.tasks.inference.inputs.ranges import range_evidence
-from litemirror.tasks.inference.inputs.text import named_as_tokens, plan_text, takes_text
-from litemirror.tasks.task_file import layered
+from litemirror.tasks.inference.inputs.audio import plan_audio, takes_audio
+from litemirror.tasks.inference.inputs.image import plan_image, takes_image
+from litemirror.tasks.inference.inputs.text import plan_text, takes_text
 from litemirror_signatures.errors import InvalidOptionError, InvalidShapeError, LiteMirrorError
 
-Keywords = Mapping[str, Any]
-Kind = type[Recipe]
+
+class _Planner(NamedTuple):
+    """Whether a model shows that an input is of one kind, and how its open settings are settled."""
+
+    is_likely: Callable[[GraphInfo, TensorInfo], bool]
+    plan: Callable[[GraphInfo, TensorInfo, Draft], Recipe]
+
+
+_PLANNERS: Mapping[Kind, _Planner] = {
+    TextRecipe: _Planner(takes_text, plan_text),
+    SoundRecipe: _Planner(takes_audio, plan_audio),
+    ImageRecipe: _Planner(takes_image, plan_image),
+}
+"""The first that is likely has the input. A kind without one has its settings' defaults."""
+
+
+class Plan(NamedTuple):
+    """An input's recipe, which is None for plain values, and the draft that it was settled in."""
+
+    recipe: Recipe | None
+    draft: Draft
 
 
 def plan(
@@ -39,110 +48,90 @@ def plan(
     tensor: TensorInfo,
     keywords: Keywords,
     usual: Preprocessing | None = None,
-) -> tuple[Recipe, Draft]:
-    """A recipe of one kind, and the draft that it was settled in. Other keywords are ignored."""
+    notes: Sequence[str] = (),
+) -> Plan:
+    """A recipe of one kind. Keywords that are not its own are for other inputs."""
     given = {key: keywords[key] for key in settings_of(kind) if keywords.get(key) is not None}
-    draft = Draft(checked_settings(kind, given, "an input"))
-    if kind is SoundRecipe:
-        return plan_sound(tensor, draft), draft
-    if kind is TextRecipe:
-        return plan_text(graph, tensor, draft), draft
-    is_open = given.keys().isdisjoint(("mean", "std", "normalization")) and not tensor.metadata.std
-    evidence = range_evidence(graph, tensor) if is_open else None
-    return plan_image(tensor, draft, usual, evidence), draft
+    draft = Draft(checked_settings(kind, given, "an input"), usual, notes)
+    if kind in _PLANNERS:
+        return Plan(_PLANNERS[kind].plan(graph, tensor, draft), draft)
+    parameters = tensor.spec.quantization_parameters
+    recipe = kind(**draft.values, data_type=tensor.data_type, quantization_parameters=parameters)
+    return Plan(recipe, draft)
 
 
-def plan_likeliest(
-    graph: GraphInfo, tensor: TensorInfo, own: Keywords, shared: Keywords
-) -> tuple[Recipe | None, Draft]:
-    """As ``plan``, for the kind that suits the input. There is no recipe for plain values.
+def plan_inputs(
+    graph: GraphInfo, own: Mapping[int, Keywords], shared: Keywords, sources: Mapping[int, Any]
+) -> dict[int, Plan]:
+    """A plan for each input that has its ``own`` keywords listed, which may be none.
 
-    ``own`` keywords are for this input. The ``shared`` ones are for any that can use them.
+    The ``shared`` keywords are for any input that can use them, and refused if none can. An input
+    with one of the ``sources`` gets the kind of that source.
     """
-    kinds, keywords = _kinds_of(own), layered(own, shared)
-    if shared.get("features") is not None and tensor is graph.inputs[0]:
-        kinds = [SoundRecipe]  # Its shape may look like an image's.
-    if len(kinds) > 1:
-        names = " and ".join(kind.kind for kind in kinds)
-        raise InvalidOptionError(f"the keys of {tensor.label} mix {names} settings")
-    if kinds:
-        return plan(kinds[0], graph, tensor, keywords)
-    for kind in (*_likely_kinds(graph, tensor), *_kinds_of(shared)):
+
+    def plan_as(kind: Kind, at: int) -> Plan:
+        _check_kind(kind, _keys(own[at]), graph.inputs[at])
+        return plan(kind, graph, graph.inputs[at], layered(own[at], shared))
+
+    plans = {at: _plan_likeliest(graph, graph.inputs[at], own[at], shared) for at in own}
+    if (unused := _unused(shared, plans.values())) and (kinds := _kinds_with(unused)):
+        for at in [at for at in own if plans[at].recipe is None]:
+            with contextlib.suppress(InvalidShapeError):
+                plans[at] = plan_as(kinds[0], at)
+        if own and _unused(shared, plans.values()):  # Audio features may look like an image.
+            plans[min(own)] = plan_as(kinds[0], min(own))
+    for at, source in sources.items():
+        kind = kind_of(source, graph.inputs[at], plans[at].recipe)
+        if kind and kind is not type(plans[at].recipe):
+            plans[at] = plan_as(kind, at)
+    if unused := _unused(shared, plans.values()):
+        takes = listed([recipe.kind if recipe else "plain values" for recipe, _ in plans.values()])
+        raise InvalidOptionError(
+            f"{listed(unused)} cannot apply, since the model takes {takes or 'nothing'}",
+            arguments=tuple(unused),
+        )
+    return plans
+
+
+def _plan_likeliest(graph: GraphInfo, tensor: TensorInfo, own: Keywords, shared: Keywords) -> Plan:
+    """For the kind that the input's own keywords have, or else that the model shows."""
+    keywords = layered(own, shared)
+    likely = [kind for kind, planner in _PLANNERS.items() if planner.is_likely(graph, tensor)]
+    if keys := _keys(own):
+        kinds = _kinds_with(keys)
+        if not kinds:
+            names = dict.fromkeys(_kinds_with([key])[0].kind for key in keys)
+            message = f"the keys of {tensor.label} mix {listed(list(names))} settings"
+            raise InvalidOptionError(message)
+        kind = next((kind for kind in likely if kind in kinds), kinds[0])
+        return plan(kind, graph, tensor, keywords)
+    for kind in likely[:1]:
         try:
             return plan(kind, graph, tensor, keywords)
-        except InvalidShapeError:
-            if kind is ImageRecipe and "size" in keywords and image_layout(tensor):
-                raise
         except LiteMirrorError:
-            # A tokenizer that we cannot follow leaves arrays working, and is refused with a text.
-            if kind is not TextRecipe or kind in _kinds_of(shared):
+            # Arrays still work. A source of that kind is then refused, with this error.
+            if settings_of(kind).keys() & _keys(shared):
                 raise
-    return None, Draft({})
+    return Plan(None, Draft({}))
 
 
-def expected_kind(graph: GraphInfo, tensor: TensorInfo, keywords: Keywords) -> Kind | None:
-    """Text or sound, if the keywords or the model say so. Those change how a source is taken."""
-    if takes_text(graph, tensor, keywords) or named_as_tokens(graph, tensor):
-        return TextRecipe
-    is_sound = tensor.metadata.audio or keywords.get("waveform") or keywords.get("sample_rate")
-    return SoundRecipe if is_sound or keywords.get("features") is not None else None
+def _keys(keywords: Keywords) -> list[str]:
+    return [key for key, value in keywords.items() if value is not None]
 
 
-def kind_of_source(source: Any, tensor: TensorInfo, expected: Kind | None) -> Kind | None:
-    """The kind of recipe that a source needs, or None if it holds the tensor's own values."""
-    if isinstance(source, np.ndarray):
-        return _kind_of_array(source, tensor, expected)
-    if isinstance(source, list | tuple):
-        is_batch = source and kind_of_source(source[0], tensor, expected) is ImageRecipe
-        return ImageRecipe if is_batch else None
-    if is_file(source):
-        return _kind_of_file(source, tensor, expected)
-    return ImageRecipe if is_picture(source) else None
+def _kinds_with(keys: Sequence[str]) -> list[Kind]:
+    return [kind for kind in RECIPES.values() if settings_of(kind).keys() >= set(keys)]
 
 
-def _kinds_of(keywords: Keywords) -> list[Kind]:
-    keys = {key for key, value in keywords.items() if value is not None}
-    return [kind for kind in RECIPES if keys & settings_of(kind).keys()]
+def _unused(shared: Keywords, plans: Iterable[Plan]) -> list[str]:
+    used = {key for recipe, _ in plans if recipe for key in settings_of(type(recipe))}
+    return [key for key in _keys(shared) if key not in used]
 
 
-def _likely_kinds(graph: GraphInfo, tensor: TensorInfo) -> tuple[Kind, ...]:
-    if takes_text(graph, tensor, {}):
-        return (TextRecipe,)
-    if tensor.metadata.audio or looks_like_waveform(tensor):
-        return (SoundRecipe,)
-    return (ImageRecipe,) if tensor.metadata.image or looks_like_image(tensor) else ()
-
-
-def _kind_of_array(array: NDArray[Any], tensor: TensorInfo, expected: Kind | None) -> Kind | None:
-    if has_shape_and_type(array, tensor):
-        is_samples = expected is SoundRecipe and array.dtype.kind == "f" and array.ndim < 3
-        is_too_loud = is_samples and np.abs(array).max(initial=0) > LOUDEST_SAMPLE
-        return SoundRecipe if is_too_loud else None  # The recipe refuses it, and says why.
-    if expected is SoundRecipe:
-        return SoundRecipe
-    is_rgb = array.dtype == np.uint8 and array.shape[2:] == (3,)
-    holds_pixels = is_rgb or (len(tensor.shape) == 4 and array.ndim in (2, 3))
-    return ImageRecipe if holds_pixels and image_layout(tensor) else None
-
-
-def _kind_of_file(file: File, tensor: TensorInfo, expected: Kind | None) -> Kind | None:
-    """The suffix tells. A file without one holds a .npy array, or what the input takes."""
-    suffix = suffix_of(file)
-    if suffix in ARRAY_SUFFIXES:
-        is_sentence = isinstance(file, str) and " " in file and not os.path.exists(file)
-        return TextRecipe if is_sentence and expected is TextRecipe else None
-    if expected is TextRecipe:
-        return TextRecipe
-    is_sound = suffix in SOUND_SUFFIXES or (suffix in VIDEO_SUFFIXES and expected is SoundRecipe)
-    if is_sound or (suffix and expected and not image_layout(tensor)):
-        return SoundRecipe
-    is_text = isinstance(file, str) and (" " in file or not suffix) and not os.path.exists(file)
-    if is_text and not expected and len(tensor.shape) <= 2 and not image_layout(tensor):
-        return TextRecipe  # Which asks for a vocabulary.
-    if suffix:
-        return ImageRecipe
-    if isinstance(file, str | os.PathLike):
-        return expected or ImageRecipe
-    if holds_npy(file):
-        return None
-    return expected or (ImageRecipe if image_layout(tensor) else SoundRecipe)
+def _check_kind(kind: Kind, keys: Sequence[str], tensor: TensorInfo) -> None:
+    if others := [key for key in keys if key not in settings_of(kind)]:
+        raise InvalidOptionError(
+            f"{tensor.label} cannot be a {kind.kind} input, since the task sets its "
+            f"{listed(others)}",
+            arguments=tuple(others),
+        )

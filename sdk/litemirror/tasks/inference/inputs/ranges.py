@@ -11,7 +11,7 @@ from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror._mirror.values import to_floats
 from litemirror.inputs.image.values import NORMALIZATIONS
 from litemirror.tasks.inference.draft import Preprocessing
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.data_type import integer_range
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.specs import TensorSpec
@@ -25,7 +25,12 @@ _FILTER_AXES = {"CONV_2D": (1, 2, 3), "DEPTHWISE_CONV_2D": (0, 1, 2)}
 _SMALLEST_SCALING = 0.02
 _SMALLEST_NORM = 0.2
 """First layers that take raw pixels have measured up to 0.134, and others from 0.28."""
-_QUANTIZED_RANGES = {"-1..1": (-1, 1), "0..255": (0, 255), "imagenet": (-2.12, 2.64)}
+_QUANTIZED_RANGES = {
+    "0..1": (0, 1),
+    "-1..1": (-1, 1),
+    "0..255": (0, 255),
+    "imagenet": (-2.12, 2.64),
+}
 _SLACK = 0.06
 """Of a range's width."""
 _MAX_WEIGHTS = 1 << 20

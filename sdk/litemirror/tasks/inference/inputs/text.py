@@ -4,13 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from litemirror._common.assumptions import Assumption
 from litemirror._common.settings import settings_of
 from litemirror._mirror.graph_info import GraphInfo, TensorInfo
 from litemirror.inputs.text.recipe import MAX_TOKENS, TextRecipe
 from litemirror.inputs.text.vocabularies import Vocabulary, load_vocabulary, unsupported
 from litemirror.tasks.inference.draft import Draft
-from litemirror.tasks.spec import Origin
+from litemirror.tasks.origins import Origin
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
 from litemirror_signatures.metadata import Tokenizer
@@ -25,17 +24,10 @@ _NAMES = {
 }
 
 
-def takes_text(graph: GraphInfo, tensor: TensorInfo, keywords: Mapping[str, Any]) -> bool:
-    """Whether the model or the keywords say that this input is made from a text."""
-    if tensor.data_type is DataType.STRING:
-        return True
-    is_asked = any(keywords.get(name) is not None for name in settings_of(TextRecipe))
-    return len(tensor.shape) <= 2 and (is_asked or _declared_tokenizer(graph, tensor) is not None)
-
-
-def named_as_tokens(graph: GraphInfo, tensor: TensorInfo) -> bool:
-    """Whether the inputs' names alone suggest a text, as ``input_ids`` does."""
-    return bool(_role_by_name(tensor)) and "ids" in map(_role_by_name, graph.inputs)
+def takes_text(graph: GraphInfo, tensor: TensorInfo) -> bool:
+    """Whether the type or the metadata shows that the input is made from a text."""
+    has_tokenizer = len(tensor.shape) <= 2 and _declared_tokenizer(graph, tensor) is not None
+    return has_tokenizer or tensor.data_type is DataType.STRING
 
 
 def share_text_keywords(
@@ -84,7 +76,6 @@ def plan_text(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> TextRecipe:
         padded=tensor.shape[-1] > 0,
         data_type=tensor.data_type,
         quantization_parameters=None,
-        assumptions=tuple(draft.guesses),
     )
 
 
@@ -117,7 +108,7 @@ def _settle_bert(draft: Draft, vocabulary: Vocabulary) -> None:
             "the vocabulary begins with <s>, as MPNet's does, but has [CLS] too; assumed that a "
             "text begins with [CLS]. Set vocabulary to the model's tokenizer.json, which says."
         )
-        draft.guesses.append(Assumption(message, ("vocabulary",)))
+        draft.doubt("vocabulary", message)
     draft.declare("lowercase", vocabulary.lowercase)
     if vocabulary.packed_file:  # As the Task library and MediaPipe do, whatever the words are.
         draft.settle("lowercase", "ascii", Origin.FAMILY)
@@ -138,10 +129,10 @@ def _settle_regex(draft: Draft, vocabulary: Vocabulary, declared: Tokenizer | No
         del draft.values["pattern"]
     draft.declare("pattern", (declared and declared.delimiter_pattern) or None)
     message = f"the model does not say what separates words; assumed {_USUAL_PATTERN}. Set pattern."
-    compile_pattern(draft.guess("pattern", _USUAL_PATTERN, message, Origin.DEFAULT))
+    compile_pattern(draft.guess("pattern", _USUAL_PATTERN, message, Origin.CONVENTION))
     if "<UNKNOWN>" not in vocabulary.ids and not vocabulary.packed_file:
         message = "the vocabulary has no <UNKNOWN>; assumed the id 0 for the words that it lacks."
-        draft.guesses.append(Assumption(message, ("vocabulary",)))
+        draft.doubt("vocabulary", message)
 
 
 def _tokenizer_of(vocabulary: Vocabulary) -> str:

@@ -11,15 +11,23 @@ from typing import Any
 
 import attrs
 
-from litemirror._common.settings import COUNT, check_keys, checked_settings, settings_of
+from litemirror._common.settings import (
+    check_keys,
+    checked_list,
+    checked_settings,
+    settings_of,
+)
 from litemirror.inputs.files.folders import read_file
 from litemirror.inputs.files.labels import read_alphabet, read_labels
-from litemirror.inputs.kinds import INPUT_SETTINGS
+from litemirror.inputs.kinds import input_settings
 from litemirror.model import Model
-from litemirror.tasks.bundles import bundle_task
 from litemirror.tasks.cropping import CropRule
+from litemirror.tasks.decisions import Decision, Decisions, Place, guesses_among, without
 from litemirror.tasks.decoders.base import decoder_named
-from litemirror.tasks.spec import FORMAT, STAGE_KEYS, VERSIONS, Guess, SecondStage
+from litemirror.tasks.files.bundles import bundle_task
+from litemirror.tasks.files.decisions import stored_decisions
+from litemirror.tasks.origins import Origin
+from litemirror.tasks.spec import FORMAT, STAGE_KEYS, VERSION, SecondStage
 from litemirror_signatures.errors import FileError, InvalidOptionError
 
 PACKED_NAME = "litemirror_task.json"
@@ -28,17 +36,7 @@ PACKED_NAME = "litemirror_task.json"
 MAX_TASK_BYTES = 32 << 20
 """Room for a large vocabulary, which a saved file lists in full."""
 
-_KEYS = (
-    "format",
-    "version",
-    "signature",
-    "inputs",
-    "decoder",
-    "state",
-    "assumed",
-    "guessed",
-    "then",
-)
+_KEYS = ("format", "version", "signature", "state", "then", "guessed", *STAGE_KEYS)
 
 Keywords = Mapping[str, Any]
 
@@ -57,16 +55,31 @@ class StageFile:
 class TaskFile:
     """The parts of a task file. Each may be incomplete. Files of labels have been read.
 
-    One that ``is_saved`` has every setting, whether or not the user chose it.
+    A setting without one of the ``decisions`` is the user's. A saved file of version 1 or 2
+    ``lacks_origins``: it has every setting, and a decision only for its guesses.
     """
 
     signature: str | None = None
     inputs: Sequence[Keywords] = ()
     decoder: Keywords = attrs.Factory(dict)
     state: Sequence[Keywords] | None = None
-    guesses: Sequence[Guess] = ()
-    is_saved: bool = False
+    decisions: Decisions = attrs.Factory(dict)
+    lacks_origins: bool = False
     then: StageFile | None = None
+
+    @property
+    def settings(self) -> dict[Place, Any]:
+        """The values that it gives. To an input, None is no value."""
+        settings: dict[Place, Any] = {(None, key): value for key, value in self.decoder.items()}
+        for at, keywords in enumerate(self.inputs):
+            settings |= {(at, key): value for key, value in keywords.items() if value is not None}
+        return settings
+
+    def as_packed(self) -> TaskFile:
+        """Within a model, all settings but the guesses are the word of the model's file."""
+        declared = dict.fromkeys(self.settings, Decision(None, Origin.FILE))
+        decisions = declared | guesses_among(self.decisions)
+        return attrs.evolve(self, decisions=decisions, lacks_origins=False)
 
     def over(self, base: TaskFile) -> TaskFile:
         """These settings, and those of ``base`` that they leave open. A second stage is whole."""
@@ -76,8 +89,8 @@ class TaskFile:
             [layered(below or {}, above or {}) for below, above in pairs],
             {**_kept_under(self.decoder, base.decoder), **self.decoder},
             base.state if self.state is None else self.state,
-            [*base.guesses, *self.guesses],
-            self.is_saved or base.is_saved,
+            {**without(base.decisions, self.settings), **self.decisions},
+            self.lacks_origins or base.lacks_origins,
             self.then or base.then,
         )
 
@@ -88,6 +101,8 @@ def layered(below: Keywords, above: Keywords) -> Keywords:
     replaced = {"mean", "std"} if "normalization" in given else set()
     if given & {"mean", "std"}:
         replaced.add("normalization")
+    if above.get("normalization") == "caffe":
+        replaced.add("color")
     if above.get("resize") == "pad":
         replaced.add("crop_fraction")
     return {**{key: value for key, value in below.items() if key not in replaced}, **above}
@@ -112,11 +127,11 @@ def read_task_file(path: str, model: Model) -> TaskFile:
 def packed_task_file(model: Model) -> TaskFile:
     """A bundle's task, or the one that ``write_metadata`` packed; empty if there is none."""
     if model.second_stage:
-        return parse_task(bundle_task(model), model, None)
+        return parse_task(bundle_task(model), model, None).as_packed()
     if PACKED_NAME not in model.declaration.packed_file_names:
         return TaskFile()
     data = _parse_json(model.declaration.read_packed_file(PACKED_NAME), "the model's packed task")
-    return parse_task(data, model, None)
+    return parse_task(data, model, None).as_packed()
 
 
 def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
@@ -129,24 +144,27 @@ def parse_task(data: object, model: Model, folder: Path | None) -> TaskFile:
         raise InvalidOptionError(f"signature must be a signature's key; got {signature!r:.100}")
     if not isinstance(decoder, Mapping):
         raise InvalidOptionError('decoder must be an object, such as {"kind": "classes"}')
-    objects = _list(fields, "inputs", Mapping | None, "an object for each input")
+    objects = checked_list(fields, "inputs", Mapping | None, "an object for each input")
     inputs = [_input_keywords(keywords or {}, model, folder) for keywords in objects]
-    links = _list(fields, "state", Mapping, 'objects such as {"output": 1, "input": 1}')
+    links = checked_list(fields, "state", Mapping, 'objects such as {"output": 1, "input": 1}')
     state = [check_keys(link, ("output", "input"), "a state") for link in links]
+    decisions = stored_decisions(fields, TaskFile(inputs=inputs, decoder=decoder).settings)
+    unknown = {place for place, found in decisions.items() if found.origin is Origin.UNKNOWN}
     return TaskFile(
         signature,
-        inputs,
+        [{k: v for k, v in own.items() if (at, k) not in unknown} for at, own in enumerate(inputs)],
         _with_alphabet(_with_labels(decoder, folder), folder),
         state if "state" in fields else None,
-        [_saved_guess(message, fields) for message in _list(fields, "assumed", str, "texts")],
-        is_saved="guessed" in fields,
+        decisions,
+        lacks_origins="guessed" in fields,
         then=_second_stage(fields["then"], model, folder) if "then" in fields else None,
     )
 
 
 def _second_stage(data: object, first: Model, folder: Path | None) -> StageFile:
+    stage_keys = (*STAGE_KEYS, "guessed")
     own = settings_of(SecondStage)
-    given = check_keys(data, ("model", "crop", *own, *STAGE_KEYS), "then")
+    given = check_keys(data, ("model", "crop", *own, *stage_keys), "then")
     fields = {key: value for key, value in given.items() if value is not None}
     source, bundled = fields.get("model"), first.second_stage
     if bundled and source in (None, bundled.file_name):
@@ -160,18 +178,8 @@ def _second_stage(data: object, first: Model, folder: Path | None) -> StageFile:
     else:
         raise InvalidOptionError("then needs a model: the path of the second stage's file")
     crop = checked_settings(CropRule, fields.get("crop", {}), "the crop")
-    task = parse_task({key: fields.get(key) for key in STAGE_KEYS}, model, folder)
+    task = parse_task({key: fields.get(key) for key in stage_keys}, model, folder)
     return StageFile(model, crop, {key: fields[key] for key in own if key in fields}, task)
-
-
-def _saved_guess(message: str, fields: Keywords) -> Guess:
-    guessed = fields.get("guessed", {})
-    about = guessed.get(message, {}) if isinstance(guessed, Mapping) else None
-    about = check_keys(about, ("input", "values"), "a part of guessed")
-    input, values = about.get("input"), about.get("values", {})
-    if not (input is None or COUNT.accepts(input)) or not isinstance(values, Mapping):
-        raise InvalidOptionError("a part of guessed needs an input's position or null, and values")
-    return Guess(message, tuple(values), input, values)
 
 
 def _parse_json(content: bytes, name: str) -> object:
@@ -196,18 +204,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _check_version(data: Mapping[str, Any]) -> None:
     if data.get("format", FORMAT) != FORMAT:
         raise FileError(f"this is no task file: its format is {data['format']!r:.100}")
-    if data.get("version", VERSIONS[0]) not in VERSIONS:
+    if data.get("version", VERSION) not in range(1, VERSION + 1):
         raise FileError(
             f"the task has version {data['version']!r:.100}, and this litemirror reads "
-            f"versions up to {VERSIONS[-1]}; update litemirror"
+            f"versions up to {VERSION}; update litemirror"
         )
-
-
-def _list(fields: Keywords, key: str, kind: Any, expected: str) -> Sequence[Any]:
-    items = fields.get(key, ())
-    if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
-        raise InvalidOptionError(f"{key} must be a list of {expected}")
-    return items
 
 
 def _with_labels(decoder: Keywords, folder: Path | None) -> Keywords:
@@ -231,7 +232,7 @@ def _with_alphabet(decoder: Keywords, folder: Path | None) -> Keywords:
 
 
 def _input_keywords(given: object, model: Model, folder: Path | None) -> Keywords:
-    keywords = check_keys(given, INPUT_SETTINGS, "an input")
+    keywords = check_keys(given, input_settings(), "an input")
     vocabulary = keywords.get("vocabulary")
     if not isinstance(vocabulary, str):
         return keywords

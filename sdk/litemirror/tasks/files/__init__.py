@@ -1,0 +1,1 @@
+"""Reading task files, and what stands for one: a packed task, or a MediaPipe bundle."""
