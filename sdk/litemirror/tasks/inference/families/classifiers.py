@@ -40,6 +40,11 @@ class Classifiers(Family):
             for reason in (reason for other in others for reason in other.reasons.values()):
                 draft.doubt("other_heads", reason)
         output = self.choose_output(heads + _rows(model))
+        count = model.row_size(output)
+        if output not in heads and (
+            model.has_labels_beside(count) or model.neighbours.activation(count)
+        ):
+            draft.settle("kind", ClassesDecoder.kind, Origin.BESIDE)
         if output not in heads:
             self.guess_kind("a score for each class, given as it is", "embedding")
         self._settle_head(output)
