@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -12,12 +11,12 @@ from pathlib import Path
 
 import attrs
 
-from litemirror._common.files import json_bytes, writing
+from litemirror._common.files import writing
+from litemirror._common.records import Record
 from litemirror.apps.languages import Layout
 from litemirror_signatures.errors import FileError
 
-RECORD = ".litemirror-app.json"
-_FORMAT, _VERSION = "litemirror-app", 1
+_RECORD = Record(".litemirror-app.json", "litemirror-app", 1)
 
 _GOLDEN_FILE = re.compile(
     r"case\d+_(crop\d+_)?((input|output|sound|source)\d+\.bin|(answer|tolerances)\.txt"
@@ -50,22 +49,20 @@ class AppFolder:
     def read(cls, path: Path) -> AppFolder:
         if path.exists() and not path.is_dir():
             raise FileError(f"{str(path)!r} is not a folder", path=str(path))
-        record = path / RECORD
+        record = path / _RECORD.name
         if not record.exists():
             return cls(path, {})
         try:
-            data = json.loads(record.read_bytes())
-            if (data["format"], data["version"]) != (_FORMAT, _VERSION):
-                raise ValueError("its format is unknown")
+            data = _RECORD.read(path)
             classes = {name: dict(files) for name, files in data["classes"].items()}
             for file in (Path(name) for files in classes.values() for name in files):
                 if file.anchor or ".." in file.parts or not file.parts:
                     raise ValueError(f"{str(file)!r} is not in the folder")
             return cls(path, classes)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise FileError(
-                f"cannot read {str(record)!r}: {error}. Delete it and the generated files, or "
-                "choose another folder.",
+                f"{str(path)!r} has a damaged record: {error}. Delete it and the generated files, "
+                "or choose another folder.",
                 path=str(record),
             ) from None
 
@@ -115,9 +112,8 @@ class AppFolder:
                     del new[name]
                 elif not (path.is_dir() and overwrite):
                     raise _refusal(path, _FOREIGN_FOLDER if path.is_dir() else _FOREIGN)
-            files.claim(self.path, [Path(RECORD)] if self.classes else [])
-            record = {"format": _FORMAT, "version": _VERSION, "classes": {**self.classes, key: new}}
-            (draft / RECORD).write_bytes(json_bytes(record))
+            files.claim(self.path, [Path(_RECORD.name)] if self.classes else [])
+            _RECORD.write(draft, {"classes": {**self.classes, key: new}})
 
 
 def _refusal(path: Path, reason: str) -> FileError:

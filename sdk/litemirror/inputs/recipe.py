@@ -95,11 +95,6 @@ class Recipe:
         """The width and the height of a tensor of this shape, for a kind that ``has_pixels``."""
         raise NotImplementedError
 
-    def fits(self, tensor: TensorInfo) -> bool:
-        """Whether it gives this tensor's type, scale and shape."""
-        has_scale = self.quantization_parameters in (None, tensor.spec.quantization_parameters)
-        return has_scale and self.data_type is tensor.data_type
-
     def could_give(self, shape: Shape) -> bool:
         """Whether a recorded array of this shape may be its own. A stored recipe is untrusted."""
         return True

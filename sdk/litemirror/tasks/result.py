@@ -124,10 +124,6 @@ class Result(Report):
         """The photo with the answer on it, or the image that the model gave."""
         return self.answer.draw()
 
-    def real_outputs(self) -> list[NDArray[Any]]:
-        """The outputs, dequantized where they are quantized."""
-        return list(map(TensorInfo.real_values, self._tensors, self.outputs))
-
     def summaries(self) -> list[OutputSummary]:
         """Each raw output's type, shape and first values."""
         return list(map(summarize, self._tensors, self.outputs))

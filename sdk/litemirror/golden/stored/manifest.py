@@ -13,6 +13,7 @@ from typing import Any
 import attrs
 
 from litemirror._common.read_files import note_input
+from litemirror._common.records import Record
 from litemirror._common.reports import Report, json_data, table
 from litemirror.golden.stored import tolerances
 from litemirror.golden.stored.tensors import Json, StoredInput, StoredOutput, damaged
@@ -29,15 +30,12 @@ from litemirror_signatures.errors import FileError
 from litemirror_signatures.quantization import QuantizationParameters
 from litemirror_signatures.specs import format_tensor
 
-FORMAT = "litemirror-golden"
-VERSION = 4
-MANIFEST = "manifest.json"
+_RECORD = Record("manifest.json", "litemirror-golden", 4)
 GIT_ATTRIBUTES = ".gitattributes"
 
 DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """What a manifest with wrong values raises where they are used."""
 
-_MAX_MANIFEST_BYTES = 64 << 20
 _SHOWN_CASES = 10
 _TENSOR_FILE = re.compile(r'"file": "(case\d+_(?:crop\d+_)?(?:input|output|sound)\d+\.bin)"')
 _BINARY_FILES = b"*.bin binary\n"
@@ -157,7 +155,7 @@ class Manifest(Report):
     """
 
     folder: Path
-    version: int = VERSION
+    version: int = _RECORD.version
     model: RecordedModel
     signature: str | None
     sequence: bool = False
@@ -173,15 +171,11 @@ class Manifest(Report):
     @classmethod
     def read(cls, folder: Path) -> Manifest:
         """Of any version. The tensors' files are checked when they are read."""
-        data = _read_json(folder)
-        note_input(folder / MANIFEST)
-        if data.get("version") not in range(1, VERSION + 1):
-            raise FileError(
-                f"{str(folder)!r} has golden format version {data.get('version')!r}, and this "
-                f"litemirror reads versions up to {VERSION}; update litemirror",
-                path=str(folder),
-            )
-        return _structured(data, folder)
+        if not (folder / _RECORD.name).is_file():
+            message = f"{str(folder)!r} is not a golden folder: it has no {_RECORD.name}"
+            raise FileError(message, path=str(folder))
+        note_input(folder / _RECORD.name)
+        return _structured(_RECORD.read(folder), folder)
 
     def __attrs_post_init__(self) -> None:
         counts = {(len(case.inputs), len(case.outputs)) for case in self.cases}
@@ -198,18 +192,12 @@ class Manifest(Report):
 
     def write(self) -> None:
         """The manifest, and the file that keeps git from changing line ends in the tensors."""
-        text = json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
-        if len(text) > _MAX_MANIFEST_BYTES:
-            raise FileError(
-                f"the manifest would pass the limit of {_MAX_MANIFEST_BYTES} bytes; record fewer "
-                "cases in one folder"
-            )
-        (self.folder / MANIFEST).write_text(text, encoding="utf-8")
+        _RECORD.write(self.folder, self.to_dict())
         (self.folder / GIT_ATTRIBUTES).write_bytes(_BINARY_FILES)
 
     def to_dict(self) -> dict[str, Any]:
         names = [name for name in attrs.fields_dict(Manifest) if name not in ("folder", "version")]
-        header = {"format": FORMAT, "version": self.version, "byte_order": "little"}
+        header = {"format": _RECORD.format, "version": self.version, "byte_order": "little"}
         return header | {name: json_data(getattr(self, name)) for name in names}
 
     def lines(self) -> Iterator[str]:
@@ -235,10 +223,10 @@ class Manifest(Report):
 def recorded_files(folder: Path) -> list[Path]:
     """The files that a recording wrote, as its manifest names them even if that is damaged."""
     try:
-        text = json.dumps(_read_json(folder))
+        text = json.dumps(_RECORD.read(folder))
     except FileError:
         return []
-    names = dict.fromkeys([*_TENSOR_FILE.findall(text), MANIFEST])
+    names = dict.fromkeys([*_TENSOR_FILE.findall(text), _RECORD.name])
     attributes = folder / GIT_ATTRIBUTES
     if attributes.is_file() and attributes.read_bytes().split() == _BINARY_FILES.split():
         names[GIT_ATTRIBUTES] = None
@@ -304,20 +292,3 @@ def _converter() -> Any:
 
 def _whole(limits: Json) -> Json:
     return {"axis": None, "ranges": (), "tolerance": limits["tolerance"]}
-
-
-def _read_json(folder: Path) -> Json:
-    path, where = folder / MANIFEST, str(folder)
-    try:
-        if path.stat().st_size > _MAX_MANIFEST_BYTES:
-            raise ValueError(f"it passes the limit of {_MAX_MANIFEST_BYTES} bytes")
-        data = json.loads(path.read_bytes())
-    except OSError as error:
-        message = f"{where!r} is not a golden folder: {MANIFEST}: {error.strerror}"
-        raise FileError(message, path=where) from None
-    except (RecursionError, ValueError) as error:
-        raise FileError(f"cannot read {str(path)!r}: {error}", path=str(path)) from None
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        message = f"{where!r} is not a golden folder: its {MANIFEST} is another kind"
-        raise FileError(message, path=where)
-    return data

@@ -25,7 +25,7 @@ from litemirror._mirror.graph_info import TensorInfo
 from litemirror._mirror.values import from_floats
 from litemirror.inputs.arrays import LOUDEST_SAMPLE, has_shape_and_type, is_array_file
 from litemirror.inputs.files.sources import SOUND_SUFFIXES, is_file, is_video, suffix_of
-from litemirror.inputs.layouts import image_layout, waveform_layout
+from litemirror.inputs.layouts import image_layout
 from litemirror.inputs.recipe import PreparedInput, Recipe
 from litemirror_signatures.errors import FileError, InvalidOptionError, InvalidShapeError
 from litemirror_signatures.metadata import AudioProperties, TensorMetadata
@@ -185,19 +185,6 @@ class SoundRecipe(Recipe):
     def unlike_standard(self) -> Iterator[str]:
         if self.features:
             yield "feed a model a sound's samples, and compute no features"
-
-    def fits(self, tensor: TensorInfo) -> bool:
-        if self.features:
-            from litemirror.inputs.audio.features.shapes import tensor_shape
-
-            has_shape = bool(tensor_shape(self.features, self.frames, tensor.shape))
-            return has_shape and super().fits(tensor)
-        try:
-            layout = waveform_layout(tensor)
-        except InvalidShapeError:
-            return False
-        has_shape = layout.channels == self.channels and layout.frames in (None, self.frames)
-        return has_shape and super().fits(tensor)
 
     @property
     def _has_rate_and_waveform(self) -> bool:

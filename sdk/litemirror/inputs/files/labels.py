@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 
-from litemirror._common.assumptions import Assumption
 from litemirror.inputs.files.folders import read_file
 from litemirror.inputs.files.tables import Rows, bare, filled_rows, read_rows
 from litemirror.inputs.files.yaml_files import YAML_SUFFIXES, read_yaml
@@ -68,40 +67,36 @@ def read_alphabet(path: str | os.PathLike[str]) -> tuple[str, ...]:
 
 def labels_for_classes(
     labels: Sequence[str], class_count: int | None, *, skips_background: bool
-) -> tuple[tuple[str, ...], tuple[Assumption, ...]]:
+) -> tuple[tuple[str, ...], str | None]:
     """Exactly ``class_count`` labels, if that is known, and what was assumed to get them.
 
     ``skips_background`` says that the model's class indices do not count a background class.
     """
     if class_count is None or len(labels) == class_count:
-        return tuple(labels), ()
+        return tuple(labels), None
     numbered = isinstance(labels, NumberedLabels)
     begins_with_background = bool(labels) and bare(labels[0]) in _BACKGROUND
     if len(labels) == class_count + 1:
         if numbered and not labels[0] and (skips_background or all(labels[1:])):
-            return tuple(labels[1:]), _assumed("the labels are numbered from 1; took 1 as class 0")
+            return tuple(labels[1:]), ("the labels are numbered from 1; took 1 as class 0")
         if skips_background and begins_with_background:
-            return tuple(labels[1:]), _assumed(
+            return tuple(labels[1:]), (
                 f"skipped the first label, {labels[0]!r}: the model's classes have no background"
             )
     if numbered and len(labels) < class_count:
         filled = (*labels, *[""] * (class_count - len(labels)))
         if skips_background and begins_with_background:
-            return filled, _assumed(
+            return filled, (
                 "took the labels' numbers as class indices, though the model's class 0 is no "
                 "background; if they count from 1, lower each by one"
             )
-        return filled, ()
+        return filled, None
     if isinstance(labels, NumberedLabels) and len(labels.lines) == class_count:
-        return labels.lines, _assumed(
+        return labels.lines, (
             f"the numbers beside the labels reach {len(labels) - 1}, past the last class; took "
             "them as part of the labels or as row numbers, and the lines in their order"
         )
     raise _wrong_count(labels, class_count)
-
-
-def _assumed(message: str) -> tuple[Assumption, ...]:
-    return (Assumption(f"{message}.", ("labels",)),)
 
 
 def _wrong_count(labels: Sequence[str], class_count: int) -> InvalidOptionError:

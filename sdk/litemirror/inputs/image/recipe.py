@@ -31,7 +31,7 @@ from litemirror.inputs.image.pictures import Color, Picture, Planes, Size, check
 from litemirror.inputs.image.placement import Placement
 from litemirror.inputs.image.resizing import resize, to_grey
 from litemirror.inputs.image.values import NORMALIZATIONS, Numbers, normalized, unchanged
-from litemirror.inputs.layouts import COLORS, image_layout, picture_size
+from litemirror.inputs.layouts import image_layout, picture_size
 from litemirror.inputs.recipe import PreparedInput, Recipe
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidShapeError
@@ -234,13 +234,6 @@ class ImageRecipe(Recipe):
             return unchanged(pictures, self.layout, self.data_type)
         spec = TensorSpec(tensor.label, self.data_type, None, None, self.quantization_parameters)
         return normalized(pictures, self.layout, self.mean, self.std or (1.0,), spec)
-
-    def fits(self, tensor: TensorInfo) -> bool:
-        if not super().fits(tensor) or len(self.layout) != len(tensor.shape):
-            return False
-        axes = {"C": 1} | dict(zip(self.layout, tensor.shape, strict=True))
-        has_size = axes["W"] in (-1, self.width) and axes["H"] in (-1, self.height)
-        return has_size and COLORS.get(axes["C"], "rgb") == self.color.replace("bgr", "rgb")
 
     def could_give(self, shape: Shape) -> bool:
         if self.layout not in _LAYOUTS or len(self.layout) != len(shape):

@@ -126,11 +126,6 @@ class TextRecipe(Recipe):
         row = row.astype(self.data_type.numpy_dtype)
         return PreparedInput(row[None] if len(tensor.shape) == 2 else row, self)
 
-    def fits(self, tensor: TensorInfo) -> bool:
-        length = self.max_tokens if self.padded else -1
-        has_length = self.tokenizer is None or tensor.shape[-1:] == (length,)
-        return has_length and super().fits(tensor)
-
     def unlike_standard(self) -> Iterator[str]:
         if self.tokenizer == "regex" and self.lowercase:
             yield "keep the text's case"

@@ -19,11 +19,8 @@ from litemirror.tasks.answers.detections import Detections
 from litemirror.tasks.decisions import Decision, Place
 from litemirror.tasks.decoders.base import decoder_keywords, decoder_named
 from litemirror.tasks.files.task_file import TaskFile, packed_task_file, parse_task, read_task_file
-from litemirror.tasks.inference.evidence import Evidence
-from litemirror.tasks.inference.families import family_of
 from litemirror.tasks.inference.resolution import packed_task_for, resolve
 from litemirror.tasks.inference.stages import second_stage
-from litemirror.tasks.inference.state import state_links
 from litemirror.tasks.origins import Origin
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError, LiteMirrorError
@@ -56,10 +53,6 @@ def infer_task(
     check_keys(settings, keywords(), "the call")
     settings |= {"labels": labels, "kind": settings.pop("decoder", None)}
     settings = {key: value for key, value in settings.items() if value is not None}
-    if isinstance(task, TaskSpec) and not settings and signature in (None, task.signature):
-        graph = GraphInfo(loaded, task.signature)
-        if _is_for(task, graph):
-            return _as_given(task, graph, options)
     with _naming_the_file(task):
         return _resolve(loaded, task, signature, settings, options)
 
@@ -105,23 +98,6 @@ def _naming_the_file(task: TaskSource) -> Iterator[None]:
         raise
 
 
-def _is_for(spec: TaskSpec, graph: GraphInfo) -> bool:
-    """False for the spec of another export, which is read as its task file would be."""
-    if len(spec.inputs) != len(graph.inputs):
-        return False
-    pairs = zip(spec.inputs, graph.inputs, strict=True)
-    return all(recipe.fits(tensor) for recipe, tensor in pairs if recipe)
-
-
-def _as_given(spec: TaskSpec, graph: GraphInfo, options: InterpreterOptions | None) -> TaskSpec:
-    """Nothing is open in a spec. It is only checked that its state and its decoder fit."""
-    state = state_links(graph, [attrs.asdict(link) for link in spec.state])
-    fed_back = [link.output for link in state]
-    evidence = Evidence(graph, spec.inputs, fed_back, len(spec.decoder.class_names), options)
-    decoder = family_of(evidence, spec.decoder.to_dict()).decoder()
-    return attrs.evolve(spec, decoder=decoder)
-
-
 def _resolve(
     model: Model,
     task: TaskSource,
@@ -144,6 +120,10 @@ def _resolve(
     if file.lacks_origins:
         file = _with_origins_of_the_model(graph, file, packed, options)
     spec = resolve(graph, chosen.over(file).over(packed), options, shared)
+    if isinstance(task, TaskSpec) and not shared:  # A program may have taken a recipe away.
+        plain = [at for at, recipe in enumerate(task.inputs) if recipe is None]
+        recipes = (None if at in plain else recipe for at, recipe in enumerate(spec.inputs))
+        spec = attrs.evolve(spec, inputs=tuple(recipes))
     then = task.then if isinstance(task, TaskSpec) else None
     spec = attrs.evolve(spec, then=then or second_stage(file.then, packed.then, options))
     if spec.then and (spec.decoder.answer is not Detections or spec.image_input is None):

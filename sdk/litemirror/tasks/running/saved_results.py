@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from litemirror._common.files import json_bytes
+from litemirror._common.records import Record
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.cases import NamedSources, file_of
@@ -20,10 +21,9 @@ from litemirror.tasks.result import Result
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.packing import pack
 
-RECORD = ".litemirror-results.json"
+_RECORD = Record(".litemirror-results.json", "litemirror-results", 1)
 """Lists the subfolders that runs on several files have made."""
 
-_FORMAT, _VERSION = "litemirror-results", 1
 _RECIPE = re.compile(r"input_\d+_recipe\.json")
 _OUTPUT = re.compile(r"output_\d+(_window_\d+)?\.npy")
 _NOT_OURS = OSError, ValueError, LookupError, TypeError, EOFError, RecursionError, LiteMirrorError
@@ -69,17 +69,15 @@ def replaced_files(output: Path, draft: Path, saved: Sequence[str], is_whole: bo
     gone = dict.fromkeys([".", *earlier, *saved] if is_whole else saved)
     listed = [name for name in dict.fromkeys([*earlier, *saved]) if name in saved or not is_whole]
     if subfolders := [name for name in listed if name != "."]:
-        record = {"format": _FORMAT, "version": _VERSION, "folders": subfolders}
-        (draft / RECORD).write_bytes(json_bytes(record))
+        _RECORD.write(draft, {"folders": subfolders})
     files = [Path(name, file) for name in gone for file in _results_in(output / name)]
-    return [*files, Path(RECORD)] if earlier else files
+    return [*files, Path(_RECORD.name)] if earlier else files
 
 
 def _recorded_folders(output: Path) -> list[str]:
     """None that lie outside the output, whatever the record says."""
     try:
-        record = json.loads((output / RECORD).read_bytes())
-        names = record["folders"] if record["format"] == _FORMAT else ()
+        names = _RECORD.read(output)["folders"]
         return [name for name in names if output.resolve() in (output / name).resolve().parents]
     except _NOT_OURS:
         return []

@@ -116,7 +116,7 @@ class Family:
                 class_indices(name, [""] * (class_count or 0))
             return
         try:
-            labels, guesses = labels_for_classes(
+            labels, guess = labels_for_classes(
                 labels, class_count, skips_background=skips_background
             )
         except InvalidOptionError:
@@ -131,8 +131,8 @@ class Family:
             return
         draft.declare("labels", labels)
         draft.values["labels"] = labels
-        for guess in guesses:
-            draft.doubt("labels", guess.message)
+        if guess:
+            draft.doubt("labels", f"{guess}.")
 
     def settle_scoring(self, output: int) -> None:
         """The score threshold and the calibration that the metadata has for an output."""
