@@ -11,15 +11,6 @@ from typing import Any, NamedTuple
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
 
-_TFLITE_SETTINGS = (
-    "use_xnnpack",
-    "use_reference_kernels",
-    "platform",
-    "runtime",
-    "accelerator",
-    "precision",
-    "delegates",
-)
 _NAMES_LISTED = 20
 
 
@@ -31,8 +22,6 @@ class Format(NamedTuple):
     sign: str
     """What a file in this format has, in words."""
     has_sign: Callable[[bytes], bool]
-    settings: tuple[str, ...] = ()
-    """The settings that its engine takes beside threads and the size limit."""
 
 
 FORMATS = {
@@ -41,7 +30,6 @@ FORMATS = {
         "litert",
         "TFL3 at byte 4",
         lambda content: content[4:8] == b"TFL3",
-        _TFLITE_SETTINGS,
     ),
     "ort": Format(
         "litemirror_signatures.readers.ort",

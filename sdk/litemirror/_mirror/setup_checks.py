@@ -6,7 +6,6 @@ import reprlib
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from litemirror._mirror.formats import FORMATS
 from litemirror._mirror.platforms import PLATFORMS
 from litemirror.delegate import ExternalDelegate
 from litemirror.engines import Engine
@@ -40,7 +39,8 @@ def checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDe
 
 
 def check_setup(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
-    _check_format(model, options, delegates)
+    if model.format != "tflite":
+        _refuse_tflite_settings(model, options, delegates)
     _check_platform(model, options)
     if delegates and engine_settings(options).needs_compiled_model:
         raise InvalidOptionError(
@@ -49,8 +49,9 @@ def check_setup(model: Model, options: InterpreterOptions, delegates: Sequence[o
         )
 
 
-def _check_format(model: Model, options: InterpreterOptions, delegates: Sequence[object]) -> None:
-    """Refuse the settings that mean nothing to the engine of the model's format."""
+def _refuse_tflite_settings(
+    model: Model, options: InterpreterOptions, delegates: Sequence[object]
+) -> None:
     given = {
         "use_xnnpack": options.use_xnnpack is not None,
         "use_reference_kernels": options.use_reference_kernels,
@@ -60,8 +61,7 @@ def _check_format(model: Model, options: InterpreterOptions, delegates: Sequence
         "precision": options.precision != "float32",
         "delegates": delegates,
     }
-    accepted = FORMATS[model.format].settings
-    if refused := [name for name, value in given.items() if value and name not in accepted]:
+    if refused := [name for name, value in given.items() if value]:
         raise InvalidOptionError(
             f"{' and '.join(refused)} cannot apply to a model in {model.format} format, which does "
             "not run on TFLite; leave it unset",
