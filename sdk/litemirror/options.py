@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import reprlib
 from collections.abc import Container
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from litemirror._mirror.platforms import PLATFORMS
 from litemirror.engines import ACCELERATORS, PRECISIONS, RUNTIMES, Delegate, Settings
-from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.errors import InvalidOptionError, wrong_option
 
 
 def _plain(value: Any) -> Any:
@@ -78,10 +77,7 @@ class InterpreterOptions:
         }
         for name, (valid, expected) in rules.items():
             if not valid:
-                given = reprlib.repr(getattr(self, name))
-                raise InvalidOptionError(
-                    f"{name} must be {expected}; got {given}", arguments=(name,)
-                )
+                raise wrong_option(name, expected, getattr(self, name))
         if self.use_reference_kernels and self.use_xnnpack:
             raise InvalidOptionError(
                 "use_reference_kernels must be False when use_xnnpack is on; got True",
@@ -139,8 +135,5 @@ def checked_options(options: InterpreterOptions | None) -> InterpreterOptions:
     if options is None:
         return InterpreterOptions()
     if not isinstance(options, InterpreterOptions):
-        raise InvalidOptionError(
-            f"options must be an InterpreterOptions or None; got {reprlib.repr(options)}",
-            arguments=("options",),
-        )
+        raise wrong_option("options", "an InterpreterOptions or None", options)
     return options

@@ -21,6 +21,7 @@ from litemirror_signatures.errors import (
     InvalidOptionError,
     LiteMirrorError,
     ReentrantCallError,
+    wrong_option,
 )
 
 _Item = TypeVar("_Item")
@@ -59,9 +60,7 @@ class InterpreterPool:
     ) -> None:
         is_count = isinstance(size, int | np.integer) and not isinstance(size, bool) and size > 0
         if size is not None and not is_count:
-            raise InvalidOptionError(
-                f"size must be a positive count or None; got {size!r}", arguments=("size",)
-            )
+            raise wrong_option("size", "a positive count or None", size)
         self._model = Model.load(model)
         options = checked_options(options)
         self._isolated = options.isolated

@@ -1,5 +1,7 @@
 """Every error of litemirror. Each also extends the builtin that fits it, and can be pickled."""
 
+import reprlib
+
 
 class _Message(Exception):
     """A message for people, with its numbers and names as attributes for programs.
@@ -194,3 +196,8 @@ class AssumedInputWarning(_Message, UserWarning):
 
 class SuspectOutputWarning(_Message, UserWarning):
     """An answer looks wrong, but may be right."""
+
+
+def wrong_option(name: str, expected: str, value: object) -> InvalidOptionError:
+    message = f"{name} must be {expected}; got {reprlib.repr(value)}"
+    return InvalidOptionError(message, arguments=(name,))

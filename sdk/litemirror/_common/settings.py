@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.errors import wrong_option as wrong_option
 
 MAX_COUNT = 1_000_000
 
@@ -116,11 +117,6 @@ def checked_list(fields: Mapping[str, Any], key: str, kind: Any, expected: str) 
     if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
         raise InvalidOptionError(f"{key} must be a list of {expected}")
     return items
-
-
-def wrong_option(name: str, expected: str, value: object) -> InvalidOptionError:
-    message = f"{name} must be {expected}; got {reprlib.repr(value)}"
-    return InvalidOptionError(message, arguments=(name,))
 
 
 def _checked_field(value: Any, field: attrs.Attribute[Any]) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from litemirror._mirror.platforms import PLATFORMS, Platform
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.declaration import Declaration, GraphSpec
-from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.errors import InvalidOptionError, wrong_option
 from litemirror_signatures.specs import TensorSpec
 
 INTERPRETER, COMPILED_MODEL = BINDINGS = ("interpreter", "compiled-model")
@@ -24,8 +24,7 @@ _SWIFT_TYPES = {DataType.INT16, DataType.FLOAT16, DataType.FLOAT64}
 
 def check_binding(binding: str) -> None:
     if binding not in BINDINGS:
-        message = f"binding must be {' or '.join(BINDINGS)}; got {binding!r}"
-        raise InvalidOptionError(message, arguments=("binding",))
+        raise wrong_option("binding", " or ".join(BINDINGS), binding)
 
 
 def platform_facts(platform: str | None, binding: str) -> Platform:

@@ -17,6 +17,7 @@ from litemirror_signatures.errors import (
     ModelLoadError,
     SuspectOutputWarning,
     UnsupportedDataTypeError,
+    wrong_option,
 )
 
 if TYPE_CHECKING:
@@ -26,9 +27,7 @@ if TYPE_CHECKING:
 def checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDelegate, ...]:
     """The delegates as a tuple, once each is known to be one."""
     if delegates and not isinstance(delegates, Iterable):
-        raise InvalidOptionError(
-            f"delegates must be a list; got {reprlib.repr(delegates)}", arguments=("delegates",)
-        )
+        raise wrong_option("delegates", "a list", delegates)
     listed = tuple(delegates or ())
     for delegate in listed:
         if not isinstance(delegate, ExternalDelegate):

@@ -16,10 +16,10 @@ from litemirror.options import InterpreterOptions
 from litemirror.tensor import TensorKind, tensor_label
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import (
-    InvalidOptionError,
     InvalidShapeError,
     TensorError,
     UnsupportedDataTypeError,
+    wrong_option,
 )
 from litemirror_signatures.specs import MAX_RANK, Shape, TensorSpec, format_tensor
 
@@ -80,9 +80,7 @@ class Slot:
     ) -> Shape:
         """``dimensions`` as a shape that this input may be resized to."""
         if not isinstance(strict, int | bool_ | None):
-            raise InvalidOptionError(
-                f"strict must be True or False; got {reprlib.repr(strict)}", arguments=("strict",)
-            )
+            raise wrong_option("strict", "True or False", strict)
         try:
             shape = tuple(map(operator.index, dimensions))
         except TypeError:

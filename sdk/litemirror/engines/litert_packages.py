@@ -9,7 +9,7 @@ from types import ModuleType
 import numpy as np
 
 from litemirror.engines import RUNTIMES
-from litemirror_signatures.errors import EngineUnavailableError, InvalidOptionError
+from litemirror_signatures.errors import EngineUnavailableError, wrong_option
 from litemirror_signatures.extras import require
 
 _INSTALL = {"litert": "ai-edge-litert", "tflite-runtime": '"litemirror[tflite-runtime]"'}
@@ -23,9 +23,7 @@ def installed_runtimes() -> list[str]:
 def choose_runtime(runtime: str | None) -> str:
     """``runtime``, or the preferred one of those installed."""
     if runtime is not None and runtime not in RUNTIMES:
-        raise InvalidOptionError(
-            f"runtime must be one of {tuple(RUNTIMES)}; got {runtime!r}", arguments=("runtime",)
-        )
+        raise wrong_option("runtime", f"one of {tuple(RUNTIMES)}", runtime)
     return runtime or next(filter(_installed, RUNTIMES), "litert")
 
 
