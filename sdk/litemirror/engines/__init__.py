@@ -62,7 +62,10 @@ class NativeCalls(Protocol):
 
 
 class Engine(Protocol):
-    """One loaded model. Graphs and tensors go by the numbers in the model's ``GraphSpec``."""
+    """One loaded model. Graphs and tensors go by the numbers in the model's ``GraphSpec``.
+
+    An adapter inherits the last two methods where its engine has nothing for them.
+    """
 
     def allocate(self, graph: int, input_shapes: Mapping[int, Shape]) -> None:
         """Resize the inputs and plan the graph. After a failure it can be called again."""
@@ -84,9 +87,11 @@ class Engine(Protocol):
 
     def native_calls(self, graph: int) -> NativeCalls | None:
         """For a graph that has just run, if its steps need nothing of the adapter's."""
+        return None
 
     def gpu_report(self) -> GpuReport | None:
         """Where the operators run, if the model was loaded on the GPU."""
+        return None
 
 
 def open_engine(adapter: str, model: Declaration, settings: Settings) -> Engine:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from litemirror.engines import Settings, gpu
+from litemirror.engines import Engine, Settings, gpu
 from litemirror.engines.forking import Threads, forked_error, leak
 from litemirror.engines.gpu_log import GpuLog, GpuReport
 from litemirror.engines.instruments import Rehearsal
@@ -87,7 +87,7 @@ class _Plan:
     """For a graph whose tensors get their sizes only as it runs."""
 
 
-class CompiledModelEngine:
+class CompiledModelEngine(Engine):
     """Operators that the GPU or XNNPACK's float16 kernels do not take run as usual on the CPU."""
 
     _compiled: Any = None
@@ -189,9 +189,6 @@ class CompiledModelEngine:
 
     def reset_variables(self) -> None:
         """A model with variable tensors does not load."""
-
-    def native_calls(self, graph: int) -> None:
-        return None
 
     def gpu_report(self) -> GpuReport | None:
         return self._gpu_report

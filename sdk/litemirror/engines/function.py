@@ -6,6 +6,7 @@ import abc
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from litemirror.engines import Engine
 from litemirror_signatures.declaration import Declaration
 from litemirror_signatures.specs import Shape
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-class FunctionEngine(abc.ABC):
+class FunctionEngine(Engine):
     """Holds the tensors that such an engine does not. A subclass supplies ``forward``."""
 
     def __init__(self, model: Declaration) -> None:
@@ -51,11 +52,5 @@ class FunctionEngine(abc.ABC):
         at = tensor - self._count
         return self._outputs[at].shape if self._outputs else self._planned[at]
 
-    def reset_variables(self) -> None:  # noqa: B027 (such engines have no variables)
-        pass
-
-    def native_calls(self, graph: int) -> None:
-        return None
-
-    def gpu_report(self) -> None:
-        return None
+    def reset_variables(self) -> None:
+        """Such engines have no variables."""

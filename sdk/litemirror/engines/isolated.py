@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from litemirror.engines import Settings
+from litemirror.engines import Engine, Settings
 from litemirror.engines.child_process import ChildProcess
 from litemirror.engines.forking import forked_error
 from litemirror_signatures.declaration import Declaration
@@ -36,7 +36,7 @@ class _Replay(NamedTuple):
     writes: dict[int, bytes]
 
 
-class IsolatedEngine:
+class IsolatedEngine(Engine):
     """Passes each call on to the child, and raises here what the engine raises there.
 
     Once a child has been stopped or has crashed, the next call starts another and gives it the
@@ -117,9 +117,6 @@ class IsolatedEngine:
 
     def reset_variables(self) -> None:
         self._call(_request("reset_variables"))
-
-    def native_calls(self, graph: int) -> None:
-        return None
 
     def gpu_report(self) -> GpuReport | None:
         report: GpuReport | None = self._call(_request("gpu_report"))[0]

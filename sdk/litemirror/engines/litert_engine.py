@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from litemirror.engines import NativeCalls, Settings
+from litemirror.engines import Engine, NativeCalls, Settings
 from litemirror.engines.forking import Threads, forked_error, leak, native_thread_ids
 from litemirror.engines.litert_packages import interpreter_module
 from litemirror_signatures.data_type import DataType
@@ -51,7 +51,7 @@ def _stock_class(module: Any) -> Any:
     return type("Interpreter", (module.Interpreter,), {"get_signature_list": lambda self: {}})
 
 
-class LiteRTEngine:
+class LiteRTEngine(Engine):
     """``experimental`` arguments go on to the runtime's own ``Interpreter``."""
 
     runtime = "litert"
@@ -167,9 +167,6 @@ class LiteRTEngine:
     def native_calls(self, graph: int) -> NativeCalls | None:
         needs_adapter = self._converted or self._threads.started
         return None if needs_adapter else self
-
-    def gpu_report(self) -> None:
-        return None
 
     def invoke_failure(self, error: Exception) -> LiteMirrorError:
         return self._failed().invoke(error)
