@@ -281,7 +281,7 @@ class Interpreter(GraphAccessor):
             adapter,
             declaration,
             settings,
-            model_name=repr(self._model.file_name) if self._model.file_name else "the model",
+            file_name=self._model.file_name,
             timeout=options.timeout,
             is_cancelled=self._shared.turns.is_cancelled,
         )

@@ -53,12 +53,13 @@ class IsolatedEngine(Engine):
         model: Declaration,
         settings: Settings,
         *,
-        model_name: str,
         timeout: float | None,
-        is_cancelled: Callable[[], bool],
+        file_name: str | None = None,
+        is_cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         self._load_arguments = adapter, model, settings
         self._timeout = timeout or math.inf
+        model_name = repr(file_name) if file_name else "the model"
         self._start_child = functools.partial(ChildProcess, model_name, is_cancelled)
         self._replays: dict[int, _Replay] = {}
         self._readable: set[int] = set()  # The graphs whose outputs this engine has computed.

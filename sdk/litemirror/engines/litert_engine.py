@@ -67,7 +67,6 @@ class LiteRTEngine(Engine):
         self._may_start_threads: set[int] = set()  # The graphs that have yet to run with several.
         self._specs: dict[int, dict[int, TensorSpec]] = {}
         self._converted: set[tuple[int, int]] = set()
-        self._failures: Failures | None = None
         module = interpreter_module(self.runtime)
         try:
             stock = _stock_class(module)(
@@ -77,7 +76,7 @@ class LiteRTEngine(Engine):
                 **experimental,
             )
         except Exception as error:
-            raise self._failed().load(error) from None
+            raise self._failures.load(error) from None
         self._raw = getattr(stock, "_interpreter", None)
         if missing := [name for name in RAW_METHODS if not hasattr(self._raw, name)]:
             raise EngineUnavailableError(
@@ -93,7 +92,7 @@ class LiteRTEngine(Engine):
             try:
                 self._raw.ModifyGraphWithDelegate(delegate.native_handle)
             except Exception as error:
-                raise self._failed().delegate(error, delegate) from None
+                raise self._failures.delegate(error, delegate) from None
 
     def __del__(self) -> None:
         if self._raw is not None and self._threads.lost:
@@ -113,7 +112,7 @@ class LiteRTEngine(Engine):
             self._plan(graph)
         except Exception as error:
             inputs = [(specs[tensor], shape) for tensor, shape in input_shapes.items()]
-            raise self._failed().allocate(error, inputs) from None
+            raise self._failures.allocate(error, inputs) from None
         self._allocated.add(graph)
         if self._settings.threads > 1:
             self._may_start_threads.add(graph)
@@ -124,7 +123,7 @@ class LiteRTEngine(Engine):
         try:
             self.native_write(tensor, array, graph)
         except Exception as error:
-            raise self._failed().copy(error, "write", self._specs[graph][tensor]) from None
+            raise self._failures.copy(error, "write", self._specs[graph][tensor]) from None
 
     def invoke(self, graph: int) -> None:
         if self._threads.lost:
@@ -141,7 +140,7 @@ class LiteRTEngine(Engine):
         try:
             array: NDArray[Any] = self.native_read(tensor, graph)
         except Exception as error:
-            failure = self._failed().copy(error, "read", self._specs[graph][tensor])
+            failure = self._failures.copy(error, "read", self._specs[graph][tensor])
             shape = self.shape(graph, tensor)
             if 0 not in shape:  # The engines take an empty result for a failure.
                 raise failure from None
@@ -162,14 +161,14 @@ class LiteRTEngine(Engine):
         try:
             self._raw.ResetVariableTensors()
         except Exception as error:
-            raise self._failed().reset_variables(error) from None
+            raise self._failures.reset_variables(error) from None
 
     def native_calls(self, graph: int) -> NativeCalls | None:
         needs_adapter = self._converted or self._threads.started
         return None if needs_adapter else self
 
     def invoke_failure(self, error: Exception) -> LiteMirrorError:
-        return self._failed().invoke(error)
+        return self._failures.invoke(error)
 
     def _plan(self, graph: int) -> None:
         self._raw.AllocateTensors(graph)
@@ -199,14 +198,13 @@ class LiteRTEngine(Engine):
     def _dtype(self, graph: int, tensor: int) -> np.dtype[Any]:
         return (self._specs[graph][tensor].data_type or DataType.UNDEFINED).numpy_dtype
 
-    def _failed(self) -> Failures:
+    @functools.cached_property
+    def _failures(self) -> Failures:
         """The maker of errors, which a run without failures does not wait to import."""
-        if self._failures is None:
-            from litemirror.engines.litert_errors import Failures
+        from litemirror.engines.litert_errors import Failures
 
-            xnnpack = self._settings.kernels == "xnnpack"
-            self._failures = Failures(self._model, self.runtime, self.release, xnnpack)
-        return self._failures
+        xnnpack = self._settings.kernels == "xnnpack"
+        return Failures(self._model, self.runtime, self.release, xnnpack)
 
 
 def _for_engine(array: NDArray[Any]) -> NDArray[Any]:

@@ -33,10 +33,6 @@ class _Unguarded(LiteRTEngine):
     runtime = "tflite-runtime"
     release = _RELEASE
 
-    def abandon(self) -> None:
-        """Never free the native interpreter, which crashes on that after it ran out of memory."""
-        leak(self._raw)
-
 
 class TFLiteRuntimeEngine(_Unguarded):
     """A model on tflite-runtime."""
@@ -86,7 +82,7 @@ class TFLiteRuntimeEngine(_Unguarded):
             pass  # A delegate of the real interpreter may have it.
         except AllocationError as error:
             if isinstance(error.__context__, MemoryError):
-                spare.abandon()
+                leak(spare._raw)  # Freeing it after it ran out of memory would crash.
             raise
 
 

@@ -101,14 +101,7 @@ def notes(report: GpuReport) -> Iterator[str]:
 
 def _load(model: TFLiteDeclaration) -> GpuReport:
     settings = engine_settings(InterpreterOptions(accelerator="gpu"))
-    engine = IsolatedEngine(
-        "litert",
-        model,
-        settings,
-        model_name="the model",
-        timeout=_LOAD_SECONDS,
-        is_cancelled=lambda: False,
-    )
+    engine = IsolatedEngine("litert", model, settings, timeout=_LOAD_SECONDS)
     with contextlib.closing(engine):
         report = engine.gpu_report()
     assert report
