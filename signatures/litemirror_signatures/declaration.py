@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from litemirror_signatures.errors import FileError, ModelLoadError
+from litemirror_signatures.errors import ModelLoadError
 from litemirror_signatures.specs import MAX_RANK, Operator, Signature, TensorSpec
 
 if TYPE_CHECKING:
@@ -109,7 +109,10 @@ class Declaration:
         return ()
 
     def read_packed_file(self, name: str) -> bytes:
-        raise FileError(f"the model packs no file {name!r}; only TFLite models pack files")
+        """One of ``packed_file_names``."""
+        from litemirror_signatures.archives import read_packed_file
+
+        return read_packed_file(self.content, name)
 
     @property
     def detector(self) -> Detector | None:

@@ -185,11 +185,6 @@ class TFLiteDeclaration(Declaration):
 
         return tuple(entry.filename for entry in packed_entries(self.content))
 
-    def read_packed_file(self, name: str) -> bytes:
-        from litemirror_signatures.archives import read_packed_file
-
-        return read_packed_file(self.content, name)
-
     @functools.cached_property
     def detector(self) -> Detector | None:
         if all(entry.custom_name != _POST_PROCESS for entry in self._codes):
