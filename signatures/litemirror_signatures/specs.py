@@ -97,6 +97,6 @@ def byte_count(data_type: DataType | None, shape: Sequence[int] | None) -> int |
 
 
 def format_tensor(data_type: object, shape: Sequence[int] | None) -> str:
-    """A type and a shape as messages format_numbers them, such as ``float32 ?x224x224x3``."""
+    """A type and a shape as messages write them, such as ``float32 ?x224x224x3``."""
     sizes = "x".join("?" if size < 0 else str(size) for size in shape or ())
     return f"{data_type or 'untyped'} {'of unknown rank' if shape is None else sizes or 'scalar'}"

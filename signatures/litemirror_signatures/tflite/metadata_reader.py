@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import attrs
 
@@ -89,9 +90,6 @@ def _tensor(table: schema.TensorMetadata, content: bytes) -> TensorMetadata:
         name=table.name,
         description=table.description,
         dimension_names=tuple(table.dimension_names),
-        image=_image(properties),
-        audio=_audio(properties),
-        bounding_box=_bounding_box(properties),
         mean=mean,
         std=std,
         tokenizer=tokenizer,
@@ -101,27 +99,23 @@ def _tensor(table: schema.TensorMetadata, content: bytes) -> TensorMetadata:
         score_calibration=_calibration(table.process_units, files, content),
         score_threshold=thresholding.global_score_threshold if thresholding else None,
         content_range=(axes.min, axes.max) if axes else None,
+        **_content(properties),
     )
 
 
-def _image(properties: object) -> ImageProperties | None:
-    if not isinstance(properties, schema.ImageProperties):
-        return None
-    size = properties.default_size
-    return ImageProperties(properties.color_space, (size.width, size.height) if size else None)
-
-
-def _audio(properties: object) -> AudioProperties | None:
-    if not isinstance(properties, schema.AudioProperties):
-        return None
-    return AudioProperties(properties.sample_rate, properties.channels)
-
-
-def _bounding_box(properties: object) -> BoundingBoxProperties | None:
-    if not isinstance(properties, schema.BoundingBoxProperties):
-        return None
-    index = tuple(properties.index.tolist()) or (0, 1, 2, 3)
-    return BoundingBoxProperties(index, properties.type, properties.coordinate_type)
+def _content(properties: object) -> dict[str, Any]:
+    """The one field of ``TensorMetadata`` that says what the tensor holds, if any does."""
+    if isinstance(properties, schema.ImageProperties):
+        size = properties.default_size
+        width_and_height = (size.width, size.height) if size else None
+        return {"image": ImageProperties(properties.color_space, width_and_height)}
+    if isinstance(properties, schema.AudioProperties):
+        return {"audio": AudioProperties(properties.sample_rate, properties.channels)}
+    if isinstance(properties, schema.BoundingBoxProperties):
+        index = tuple(properties.index.tolist()) or (0, 1, 2, 3)
+        box = BoundingBoxProperties(index, properties.type, properties.coordinate_type)
+        return {"bounding_box": box}
+    return {}
 
 
 def _statistics(stats: schema.Stats | None) -> Statistics | None:
