@@ -17,6 +17,9 @@ from litemirror_signatures.specs import Shape
 
 MAX_NODES = 500_000
 
+Operand = str | int | Sequence[int]
+"""A tensor's name, or the values of a new int32 constant."""
+
 _FORWARDING = ("Identity", "Enter", "StopGradient")
 _MAX_INTEGERS = 1 << 20
 
@@ -145,12 +148,13 @@ class Graph:
         listed = [*value.int_val, *value.int64_val] or [0]
         return (listed + listed[-1:] * count)[:count]  # The last value repeats.
 
-    def add(self, near: Any, op: str, inputs: Sequence[str], **attributes: Any) -> str:
+    def add(self, near: Any, op: str, inputs: Sequence[Operand], **attributes: Any) -> str:
         """Add a node and return its name. It goes in the scope of ``near``, by which MNN tells
         the loop that it belongs to."""
+        tensors = [each if isinstance(each, str) else self.constant(near, each) for each in inputs]
         name = f"{near.name}_{op}_{len(self.nodes)}"
         node = self.nodes[name] = self._message.node.add(name=name)
-        self.replace(node, op, inputs, **attributes)
+        self.replace(node, op, tensors, **attributes)
         return name
 
     def constant(self, near: Any, values: int | Sequence[int]) -> str:

@@ -141,18 +141,13 @@ class _Array:
             return
         flow = f"{array.name}:1"
         readers = [node for node in graph.nodes.values() if flow in node.input]
-        zero, one = graph.constant(array, 0), graph.constant(array, 1)
-        count = graph.add(array, "Reshape", [array.input[0], graph.constant(array, [1])])
+        zero = graph.constant(array, 0)
+        count = graph.add(array, "Reshape", [array.input[0], [1]])
         if shape:
-            count = graph.add(array, "ConcatV2", [count, graph.constant(array, shape), zero], N=2)
-        zeros = graph.add(
-            array,
-            "Cast",
-            [graph.add(array, "Fill", [count, zero])],
-            SrcT=DataType.INT32,
-            DstT=self._type,
-        )
-        every = graph.add(array, "Range", [zero, array.input[0], one], Tidx=DataType.INT32)
+            count = graph.add(array, "ConcatV2", [count, shape, zero], N=2)
+        filled = graph.add(array, "Fill", [count, zero])
+        zeros = graph.add(array, "Cast", [filled], SrcT=DataType.INT32, DstT=self._type)
+        every = graph.add(array, "Range", [zero, array.input[0], 1], Tidx=DataType.INT32)
         self._start = graph.nodes[
             graph.add(array, "TensorArrayScatterV3", [array.name, every, zeros, flow], T=self._type)
         ]
@@ -179,11 +174,11 @@ class _Array:
         if not (self._grows and node.op == "TensorArrayWriteV3"):  # Growing leaves no gaps.
             last = add("Sub", [last, one])
         inside = add("Maximum", [add("Minimum", [index, last]), zero])
-        apart = add("Reshape", [add("NotEqual", [inside, index]), graph.constant(node, [-1])])
+        apart = add("Reshape", [add("NotEqual", [inside, index]), [-1]])
         apart = add("Cast", [apart], SrcT=DataType.BOOL, DstT=DataType.INT32)
         wrong = add("Sum", [apart, zero], keep_dims=True)
         # One value cannot be reshaped to more than one, and that is a failure which MNN reports.
-        gate = add("Reshape", [graph.constant(node, [0]), add("Add", [wrong, one])])
+        gate = add("Reshape", [[0], add("Add", [wrong, one])])
         node.input[1] = add("Add", [inside, add("Squeeze", [gate])])
 
     def _is_first(self, node: Any) -> bool:
@@ -213,11 +208,7 @@ class _Array:
         axis = graph.constant(scatter, 0)
         for row in sorted(range(count), key=known.__getitem__) if known else range(count):
             at = graph.constant(scatter, row)
-            index = (
-                graph.constant(scatter, known[row])
-                if known
-                else graph.add(scatter, "GatherV2", [indices, at, axis])
-            )
+            index = known[row] if known else graph.add(scatter, "GatherV2", [indices, at, axis])
             value = graph.add(scatter, "GatherV2", [values, at, axis])
             flow = graph.add(
                 scatter, "TensorArrayWriteV3", [handle, index, value, flow], T=self._type
@@ -269,19 +260,10 @@ class _Array:
         graph = self._graph
         handle, flow = node.input[:2]
         size = self._size(node, flow)
-        every = graph.add(
-            node,
-            "Range",
-            [graph.constant(node, 0), size, graph.constant(node, 1)],
-            Tidx=DataType.INT32,
-        )
+        every = graph.add(node, "Range", [0, size, 1], Tidx=DataType.INT32)
         stack = graph.add(node, "TensorArrayGatherV3", [handle, every, flow], dtype=self._type)
         self._uses["Gather"].append(graph.nodes[stack])
         shape = graph.add(node, "Shape", [stack], out_type=DataType.INT32)
-        inner = graph.add(
-            node, "Slice", [shape, graph.constant(node, [2]), graph.constant(node, [-1])]
-        )
-        joined = graph.add(
-            node, "ConcatV2", [graph.constant(node, [-1]), inner, graph.constant(node, 0)], N=2
-        )
+        inner = graph.add(node, "Slice", [shape, [2], [-1]])
+        joined = graph.add(node, "ConcatV2", [[-1], inner, 0], N=2)
         graph.replace(node, "Reshape", [stack, joined])
