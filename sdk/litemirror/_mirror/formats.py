@@ -146,7 +146,12 @@ def _detect(content: bytes, path: str | None, format: str | None) -> tuple[str, 
     if not content:
         raise ModelLoadError("it is empty (0 bytes). Download or export it again.")
     if content[4:8] not in (b"TFL3", b"ORTM"):
-        _refuse_other_files(content, path)
+        from litemirror_signatures.archives import is_archive
+
+        if is_archive(content):
+            raise _archive_error(content, path or "BUNDLE")
+        if verdict := _what_it_is(content):
+            raise ModelLoadError(verdict)
     reasons = []
     for name in [format] if format else FORMATS:
         candidate = FORMATS[name]
@@ -173,17 +178,8 @@ _CONVERT = "Convert it with tf.lite.TFLiteConverter."
 _EXPORT = "Load it in PyTorch, and export it with litert-torch or torch.onnx.export."
 
 
-def _refuse_other_files(content: bytes, path: str | None) -> None:
-    """Raise for a file that people bring in a model's place, and say what to do about it."""
-    from litemirror_signatures.archives import is_archive
-
-    if is_archive(content):
-        raise _archive_error(content, path or "BUNDLE")
-    if verdict := _what_it_is(content):
-        raise ModelLoadError(verdict)
-
-
 def _what_it_is(content: bytes) -> str | None:
+    """For a file that people bring in a model's place, its kind and what to do about it."""
     start = _text_start(content)
     if start.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer, not the model. Fetch the file with: git lfs pull"

@@ -132,18 +132,11 @@ class GraphInfo:
             return tuple(arrays)
         return {tensor.name: array for tensor, array in zip(self.inputs, arrays, strict=True)}
 
-    def results(self, outputs: Any) -> list[NDArray[Any]]:
-        """What ``run`` returned, in the order of ``outputs``."""
-        if self.signature is None:
-            return list(outputs)
-        return [outputs[tensor.name] for tensor in self.outputs]
-
     def run(self, interpreter: Interpreter, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         if self.signature is None:
             return interpreter.run(*arrays)
-        return self.results(
-            interpreter.signature_runner(self.signature).run(self.arguments(arrays))
-        )
+        outputs = interpreter.signature_runner(self.signature).run(self.arguments(arrays))
+        return [outputs[tensor.name] for tensor in self.outputs]
 
     def _last_nodes(self, output: int) -> Iterator[tuple[str, TensorSpec]]:
         """Back from a TFLite output, along first inputs: each operator, and the tensor it gives."""
@@ -174,7 +167,4 @@ def _tensors(
 def _by_position(
     positions: Mapping[str, int], specs: Mapping[str, TensorSpec]
 ) -> list[tuple[int, str, TensorSpec]]:
-    return [
-        (positions[name], name, specs[name])
-        for name in sorted(positions, key=positions.__getitem__)
-    ]
+    return sorted((position, name, specs[name]) for name, position in positions.items())

@@ -80,11 +80,6 @@ class Description(Report):
         return data
 
     def lines(self) -> Iterator[str]:
-        yield from self._own_lines()
-        if self._second_stage:
-            yield from ("", "Second stage", *self._second_stage.lines())
-
-    def _own_lines(self) -> Iterator[str]:
         yield self._headline()
         yield from _section("Tensors", _tensor_rows(self.inputs, self.outputs))
         has_scalars = any(not (tensor.allocated_shape or tensor.shape) for tensor in self.outputs)
@@ -99,6 +94,8 @@ class Description(Report):
         if self.warnings:
             yield ""
             yield from (f"warning: {warning}" for warning in self.warnings)
+        if self._second_stage:
+            yield from ("", "Second stage", *self._second_stage.lines())
 
     def _headline(self) -> str:
         facts = [f"{self.format} model", "stateful" if self.is_stateful else "stateless"]

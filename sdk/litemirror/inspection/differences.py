@@ -199,21 +199,17 @@ def _runtime_changes(old: Model, new: Model) -> Iterator[Change]:
         if operator.kind != "builtin" and operator.name not in had:
             yield Change("operator", f"the model now needs {operator}", True)
     if old.format == new.format == "tflite":
-        old_needs, new_needs = check(old), check(new)
-        changes = [
-            _lowest_change("runtime", old_needs.min_runtime_version, new_needs.min_runtime_version),
-            _lowest_change("LiteRT", old_needs.min_litert_version, new_needs.min_litert_version),
-        ]
-        yield from filter(None, changes)
+        was, now = check(old), check(new)
+        yield from _lowest_change("runtime", was.min_runtime_version, now.min_runtime_version)
+        yield from _lowest_change("LiteRT", was.min_litert_version, now.min_litert_version)
     for domain, opset in new.opsets.items():
         if (before := old.opsets.get(domain, opset)) != opset:
             message = f"opset {before} of {domain or 'ai.onnx'} is now {opset}"
             yield Change("runtime", message, opset > before)
 
 
-def _lowest_change(runtime: str, old: str | None, new: str | None) -> Change | None:
-    if old == new:
-        return None
-    raised = new is None or (old is not None and version(new) > version(old))
-    message = f"the lowest {runtime}, {old or 'unknown'}, is now {new or 'unknown'}"
-    return Change("runtime", message, raised)
+def _lowest_change(runtime: str, old: str | None, new: str | None) -> Iterator[Change]:
+    if old != new:
+        raised = new is None or (old is not None and version(new) > version(old))
+        message = f"the lowest {runtime}, {old or 'unknown'}, is now {new or 'unknown'}"
+        yield Change("runtime", message, raised)

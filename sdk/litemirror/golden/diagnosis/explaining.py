@@ -1,11 +1,9 @@
 """From an expected tensor and an app's bytes to the findings."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.fitting import Fit, best_fit
@@ -18,7 +16,7 @@ from litemirror.golden.diagnosis.mistakes import (
     shift,
 )
 from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike
-from litemirror.golden.diagnosis.registry import RECOGNIZERS, When
+from litemirror.golden.diagnosis.registry import RECOGNIZERS, Recognize, When
 from litemirror.golden.diagnosis.target import SAME, Kind, Target
 from litemirror_signatures.errors import InvalidInputByteSizeError
 from litemirror_signatures.packing import pack, unpack
@@ -68,9 +66,9 @@ def _explain(target: Target, data: bytes) -> Diagnosis | None:
     if findings := features.other_settings(target, data):
         return Diagnosis(findings)
     return (
-        _recognized(When.FIRST, target, data)
+        _recognized(RECOGNIZERS[When.FIRST], target, data)
         or _by_fitting(target, data)
-        or _recognized(When.LAST, target, data)
+        or _recognized(RECOGNIZERS[When.LAST], target, data)
     )
 
 
@@ -87,8 +85,8 @@ def _equal_but_for_rounding(target: Target, data: bytes) -> bool:
     return np.allclose(actual, expected, rtol=0, atol=_ROUNDING * largest, equal_nan=True)
 
 
-def _recognized(when: When, target: Target, data: bytes) -> Diagnosis | None:
-    for recognize in RECOGNIZERS[when]:
+def _recognized(recognizers: Sequence[Recognize], target: Target, data: bytes) -> Diagnosis | None:
+    for recognize in recognizers:
         if finding := recognize(target, data):
             return Diagnosis([finding])
     return None
@@ -98,9 +96,8 @@ def _by_fitting(target: Target, data: bytes) -> Diagnosis | None:
     fit = best_fit(target, data)
     if fit and _names_a_mistake(target, fit):
         return _from_fit(target, fit)
-    for recognize in _LIKE_NOISE:
-        if finding := recognize(target, data):
-            return Diagnosis([finding])
+    if diagnosis := _recognized(_LIKE_NOISE, target, data):
+        return diagnosis
     return _from_fit(target, fit) if fit else None
 
 
@@ -164,14 +161,10 @@ def _unknown(target: Target, data: bytes) -> Finding:
     if target.array.dtype.kind in "OSU":
         advice = " Java adds a NUL to a String; pass a byte[]." if len(data) > len(wanted) else ""
         return Finding("unknown", f"The strings differ.{advice}")
-    differing = np.flatnonzero(_bytes(wanted) != _bytes(data))
+    differing = np.flatnonzero(np.frombuffer(wanted, np.uint8) != np.frombuffer(data, np.uint8))
     source = _SOURCES.get(target.kind, "sample")
     return Finding(
         "unknown",
         f"{len(differing)} of {len(data)} bytes differ, from byte {differing[0]} on, and no known "
         f"mistake explains them. Is it the same {source}?",
     )
-
-
-def _bytes(data: bytes) -> NDArray[Any]:
-    return np.frombuffer(data, np.uint8)
