@@ -122,7 +122,7 @@ def test_a_missing_or_huge_file_is_refused(read, tmp_path):
 def test_fitting_says_what_it_assumed(read, text, count, detector, expected, word):
     labels, assumed = labels_for_classes(read(text), count, skips_background=detector)
     assert labels == expected
-    assert [word in str(assumption) for assumption in assumed] == ([True] if word else [])
+    assert word in assumed if word else assumed is None
 
 
 @pytest.mark.parametrize(

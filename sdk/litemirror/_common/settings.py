@@ -15,8 +15,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from litemirror_signatures.errors import InvalidOptionError
-from litemirror_signatures.errors import wrong_option as wrong_option
+from litemirror_signatures.errors import InvalidOptionError, wrong_option
 
 MAX_COUNT = 1_000_000
 

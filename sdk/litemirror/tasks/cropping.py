@@ -14,11 +14,10 @@ from litemirror._common.settings import (
     is_number,
     one_of,
     setting,
-    wrong_option,
 )
 from litemirror.inputs.image.crops import Crop
 from litemirror.tasks.answers.detection import Detection
-from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.errors import InvalidOptionError, wrong_option
 
 _STEPS = 256
 """A crop's numbers are rounded to so many a pixel or degree, so that every language agrees."""

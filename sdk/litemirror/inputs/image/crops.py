@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._common.settings import wrong_option
 from litemirror.inputs.files.sources import File
 from litemirror.inputs.image import native
 from litemirror.inputs.image.frames import CameraFrame
@@ -28,6 +27,7 @@ from litemirror.inputs.image.pictures import (
 )
 from litemirror.inputs.image.resizing import blend, corner_weights
 from litemirror.inputs.image.weights import WEIGHT_BITS, WEIGHT_ONE
+from litemirror_signatures.errors import wrong_option
 
 PictureSource: TypeAlias = "File | Image.Image | NDArray[Any] | CameraFrame | Crop"
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from litemirror._common.settings import wrong_option
 from litemirror.inputs.image.pictures import (
     ArrayPicture,
     Indices,
@@ -25,6 +24,7 @@ from litemirror_signatures.errors import (
     InvalidInputByteSizeError,
     InvalidInputTypeError,
     InvalidOptionError,
+    wrong_option,
 )
 
 Buffer: TypeAlias = "bytes | bytearray | memoryview | NDArray[Any]"

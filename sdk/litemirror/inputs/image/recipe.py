@@ -19,7 +19,6 @@ from litemirror._common.settings import (
     numbers_in,
     one_of,
     setting,
-    wrong_option,
 )
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror.inputs.arrays import has_shape_and_type, is_array_file
@@ -34,7 +33,7 @@ from litemirror.inputs.image.values import NORMALIZATIONS, Numbers, normalized, 
 from litemirror.inputs.layouts import image_layout, picture_size
 from litemirror.inputs.recipe import PreparedInput, Recipe
 from litemirror_signatures.data_type import DataType
-from litemirror_signatures.errors import InvalidShapeError
+from litemirror_signatures.errors import InvalidShapeError, wrong_option
 from litemirror_signatures.metadata import ImageProperties, Statistics, TensorMetadata
 from litemirror_signatures.specs import Shape, TensorSpec
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from litemirror._common.assumptions import warn_of
-from litemirror._common.settings import FRACTION, wrong_option
+from litemirror._common.settings import FRACTION
 from litemirror._mirror.bundles import load_task_model
 from litemirror.inputs.files.yaml_files import YAML_SUFFIXES
 from litemirror.measuring.evaluation.box_scorer import BoxScorer
@@ -32,7 +32,12 @@ from litemirror.tasks.cases import CaseReader, DataFile
 from litemirror.tasks.guesses import assumptions
 from litemirror.tasks.inference import Labels, TaskSource, infer_task
 from litemirror.tasks.result import Result
-from litemirror_signatures.errors import FileError, InvalidOptionError, LiteMirrorError
+from litemirror_signatures.errors import (
+    FileError,
+    InvalidOptionError,
+    LiteMirrorError,
+    wrong_option,
+)
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 

@@ -16,8 +16,8 @@ from litemirror._common.settings import (
     setting,
     settings_of,
     whole_number,
-    wrong_option,
 )
+from litemirror_signatures.errors import wrong_option
 
 STYLES = (
     "librosa",
