@@ -31,19 +31,22 @@ def stream_feeds(
     if is_file(source) or not isinstance(source, Iterable) or _is_one_image(feeder, source):
         raise _no_stream()
 
+    def prepare(item: Any) -> Feed:
+        case = feeder.cases.one(item)
+        foresee(case)
+        return feeder.prepare(case)
+
     def from_items(items: Iterator[Any]) -> Iterator[Feed]:
         first = list(itertools.islice(items, 1))
         items = itertools.chain(first, items)
         if recipe and first and recipe.is_chunk(first[0], feeder.graph.inputs[position]):
-            yield from feeder.pieces(items, position, recipe)
-            return
+            return feeder.pieces(items, position, recipe)
         if first and hop is not None:
             raise _no_stream()
-        for case in map(feeder.cases.one, items):
-            foresee(case)
-            yield feeder.prepare(case)
+        return map(prepare, items)
 
-    return from_items(iter(source))
+    # A generator would end at its first error, and a stream goes on after a bad frame.
+    return itertools.chain.from_iterable(map(from_items, [iter(source)]))
 
 
 def _lone_recipe(feeder: Feeder, hop: float | None) -> tuple[int, Recipe | None]:
