@@ -21,6 +21,7 @@ from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
     EngineUnavailableError,
     FileError,
+    InvalidInputCountError,
     LiteMirrorError,
     UnsettledTaskError,
 )
@@ -79,7 +80,10 @@ class MeasuredModel:
             isinstance(data, str | os.PathLike) and os.path.isdir(data)
         ):
             return self
-        return self.for_sources(map(DataFile, list_files(data)))
+        try:
+            return self.for_sources(map(DataFile, list_files(data)))
+        except InvalidInputCountError:  # The caller says better why such a model cannot be scored.
+            return self
 
     def session(self) -> Session:
         """On one thread unless more were asked for, since the other cores have their own."""
