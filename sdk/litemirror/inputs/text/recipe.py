@@ -19,6 +19,7 @@ from litemirror.inputs.arrays import is_array_file
 from litemirror.inputs.files.sources import is_file, suffix_of
 from litemirror.inputs.layouts import image_layout
 from litemirror.inputs.recipe import PreparedInput, Recipe
+from litemirror_signatures.data_type import DataType
 
 MAX_TOKENS = 1 << 20
 
@@ -94,7 +95,8 @@ class TextRecipe(Recipe):
     @classmethod
     def recognizes(cls, source: Any, tensor: TensorInfo) -> bool:
         """A text file, or a ``str`` that is no path, for a row of numbers."""
-        if not is_file(source) or len(tensor.shape) > 2 or image_layout(tensor):
+        holds_ids = tensor.data_type in (DataType.INT32, DataType.INT64)
+        if not is_file(source) or len(tensor.shape) > 2 or (image_layout(tensor) and not holds_ids):
             return False
         if not isinstance(source, str) or os.path.exists(source):
             return suffix_of(source) == ".txt" and not tensor.is_real
