@@ -14,7 +14,8 @@ Json = Mapping[str, Any]
 def stored_decisions(fields: Json, settings: Mapping[Place, Any]) -> Decisions:
     """The decisions of a task file whose ``settings`` have not been edited since.
 
-    A guess whose line has been deleted from ``assumed`` is accepted.
+    A guess whose line has been deleted from ``assumed`` is accepted. A line that belongs to no
+    setting is taken for a guess about the decoder's kind, so that it stays one.
     """
     assumed = checked_list(fields, "assumed", str, "texts")
     groups = [*checked_list(fields, "origins", Mapping, "objects"), *_from_guessed(fields)]
@@ -23,10 +24,12 @@ def stored_decisions(fields: Json, settings: Mapping[Place, Any]) -> Decisions:
         if origin.is_guess and reason not in assumed:
             origin = Origin.ACCEPTED
         decisions |= {(input, key): Decision(v, origin, reason) for key, v in values.items()}
-    reasons = [group.get("reason") for group in groups]
-    if unplaced := [line for line in assumed if line not in reasons]:
-        kind = settings.get((None, "kind"))
-        decisions[None, "kind"] = Decision(kind, Origin.CONVENTION, " ".join(unplaced))
+    reasons = [found.reason for place, found in decisions.items() if place != (None, "kind")]
+    unplaced = [line for line in assumed if line not in reasons]
+    kind = decisions.get((None, "kind"))
+    if unplaced and not (kind and unplaced == [kind.reason]):
+        value = settings.get((None, "kind"))
+        decisions[None, "kind"] = Decision(value, Origin.CONVENTION, " ".join(unplaced))
     edited = []
     for place, decision in decisions.items():
         value = settings.get(place, decision.value)
