@@ -1,6 +1,5 @@
 """From the layers of what is given, and from the model, to one complete spec."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -52,7 +51,7 @@ def resolve(
 
     spec = TaskSpec(graph.signature, (), RawDecoder(), state)
     drafts: dict[int | None, Draft] = {None: Draft({})}
-    with contextlib.suppress(*() if decodes else (LiteMirrorError,)):
+    try:
         # The recipes help to tell the family, which then has a say in the images' preprocessing.
         label_count = len(given.decoder.get("labels", ()))
         fed_back = [link.output for link in state]
@@ -62,6 +61,14 @@ def resolve(
             spec, drafts[None] = attrs.evolve(spec, decoder=family.decoder()), family.draft
         for at in plans:
             plans[at] = _as_its_family(family, at, plans[at], layered(own[at], shared))
+    except LiteMirrorError as error:
+        if decodes:
+            raise
+        notes = [f"it is of no known family, since {str(error).rstrip('.')}"]
+        for at, (recipe, _) in plans.items():
+            if recipe and recipe.has_pixels:
+                keywords = layered(own[at], shared)
+                plans[at] = plan(type(recipe), graph, graph.inputs[at], keywords, notes=notes)
     spec = attrs.evolve(spec, inputs=_recipes(graph, plans))
     drafts |= {at: draft for at, (_, draft) in plans.items()}
     return with_decisions(spec, _decisions(spec, drafts, given.decisions, shared))
