@@ -58,7 +58,8 @@ def plan_image(graph: GraphInfo, tensor: TensorInfo, draft: Draft) -> ImageRecip
     if draft.usual:
         _settle_as_usual(draft, draft.usual, channels)
     width, height = _size(tensor, layout, draft.values.get("size"))
-    draft.declare("size", (width, height))
+    if width and height:
+        draft.declare("size", (width, height))
     # Metadata means RGB, and the stretching of the libraries that read it. A graph that takes
     # plain pixels of any size does its own preprocessing.
     is_described = tensor.metadata.image or tensor.metadata.mean or tensor.metadata.std
