@@ -7,12 +7,16 @@ from numpy import float32, int32, uint8, uint32
 from PIL import Image
 
 import litemirror as lm
+from litemirror.tasks.origins import Origin
 from models import ADD, RESHAPE, identity
 from tflite_writer import Graph, model
 
 LOGISTIC, SOFTMAX, TANH = 14, 25, 28
 WIDE = Image.new("RGB", (128, 64))
 """Padded to 64x64 it is halved, with 16 rows above it."""
+UNIT_RANGE = {"normalization": "0..1"}
+STATED = UNIT_RANGE | {"color": "rgb", "resize": "stretch"}
+"""Keywords that leave nothing to guess about a colour image."""
 
 
 def giving(*outputs, image=(1, 64, 64, 3), dtype="float32", scale=None, last=None, **file):
@@ -49,6 +53,12 @@ def with_outputs(*outputs):
     return {0: "Test model", 3: [{2: [{}], 3: list(outputs)}]}
 
 
+def with_unit_range():
+    """Metadata by which the first input takes pixels from 0 to 1."""
+    normalization = {0: uint8(1), 1: {0: float32([0]), 1: float32([255])}}
+    return {0: "Test model", 3: [{2: [{4: [normalization]}]}]}
+
+
 def labelled(name):
     return {6: [{0: name, 2: uint8(2)}]}
 
@@ -59,10 +69,16 @@ def rgb_output(mean, std):
 
 
 def task(content, inputs=None, **decoder):
-    """A task, whose guesses are left to the tests that are about them."""
+    """A task, whose guesses are left to the tests that are about them.
+
+    An image whose range would be unknown is given as 0 to 1.
+    """
+    given = {"decoder": decoder, "inputs": inputs and [inputs]}
+    if lm.infer_task(content, given).origin("std", 0) is Origin.UNKNOWN:
+        given["inputs"] = [{**(inputs or {}), **UNIT_RANGE}]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lm.AssumedInputWarning)
-        return lm.Task(content, {"decoder": decoder, "inputs": inputs and [inputs]})
+        return lm.Task(content, given)
 
 
 def corners(found):

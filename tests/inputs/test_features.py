@@ -158,11 +158,14 @@ def test_a_spectrogram_past_the_limit_is_refused_before_it_is_computed():
         mfccs(np.zeros(RATE * 200, np.int16), hop_length=1)
 
 
-def test_a_missing_style_and_rate_are_guesses():
+def test_a_missing_style_is_a_guess_and_a_missing_rate_unknown():
     model = identity("float32", (1, 49, 13))
     spec = lm.infer_task(model, samples=RATE, features={"n_mfcc": 13, **LENGTHS}, decoder="raw")
-    assert "no style; assumed tf_signal" in spec.assumed[0]
-    assert "assumed 16000 Hz" in spec.assumed[1]
+    rate, style = spec.assumed
+    assert "does not say which sample rate" in rate
+    assert "no style; assumed tf_signal" in style
+    with pytest.raises(lm.UnsettledTaskError, match="sample_rate=16000"):
+        lm.load_input(np.zeros(RATE, np.int16), model, task=spec)
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -9,6 +9,7 @@ from PIL import Image
 import litemirror as lm
 import models
 from support import photo
+from task_models import UNIT_RANGE
 
 
 def resized(image, size):
@@ -82,26 +83,29 @@ def test_uint8_takes_the_pixels_as_they_are_unless_the_user_says_otherwise():
     assert_array_equal(halved[0], (PIXELS.astype(int) + 1) // 2 + 10)
 
 
-@pytest.mark.parametrize(
-    ("tensor", "assumed", "expected"),
-    [
-        (("float32", (1, 10, 12, 3)), "mean 0 and std 255", PIXELS / float32(255)),
-        (("int8", (1, 10, 12, 3), 1 / 128, 0), "mean 128 and std 128", PIXELS.astype(int) - 128),
-    ],
-)
-def test_without_metadata_the_assumption_is_spoken(tensor, assumed, expected, recwarn):
-    with pytest.warns(lm.AssumedInputWarning, match=f"{assumed}.*mean and std") as caught:
-        assert_array_equal(lm.load_input(PHOTO, models.identity(*tensor))[0], expected)
+def test_without_metadata_the_range_of_floats_must_be_stated(recwarn):
+    model = models.identity("float32", (1, 10, 12, 3))
+    with pytest.raises(lm.UnsettledTaskError, match=r"which range.*normalization='0\.\.1'"):
+        lm.load_input(PHOTO, model)
+    (stated,) = lm.load_input(PHOTO, model, mean=0, std=255, **STATED)
+    assert_array_equal(stated, PIXELS / float32(255))
+    assert len(recwarn) == 0
+
+
+def test_without_metadata_the_assumption_is_spoken(recwarn):
+    model = models.identity("int8", (1, 10, 12, 3), 1 / 128, 0)
+    with pytest.warns(lm.AssumedInputWarning, match="mean 128 and std 128.*mean and std") as caught:
+        assert_array_equal(lm.load_input(PHOTO, model)[0], PIXELS.astype(int) - 128)
     assert caught[0].filename == __file__
-    lm.load_input(PHOTO, models.identity(*tensor), mean=0, std=1, **STATED)
+    lm.load_input(PHOTO, model, mean=128, std=128, **STATED)
     assert len(recwarn) == 0
 
 
 def test_the_recipe_is_a_value_that_prints_and_saves(tmp_path):
-    model = models.described("int8", (1, 10, 12, 3), 0.5, 3, mean=[1], std=[2])
+    model = models.described("int8", (1, 10, 12, 3), 0.5, 3, mean=[1], std=[4])
     recipe = lm.prepare_input(PHOTO, model, "x", mean=[1, 2, 3], resize="crop").recipe
     assert str(recipe) == (
-        "rgb, crop to 12x10 (bilinear), (pixel - [1, 2, 3]) / 2 (user), quantize to int8 with "
+        "rgb, crop to 12x10 (bilinear), (pixel - [1, 2, 3]) / 4, quantize to int8 with "
         "scale 0.5, zero point 3, NHWC"
     )
     with pytest.raises(AttributeError):
@@ -143,7 +147,7 @@ def test_an_impossible_setting_is_refused_by_name(options):
 @pytest.mark.parametrize("shape", [(15600,), (1, 1960), (1, 1, 257), (8, 4, 4, 3), (1, 5, 6, 7)])
 def test_a_tensor_that_is_no_image_is_refused(shape):
     with pytest.raises(lm.InvalidShapeError, match="not one image"):
-        lm.load_input(PHOTO, models.identity("float32", shape))
+        lm.load_input(PHOTO, models.identity("float32", shape), **UNIT_RANGE)
 
 
 @pytest.mark.parametrize(("given", "missing"), [("mean", "std 1"), ("std", "mean 0")])
@@ -226,8 +230,14 @@ def test_a_list_of_pictures_fills_a_batch():
 @pytest.mark.parametrize(
     ("tensor", "options"),
     [
-        (("float32", (1, 3, 10, 12)), {"color": "bgr", "resize": "pad", "pad_color": 114}),
-        (("float32", (1, -1, -1, 1)), {"size": (7, 5), "antialias": False, "background": 255}),
+        (
+            ("float32", (1, 3, 10, 12)),
+            UNIT_RANGE | {"color": "bgr", "resize": "pad", "pad_color": 114},
+        ),
+        (
+            ("float32", (1, -1, -1, 1)),
+            UNIT_RANGE | {"size": (7, 5), "antialias": False, "background": 255},
+        ),
         (("int8", (1, 10, -1, 3), 0.0186, -14), {"filter": "nearest", "resize": "crop"}),
         (("int8", (1, 10, 12, 3)), {}),
         (("uint8", (1, 10, 12, 4), 1 / 128, 128), {"mean": 127.5, "std": 127.5}),

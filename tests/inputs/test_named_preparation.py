@@ -45,7 +45,7 @@ def test_padding_from_the_top_left():
     prepared = lm.prepare_input(PHOTO, model, resize="pad", align="top_left", pad_color=114)
     expected = np.pad(PIXELS, [(0, 2), (0, 0), (0, 0)], constant_values=114)
     assert_array_equal(prepared.array[0], expected)
-    assert prepared.recipe.region(PHOTO.size) == (0, 0, 12, 12)
+    assert_allclose(prepared.placements[0].to_photo([[0, 0], [12, 12]]), [[0, 0], [12, 12]])
 
 
 def test_a_transposed_tensor_is_resized_upright_and_maps_back():
@@ -56,9 +56,9 @@ def test_a_transposed_tensor_is_resized_upright_and_maps_back():
 
 
 def test_they_are_kept_in_task_files_and_golden_folders(tmp_path):
-    spec = lm.infer_task(FLOATS, crop_fraction=0.8, transposed=True)
+    spec = lm.infer_task(FLOATS, normalization="0..1", crop_fraction=0.8, transposed=True)
     spec.save(tmp_path / "task.json")
     assert lm.infer_task(FLOATS, tmp_path / "task.json") == spec
-    lm.record_golden(FLOATS, [photo()], tmp_path / "golden", task=spec)
+    lm.record_golden(FLOATS, [photo()], tmp_path / "golden", task=spec, accept_guesses=True)
     assert lm.verify_golden(tmp_path / "golden", model=FLOATS).ok
-    assert "transposed" not in lm.infer_task(FLOATS).to_dict()["inputs"][0]
+    assert lm.infer_task(FLOATS).to_dict()["inputs"][0]["transposed"] is False

@@ -35,10 +35,23 @@ def random_array(random):
     return views[random.integers(len(views))]
 
 
+def fitting_case(random):
+    """A case whose mean and std its tensor can hold, since others are refused."""
+    while True:
+        source, model, keywords = random_case(random)
+        try:
+            lm.infer_task(model, decoder="raw", **keywords)
+        except lm.InvalidOptionError as error:
+            if error.arguments != ("normalization",):
+                raise
+        else:
+            return source, model, keywords
+
+
 def random_cases(seed, count):
     random = np.random.default_rng(seed)
     for _ in range(count):
-        source, model, keywords = random_case(random)
+        source, model, keywords = fitting_case(random)
         if random.random() < 0.3:
             source = random_array(random)
         if random.random() < 0.1:

@@ -120,10 +120,11 @@ def test_a_playlist_opens_neither_files_nor_the_network(tmp_path, monkeypatch):
             server.accept()
 
 
-def test_where_one_picture_is_wanted_it_is_the_first(tmp_path):
+def test_where_one_picture_is_wanted_a_video_is_refused(tmp_path):
     path = write_video(tmp_path / "a.mp4", digits())
-    with pytest.warns(lm.AssumedInputWarning, match="first frame"):
-        assert lm.Task(DIGITS).run(path).classes[0].label == "two"
+    for one_run in lm.Task(DIGITS).run, lambda video: lm.load_input(video, DIGITS):
+        with pytest.raises(lm.InvalidInputTypeError, match=r"is a video.*Task\.stream"):
+            one_run(path)
     with pytest.raises(lm.InvalidOptionError, match="with a hop"):
         lm.Task(DIGITS).stream(path, hop=1)
 
@@ -150,7 +151,7 @@ def test_without_the_extra_the_message_names_it(tmp_path):
         import sys, litemirror as lm
         sys.modules["av"] = None
         try:
-            lm.load_input(*sys.argv[1:])
+            next(lm.Task(sys.argv[2]).stream(sys.argv[1]))
         except lm.EngineUnavailableError as error:
             print(error.package)
         """

@@ -31,11 +31,17 @@ def tone(rate, frames):
     [("a.wav", 16000, "FLOAT", 1), ("B.WAV", 44100, "PCM_24", 2), ("é.flac", 8000, "PCM_16", 1)],
 )
 def test_a_sound_is_mixed_resampled_and_cut(tmp_path, name, rate, subtype, channels):
-    soundfile.write(tmp_path / name, np.tile(tone(rate, rate)[:, None], channels), rate, subtype)
-    with pytest.warns(lm.AssumedInputWarning, match="lasts 1 s.*used its first 0.05 s"):
-        prepared = lm.prepare_input(tmp_path / name, MONO)
+    samples = np.tile(tone(rate, round(0.054 * rate))[:, None], channels)
+    soundfile.write(tmp_path / name, samples, rate, subtype)
+    prepared = lm.prepare_input(tmp_path / name, MONO)
     assert_allclose(prepared.array[100:], tone(16000, 800)[100:], atol=2e-3)
     assert (prepared.recipe.sample_rate, prepared.recipe.frames) == (16000, 800)
+
+
+def test_a_sound_over_a_tenth_longer_than_the_window_is_refused():
+    assert_array_equal(lm.load_input(encoded(tone(16000, 879)), MONO), tone(16000, 800))
+    with pytest.raises(lm.InvalidShapeError, match=r"takes only 0\.05 s.*Task\.stream"):
+        lm.load_input(encoded(tone(16000, 881)), MONO)
 
 
 @pytest.mark.parametrize(
@@ -55,11 +61,13 @@ def test_stereo_layouts_and_padding(tmp_path, shape, arrange):
     assert_array_equal(lm.load_input(tmp_path / "a.wav", model), arrange(clip))
 
 
-def test_without_metadata_the_rate_is_an_assumption_and_int16_is_exact(tmp_path):
+def test_without_metadata_the_rate_must_be_stated_and_int16_is_exact(tmp_path):
     samples = np.int16([-32768, -1, 0, 1, 32767] * 2)
     soundfile.write(tmp_path / "a.wav", samples, 22050)
-    with pytest.warns(lm.AssumedInputWarning, match="22050 Hz"):
-        array = lm.load_input(tmp_path / "a.wav", models.identity("int16", (-1, -1)), waveform=True)
+    model = models.identity("int16", (-1, -1))
+    with pytest.raises(lm.UnsettledTaskError, match="which sample rate"):
+        lm.load_input(tmp_path / "a.wav", model, waveform=True)
+    array = lm.load_input(tmp_path / "a.wav", model, waveform=True, sample_rate=22050)
     assert (array.dtype, array.tolist()) == (np.int16, [samples.tolist()])
 
 
@@ -77,7 +85,7 @@ def test_bad_sounds_are_named(tmp_path):
 def windows(source, model, **keywords):
     graph = GraphInfo(lm.Model.load(model))
     recipe, _ = plan(lm.SoundRecipe, graph, graph.inputs[0], keywords)
-    return ((start, window.array) for start, window in recipe.windows(source, graph.inputs[0]))
+    return ((start, window.array) for start, window in recipe.pieces(source, graph.inputs[0]))
 
 
 def encoded(samples, rate=16000, subtype="FLOAT", format="WAV"):
@@ -129,7 +137,7 @@ def test_an_array_holds_samples_at_the_models_rate():
         assert lm.load_input(samples, MONO).tolist() == [0.5, -1] + [0] * 798
     with pytest.raises(lm.InvalidInputTypeError, match="got int64"):
         lm.load_input(np.int64(pcm), MONO)
-    with pytest.raises(lm.InvalidOptionError, match="Set sample_rate"):
+    with pytest.raises(lm.UnsettledTaskError, match="sample_rate=16000"):
         lm.load_input(pcm, models.identity("float32", (1, 80)), waveform=True)
 
 

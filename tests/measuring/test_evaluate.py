@@ -160,9 +160,11 @@ def test_an_input_under_the_users_threshold_is_wrong(tmp_path):
 
 def test_a_guess_is_warned_of_once_and_reported(tmp_path):
     pixel_set(tmp_path, {f"0/{number}.png": np.eye(8) for number in range(5)})
-    with pytest.warns(lm.AssumedInputWarning, match="normalized") as caught:
-        report = lm.evaluate(brightest_pixel(8, 8), tmp_path)
+    with pytest.warns(lm.AssumedInputWarning, match="assumed stretch") as caught:
+        report = lm.evaluate(brightest_pixel(8, 8), tmp_path, normalization="0..1")
     assert [str(warning.message) for warning in caught] == list(report.assumed)
+    with pytest.raises(lm.UnsettledTaskError, match=r"which range.*--search"):
+        lm.evaluate(brightest_pixel(8, 8), tmp_path)
 
 
 def test_a_folder_that_matches_no_label_lists_near_ones(tmp_path):

@@ -26,9 +26,9 @@ def onnx_relu(shape):
 @pytest.mark.parametrize("order", [1, -1], ids=["float first", "quantized first"])
 @pytest.mark.parametrize(
     ("given", "words"),
-    [(("int8", 1.0, -128), "mean 0, std 1,"), (("uint8", 1 / 64, 0), "mean 0, std 64,")],
+    [(("int8", 1.0, -128), "mean 0 and std 1,"), (("uint8", 1 / 64, 0), "mean 0 and std 64,")],
 )
-def test_a_default_gives_way_to_the_others_quantized_range(given, words, order):
+def test_an_unknown_range_gives_way_to_the_others_quantized_range(given, words, order):
     pair = passing_on(PICTURE), passing_on(PICTURE, DEQUANTIZE, given)
     with pytest.warns(lm.AssumedInputWarning) as caught:
         report = lm.compare(*pair[::order], PHOTOS[:2], RAW)
@@ -48,7 +48,8 @@ def test_a_guess_gives_way_to_all_that_the_other_declares(tmp_path):
 
 
 def test_a_dynamic_size_follows_the_other_model():
-    report = lm.compare(onnx_relu([1, 3, "h", "w"]), passing_on(PICTURE), PHOTOS[:2], RAW)
+    pair = onnx_relu([1, 3, "h", "w"]), passing_on(PICTURE)
+    report = lm.compare(*pair, PHOTOS[:2], RAW, normalization="0..1")
     assert (report.agreement, report.differences) == (1, ())
 
 
@@ -113,6 +114,7 @@ def test_arrays_for_a_conversion_with_the_channels_last(tmp_path, shape, saved_f
 
 @pytest.mark.parametrize("task", [None, RAW])
 def test_photos_for_a_conversion_with_the_channels_last(task):
-    report = lm.compare(onnx_relu((1, 3, 16, 20)), passing_on((1, 16, 20, 3)), PHOTOS[:2], task)
+    pair = onnx_relu((1, 3, 16, 20)), passing_on((1, 16, 20, 3))
+    report = lm.compare(*pair, PHOTOS[:2], task, normalization="0..1")
     assert (report.agreement, report.differences) == (1, ())
     assert "input 0 'x' has its channels on another axis" in report.notes[0]

@@ -10,19 +10,21 @@ from numpy import float32, uint8, uint32, uint64
 
 import litemirror as lm
 import models
+from litemirror.tasks.guesses import with_guesses_accepted
+from litemirror.tasks.origins import Origin
 from support import DIGITS, SEVEN, cli, cli_error, corpus_names, photo, saved, stock, stock_run
-from task_models import giving
+from task_models import STATED, UNIT_RANGE, giving
 from tflite_writer import Graph, flatbuffer, model
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
-PLAIN_TASK = {"inputs": [{"mean": 0, "std": 255}], "decoder": {"kind": "classes"}}
+PLAIN_TASK = {"inputs": [STATED], "decoder": {"kind": "classes"}}
 
 
 @pytest.fixture
 def annotated(tmp_path):
-    def annotated(source, task=None, name="annotated.tflite"):
-        lm.write_metadata(source, task, tmp_path / name)
+    def annotated(source, task=None, name="annotated.tflite", **settings):
+        lm.write_metadata(source, task, tmp_path / name, **settings)
         return lm.Model.load(tmp_path / name)
 
     return annotated
@@ -68,14 +70,14 @@ def test_the_old_file_is_kept_whole_and_aligned_and_files_are_stored(annotated, 
     with zipfile.ZipFile(source, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("notes.txt", "kept")
     before = source.read_bytes()
-    result = annotated(source, {"decoder": {"labels": ["a", "b"]}})
+    result = annotated(source, PLAIN_TASK, labels=["a", "b"])
     assert source.read_bytes() == before
     assert result.declaration.content.index(classifier()) % 64 == 0
     with zipfile.ZipFile(result.path) as archive:
         assert archive.namelist() == ["notes.txt", "labels.txt", "litemirror_task.json"]
         assert {entry.compress_type for entry in archive.infolist()} == {zipfile.ZIP_STORED}
         assert (archive.read("notes.txt"), archive.read("labels.txt")) == (b"kept", b"a\nb\n")
-    again = annotated(source, {"decoder": {"labels": ["a", "b"]}}, "again.tflite")
+    again = annotated(source, PLAIN_TASK, "again.tflite", labels=["a", "b"])
     assert again.sha256 == result.sha256
 
 
@@ -118,7 +120,7 @@ def test_existing_metadata_stays_unless_the_task_replaces_it(annotated):
 
 
 def test_a_detectors_outputs_get_their_names_in_any_order(annotated):
-    result = annotated(models.detector(), {"decoder": {"labels": ["???", "a", "b"]}})
+    result = annotated(models.detector(), labels=["???", "a", "b"], accept_guesses=True)
     scores, boxes, count, classes = result.metadata.outputs
     assert [tensor.name for tensor in (boxes, classes, scores, count)] == [
         "location", "category", "score", "number of detections",
@@ -131,7 +133,7 @@ def test_a_detectors_outputs_get_their_names_in_any_order(annotated):
 
 def test_one_score_for_two_labels_packs_the_label_that_it_scores(annotated):
     task = {"decoder": {"kind": "classes", "labels": ["no", "yes"], "activation": "sigmoid"}}
-    result = annotated(classifier(1), task)
+    result = annotated(classifier(1), task, **STATED)
     assert result.metadata.outputs[0].labels == ("yes",)
     assert {found.label for found in lm.Task(result).run(photo()).classes} == {"no", "yes"}
 
@@ -147,11 +149,16 @@ def test_berts_vocabulary_and_input_names(annotated):
     assert metadata.read_file("vocab.txt").split().index(b"hello") == 5
 
 
-def test_guesses_are_warned_of_and_travel_on(tmp_path):
-    with pytest.warns(lm.AssumedInputWarning, match="normalized"):
-        report = lm.write_metadata(classifier(), {"decoder": {"kind": "classes"}}, tmp_path / "a")
-    assert len(report.assumed) == 1
-    assert lm.infer_task(tmp_path / "a").assumed == report.assumed
+def test_a_guess_is_packed_only_if_it_is_accepted(tmp_path):
+    arguments = classifier(), {"decoder": {"kind": "classes"}}, tmp_path / "a"
+    with pytest.raises(lm.UnsettledTaskError, match="which range"):
+        lm.write_metadata(*arguments, accept_guesses=True)
+    with pytest.raises(lm.UnsettledTaskError, match="assumed rgb, stretch"):
+        lm.write_metadata(*arguments, **UNIT_RANGE)
+    assert not (tmp_path / "a").exists()
+    (accepted,) = lm.write_metadata(*arguments, **UNIT_RANGE, accept_guesses=True).assumed
+    assert "assumed rgb, stretch" in accepted
+    assert lm.infer_task(tmp_path / "a").assumed == ()
 
 
 def test_what_standard_metadata_cannot_say_is_noted(tmp_path):
@@ -181,7 +188,7 @@ def test_the_source_is_never_the_destination(tmp_path):
         (tmp_path / "b.task/m.tflite", tmp_path / "b.task"),
     ]:
         with pytest.raises(lm.FileError, match="is one of the inputs"):
-            lm.write_metadata(given, None, destination)
+            lm.write_metadata(given, PLAIN_TASK, destination)
     assert source.read_bytes() == classifier()
 
 
@@ -205,7 +212,7 @@ def test_packed_files_past_the_limit_are_refused(annotated, tmp_path, monkeypatc
         for name in "ab":
             archive.writestr(name, bytes(1 << 20))
     with pytest.raises(lm.ModelLoadError, match="the limit is 1 MiB more"):
-        annotated(source)
+        annotated(source, PLAIN_TASK)
 
 
 def test_the_command(tmp_path):
@@ -229,8 +236,10 @@ def test_every_public_model_keeps_its_graphs_weights_and_task(corpus, annotated,
     generated = pytest.importorskip("ai_edge_litert.schema_py_generated")
     original = lm.Model.load(corpus / name)
     spec = lm.infer_task(original)
-    result = annotated(original, spec)
-    assert lm.infer_task(result) == spec
+    if spec.origin("std", 0) is Origin.UNKNOWN:
+        spec = lm.infer_task(original, **UNIT_RANGE)
+    result = annotated(original, spec, accept_guesses=True)
+    assert lm.infer_task(result) == with_guesses_accepted(spec)
     assert (result.inputs, result.outputs) == (original.inputs, original.outputs)
     assert lm.check(result).problems == lm.check(original).problems
     assert [change for change in lm.diff(original, result).changes if change.breaking] == []
@@ -242,7 +251,7 @@ def test_every_public_model_keeps_its_graphs_weights_and_task(corpus, annotated,
 
 
 def test_every_output_is_named(annotated):
-    result = annotated(giving([[0.25, 0.75]], [[1.0]]), {"decoder": {"labels": ["a", "b"]}})
+    result = annotated(giving([[0.25, 0.75]], [[1.0]]), PLAIN_TASK, labels=["a", "b"])
     assert all(output.name for output in result.metadata.outputs)
 
 
@@ -257,7 +266,7 @@ def test_every_output_is_named(annotated):
     ],
 )
 def test_a_mask_that_mediapipe_misreads_gets_a_note(tmp_path, output, task, words):
-    inputs = [{"mean": 0, "std": 255, "antialias": False}]
+    inputs = [STATED | {"antialias": False}]
     task = {"inputs": inputs, "decoder": {"kind": "mask", "labels": ["a", "b"], **task}}
     notes = " ".join(lm.write_metadata(giving(output), task, tmp_path / "a").notes)
     assert words in notes

@@ -6,6 +6,7 @@ from numpy import float32, int32
 
 import litemirror as lm
 import models
+from litemirror.tasks.origins import Origin
 from task_models import WIDE, giving, task
 from tflite_writer import Graph, model
 
@@ -41,15 +42,17 @@ def beginning_with(*steps, name="x"):
         (beginning_with((CONV_2D, 1), name="rescaling_input"), 1, "Rescaling"),
         (beginning_with((MUL, 255), (CONV_2D, 0.01)), 255, None),
         (beginning_with((MUL, 2), (CONV_2D, 0.5)), 255, None),
-        (beginning_with((models.QUANTIZE, (0, 1))), 255, None),
+        (beginning_with((models.QUANTIZE, (0, 1))), 255, "quantizes values from 0 to 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_first_layers_show_the_range(content, std, evidence):
     spec = lm.infer_task(content, decoder="raw")
-    (guess,) = spec.assumed
+    guess = spec.settings[0, "std"]
     assert spec.inputs[0].std == (std,)
-    assert evidence in guess if evidence else "since" not in guess
+    assert guess.origin is (Origin.EVIDENCE if evidence else Origin.UNKNOWN)
+    assert (evidence or "does not say which range") in guess.reason
+    assert guess.reason in spec.assumed
     assert lm.infer_task(content, decoder="raw", normalization="0..1").inputs[0].std == (255,)
 
 

@@ -158,7 +158,11 @@ def test_faces_then_an_embedding_or_an_age(corpus):
     her, turned, other = (task.run(find(corpus, n)).detections[0].result.embedding for n in faces)
     assert her @ turned > 0.7 > her @ other
 
-    then = {"model": corpus / "families/age_regression.tflite", "decoder": {"scale": 116}}
+    then = {
+        "model": corpus / "families/age_regression.tflite",
+        "inputs": [{"normalization": "0..1"}],
+        "decoder": {"scale": 116},
+    }
     task = lm.Task(detector, {"then": then})
     old, young = (task.run(find(corpus, n)).detections[0].result.values[0] for n in faces[::2])
     assert 100 > old > young > 10

@@ -113,7 +113,8 @@ def test_draw_shows_the_spectrogram_over_a_lane_for_each_word(model, sounds, tmp
 def test_draw_takes_silence_of_any_length_and_any_answer(tmp_path, length):
     soundfile.write(tmp_path / "a.wav", np.zeros(length), 8000)
     (tmp_path / "m.tflite").write_bytes(identity("float32", (1, 8000)))
-    cli("run", "m.tflite", "a.wav", "--decoder", "raw", "--draw", "a.png", cwd=tmp_path)
+    flags = "--sample-rate", 8000, "--decoder", "raw", "--draw", "a.png"
+    cli("run", "m.tflite", "a.wav", *flags, cwd=tmp_path)
     assert np.asarray(Image.open(tmp_path / "a.png"))[14:270, 151:1150].max() <= 10
 
 
@@ -148,7 +149,7 @@ def test_evaluate_scores_a_folder_of_sounds(model, labelled):
 def test_a_search_replaces_a_wrong_style_and_keeps_a_right_one(model, labelled):
     search = lm.search_task(model, labelled, with_features(style="kaldi"))
     assert len(search.trials) == 7
-    assert search.spec.settings(0)["features"]["style"] in ("tf_signal", "tf_audio")
+    assert search.spec.values(0)["features"]["style"] in ("tf_signal", "tf_audio")
     assert lm.evaluate(model, labelled, search.spec).accuracy == search.trials[0].accuracy > 0.9
     assert lm.search_task(model, labelled, KEYWORD_TASK).spec == lm.infer_task(model, KEYWORD_TASK)
 

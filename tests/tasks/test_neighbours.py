@@ -11,8 +11,9 @@ from PIL import Image
 
 import litemirror as lm
 import models
+from litemirror.tasks.origins import Origin
 from support import cli, photo, saved
-from task_models import LOGISTIC, SOFTMAX, WIDE, giving
+from task_models import LOGISTIC, SOFTMAX, STATED, WIDE, giving
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
@@ -59,7 +60,8 @@ def test_the_makers_tensors_to_the_pixel(corpus, tmp_path, config, resize, numbe
     name = config.rpartition(".")[2] + ".json"
     shutil.copy(corpus / f"families/configs/{config}.json", tmp_path / name)
     model = saved(tmp_path, models.identity("float32", shape))
-    assert f"as {name} beside it says" in lm.infer_task(model).assumed[0]
+    spec = lm.infer_task(model)
+    assert (spec.origin("std", 0), spec.assumed) == (Origin.BESIDE, ())
     for picture in map(photo, SIZES):
         expected = (np.asarray(resize(picture)) / 255 - numbers[0]) / numbers[1]
         assert_allclose(lm.load_input(picture, model)[0].transpose(1, 2, 0), expected, atol=1e-5)
@@ -68,16 +70,16 @@ def test_the_makers_tensors_to_the_pixel(corpus, tmp_path, config, resize, numbe
 def test_hugging_faces_config_gives_labels_and_a_softmax(tmp_path):
     config = json.dumps({"id2label": {"1": "b", "0": "a", "2": "c"}})
     model = beside(tmp_path, giving([[0, np.log(3), -99]]), config_json=config)
-    best = lm.Task(model).run(WIDE).classes[0]
+    best = lm.Task(model, **STATED).run(WIDE).classes[0]
     assert (best.label, best.score) == ("b", pytest.approx(0.75))
     assert lm.infer_task(saved(tmp_path, CLASSIFIER)).decoder.activation == "none"
 
 
 @pytest.mark.parametrize("name", ["labels", "labelmap", "classes", "net", "fruit_labels"])
-def test_a_label_file_is_found_and_named(tmp_path, name):
+def test_a_label_file_is_found_and_is_no_guess(tmp_path, name):
     model = beside(tmp_path, CLASSIFIER, **{f"{name}_txt": "0 a\n1 b\n2 c\n"})
-    assert lm.Task(model).run(WIDE).classes[0].label == "b"
-    assert f"'{name}.txt' beside the model" in lm.infer_task(model).assumed[-1]
+    assert lm.Task(model, **STATED).run(WIDE).classes[0].label == "b"
+    assert lm.infer_task(model, **STATED).assumed == ()
     assert "from a file beside the model: labels" in cli("task", model).stdout
 
 
@@ -85,24 +87,28 @@ def test_the_user_and_the_model_come_first_and_then_its_own_name(tmp_path):
     model = beside(tmp_path, CLASSIFIER, labels_txt="a\nb\nc", net_txt="x\ny\nz")
     assert lm.infer_task(model).decoder.labels == tuple("xyz")
     assert lm.infer_task(model, labels=list("uvw")).decoder.labels == tuple("uvw")
-    lm.write_metadata(CLASSIFIER, {"decoder": {"labels": list("pqr")}}, tmp_path / "net.tflite")
+    lm.write_metadata(CLASSIFIER, None, tmp_path / "net.tflite", labels=list("pqr"), **STATED)
     assert lm.infer_task(model).decoder.labels == tuple("pqr")
     assert lm.infer_task(CLASSIFIER).decoder.labels == ()
 
 
 def test_a_saved_task_keeps_its_meaning_when_files_appear(tmp_path):
     model = beside(tmp_path, giving([[1, 2]], image=NCHW))
-    spec = lm.infer_task(model, resize="crop")
+    spec = lm.infer_task(model, resize="crop", normalization="0..1")
     spec.save(tmp_path / "task.json")
+    lm.infer_task(model, resize="crop").save(tmp_path / "unknown.json")
     config = {"input_size": NCHW[1:], "mean": [0.5], "std": [0.5], "num_classes": 2}
     beside(tmp_path, model.read_bytes(), config_json=json.dumps(config), labels_txt="a\nb")
     assert lm.infer_task(model).inputs[0].crop_fraction == 0.875
     assert lm.infer_task(model, tmp_path / "task.json") == spec
+    found = lm.infer_task(model, tmp_path / "unknown.json")
+    assert (found.inputs[0].std, found.origin("std", 0)) == ((127.5,), Origin.BESIDE)
+    assert (found.inputs[0].crop_fraction, found.decoder) == (None, spec.decoder)
 
 
 def test_one_score_takes_two_labels(tmp_path):
     model = beside(tmp_path, giving([[2]], last=LOGISTIC), labels_txt="cat\ndog")
-    assert [found.label for found in lm.Task(model).run(WIDE).classes] == ["dog", "cat"]
+    assert [found.label for found in lm.Task(model, **STATED).run(WIDE).classes] == ["dog", "cat"]
 
 
 def test_a_configuration_yields_to_the_models_metadata(tmp_path):
@@ -121,7 +127,7 @@ def test_a_detectors_label_map_may_begin_with_a_background(tmp_path):
 def test_ultralytics_yaml_is_a_description(tmp_path):
     spec = lm.infer_task(beside(tmp_path, YOLO, metadata_yaml=YAML))
     assert (spec.decoder.labels, spec.inputs[0].resize) == (("cat", "dog"), "pad")
-    assert all("metadata.yaml" in message for message in spec.assumed)
+    assert (spec.origin("labels"), spec.assumed) == (Origin.BESIDE, ())
 
 
 @pytest.mark.parametrize(
@@ -142,9 +148,12 @@ def test_ultralytics_yaml_is_a_description(tmp_path):
     ],
     ids=lambda value: value[:20],
 )
-def test_what_does_not_fit_is_passed_over_with_a_note(tmp_path, name, text, cause):
-    spec, alone = lm.infer_task(beside(tmp_path, YOLO, **{name: text})), lm.infer_task(YOLO)
+def test_what_does_not_fit_is_named_in_the_guess_that_results(tmp_path, name, text, cause):
+    content = YOLO if name in ("labels_txt", "metadata_yaml") else CLASSIFIER
+    spec, alone = lm.infer_task(beside(tmp_path, content, **{name: text})), lm.infer_task(content)
     assert (spec.inputs, spec.decoder) == (alone.inputs, alone.decoder)
-    (note,) = set(spec.assumed) - set(alone.assumed)
-    assert note.startswith("passed over")
-    assert cause in note
+    guesses = set(spec.assumed) - set(alone.assumed)
+    assert guesses
+    for guess in guesses:
+        assert f"{'.'.join(name.rsplit('_', 1))!r} beside it was passed over" in guess
+        assert cause in guess

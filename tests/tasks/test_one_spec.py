@@ -28,13 +28,13 @@ from support import (
     photo,
     saved,
 )
-from task_models import WIDE, giving
+from task_models import STATED, UNIT_RANGE, WIDE, giving, with_unit_range
 from tflite_writer import Graph, model
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
 COPY = models.identity("float32", (1, 8, 8, 3))
-LOGITS = giving([[1, 3, -2]])
+LOGITS = giving([[1, 3, -2]], metadata=with_unit_range())
 
 
 def test_load_input_follows_a_packed_task(tmp_path):
@@ -50,14 +50,21 @@ def test_load_input_follows_a_packed_task(tmp_path):
     np.testing.assert_array_equal(lm.load_input(pixels, COPY, task=spec), loaded)
 
 
-def test_load_input_letterboxes_for_a_yolo_and_owns_up_to_a_packed_guess(tmp_path):
+def test_load_input_letterboxes_for_a_yolo_without_a_warning(tmp_path):
     yolo = fixed_yolo([[0.5, 0.5, 0.2, 0.2, 0.9, 0]])
     lm.write_metadata(yolo, None, tmp_path / "a.tflite")
     for source in yolo, tmp_path / "a.tflite":
-        with pytest.warns(lm.AssumedInputWarning, match="as for YOLO"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
             (tensor,) = lm.load_input(WIDE, source)
         assert (tensor[:16] == float32(114) / 255).all()
         assert not tensor[16:48].any()
+
+
+def test_load_input_owns_up_to_a_packed_guess():
+    packed = json.dumps(lm.infer_task(giving([[1, 3, -2]]), **UNIT_RANGE).to_dict())
+    with pytest.warns(lm.AssumedInputWarning, match="assumed rgb, stretch"):
+        lm.load_input(WIDE, giving([[1, 3, -2]], files={"litemirror_task.json": packed}))
 
 
 @pytest.mark.parametrize("name", corpus_names("tasks/*.tflite") + corpus_names("tflite/face*"))
@@ -171,14 +178,16 @@ TWO_INPUTS = models.add((1, 8, 8, 3))
 )
 @pytest.mark.filterwarnings("ignore::litemirror.SuspectOutputWarning")
 def test_golden_and_generate_read_the_same_cases(content, inputs, count, tmp_path):
-    assert len(record(content, inputs, tmp_path / "golden")["cases"]) == count
-    lm.generate(content, "kotlin", tmp_path / "app", inputs=inputs)
+    takes_images = lm.infer_task(content).image_input is not None
+    task = lm.infer_task(content, decoder="raw", **(STATED if takes_images else {}))
+    assert len(record(content, inputs, tmp_path / "golden", task=task)["cases"]) == count
+    lm.generate(content, "kotlin", tmp_path / "app", task=task, inputs=inputs)
     assert len(json.loads((tmp_path / "app/golden/manifest.json").read_bytes())["cases"]) == count
 
 
 def test_a_guess_about_an_input_that_the_model_lacks_is_refused():
-    task = {"assumed": ["a guess"], "guessed": {"a guess": {"input": 3, "values": {}}}}
-    with pytest.raises(lm.InvalidOptionError, match="names input 3, and the model has 1"):
+    task = {"assumed": ["a guess"], "guessed": {"a guess": {"input": 3, "values": {"std": [1]}}}}
+    with pytest.raises(lm.InvalidOptionError, match="has 4 inputs, and the model has 1"):
         lm.Task(DIGITS, task)
 
 
@@ -208,12 +217,13 @@ def test_choosing_the_kind_keeps_a_task_files_labels():
 def test_each_setting_shows_its_origin(tmp_path):
     yolo = saved(tmp_path, fixed_yolo([[0.5, 0.5, 0.2, 0.2, 0.9, 0]]))
     shown = cli("task", yolo, "--min-score", "0.4", "--color", "bgr", "-o", tmp_path / "t.json")
-    assert re.findall(r"^  (.*?): (.*)", shown.stdout, re.MULTILINE)[:6] == [
+    assert re.findall(r"^  (.*?): (.*)", shown.stdout, re.MULTILINE)[:7] == [
         ("set by you", "color"),
         ("from the model's file", "size"),
         ("from its family", "resize, antialias, pad_color, mean, std"),
-        ("by default", "filter"),
+        ("by default", "crop_rounding, align, transposed, warp, filter"),
         ("set by you", "min_score"),
+        ("from the graph", "output, variant, candidates_last, units, prototypes_output"),
         ("from its family", "kind"),
     ]
     assert cli("task", yolo, "--task", tmp_path / "t.json").stdout == shown.stdout

@@ -76,7 +76,7 @@ def test_confident_detections(corpus, answer):
     assert bool(ours) == bool(theirs)
     for expected in (item for item in theirs if item["score"] > 0.6):
         alike = [d for d in ours if d.index == expected.get("index", d.index)]
-        alike = [d for d in alike if d.label == expected.get("label", d.label)]
+        alike = [d for d in alike if expected.get("label") in (None, d.label)]
         found = max(alike, key=lambda d: overlap(corners(d), expected["corners"]))
         assert overlap(corners(found), expected["corners"]) > 0.75
         assert found.score == pytest.approx(expected["score"], abs=0.2)

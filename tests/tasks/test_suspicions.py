@@ -9,9 +9,10 @@ from numpy import float32
 import litemirror as lm
 import models
 from support import cli, corpus_names, photo, saved
-from task_models import WIDE, giving, task
+from task_models import WIDE, giving, rgb_output, task, with_outputs
 
 COPY = models.identity("float32", (1, 32, 32, 3))
+PAINTER = models.identity("float32", (1, 32, 32, 3), metadata=with_outputs(rgb_output(0, 1)))
 
 
 def suspicions(content, source=WIDE, inputs=None, **decoder):
@@ -51,19 +52,27 @@ def test_misread_boxes_and_keypoints(content, settings, words):
 
 @pytest.mark.parametrize(("std", "words"), [(255, "flat"), (0.01, "saturated"), (1, None)])
 def test_a_picture_in_the_wrong_range(std, words):
-    found = suspicions(COPY, photo(), {"mean": 0, "std": std}, kind="image", mean=0, std=1)
+    given = {"mean": 0, "std": std}
+    found = suspicions(PAINTER, photo(), given)
     assert [words in message for message in found] == [True] * bool(words)
-    assert suspicions(COPY, WIDE, {"mean": 0, "std": std}, kind="image", mean=0, std=1) == []
+    assert suspicions(PAINTER, WIDE, given) == []
+
+
+@pytest.mark.parametrize(("std", "count"), [(255, 1), (0.01, 0)], ids=["flat", "saturated"])
+def test_the_users_own_scale_may_saturate_a_picture_but_not_flatten_it(std, count):
+    found = suspicions(COPY, photo(), {"mean": 0, "std": std}, kind="image", mean=0, std=1)
+    assert len(found) == count
 
 
 def test_one_answer_for_everything_points_to_the_search(tmp_path):
     for number in range(10):
         (tmp_path / f"data/{number % 2}").mkdir(parents=True, exist_ok=True)
         photo(seed=number).save(tmp_path / f"data/{number % 2}/{number}.png")
-    model = saved(tmp_path, giving([[0.25, 0.75]]))
+    model = saved(tmp_path, giving([[0.25, 0.75]], dtype="int8"))  # Its range is a guess.
     assert "--search" in cli("evaluate", model, tmp_path / "data").stdout
     assert "--search" in cli("run", model, tmp_path / "data").stderr
-    assert "--search" not in cli("run", model, tmp_path / "data", "--normalization", "0..1").stderr
+    stated = "--mean", 128, "--std", 1
+    assert "--search" not in cli("run", model, tmp_path / "data", *stated).stderr
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_every_kind_of_source_gives_the_same_answer():
 def test_each_guess_is_warned_of_once_at_the_users_line():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        task = lm.Task(giving([[0.25, 0.75]]))
+        task = lm.Task(giving([[0.25, 0.75]]), normalization="0..1")
         task.run(WIDE)
         task.run(WIDE)
     assert [str(warning.message) for warning in caught] == list(task.spec.assumed)
@@ -107,6 +107,6 @@ def test_a_text_for_a_model_without_a_tokenizer_asks_for_a_vocabulary():
         (0.5, 0.5, r"mean 127\.5 and std 127\.5"),
     ],
 )
-def test_pytorchs_numbers_are_warned_of_and_multiplied(mean, std, words):
-    with pytest.warns(lm.AssumedInputWarning, match=f"pixels from 0 to 1.*{words}"):
+def test_pytorchs_numbers_are_refused_and_multiplied(mean, std, words):
+    with pytest.raises(lm.InvalidOptionError, match=f"pixels from 0 to 1.*{words}"):
         lm.load_input(WIDE, models.identity("float32", (1, 8, 8, 3)), mean=mean, std=std)

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import litemirror as lm
 import models
 from litemirror.tasks.decoders.base import DECODERS, stored_decoder
+from litemirror.tasks.origins import Origin
 from support import DIGITS, SEVEN, saved
 from task_models import TANH, WIDE, accumulator, giving
 
 VERSION_1 = Path(__file__).with_name("task_v1")
+VERSION_3 = Path(__file__).with_name("task_v3")
 YOLO = giving(np.random.default_rng(0).random((1, 56, 84), np.float32))
 MODELS = {
     "classes": giving([[1, 2]]),
@@ -67,6 +70,37 @@ def test_version_1_as_saved_keeps_opening_whole(kind):
     assert stored["assumed"] == loaded["assumed"]
 
 
+def test_a_guess_in_version_1_is_still_tried_and_never_shipped(tmp_path):
+    model, path = MODELS["classes"], VERSION_1 / "classes.json"
+    with pytest.warns(lm.AssumedInputWarning, match="assumed mean 0 and std 255"):
+        assert lm.load_input(Image.new("RGB", (8, 8), "white"), model, task=path).min() == 1
+    with pytest.raises(lm.UnsettledTaskError, match="assumed mean 0 and std 255"):
+        lm.write_metadata(model, path, tmp_path / "a.tflite")
+
+
+def test_version_3_keeps_a_guess_an_accepted_one_and_an_unknown_range(tmp_path):
+    model, path = MODELS["classes"], VERSION_3 / "unsettled.json"
+    stored, spec = json.loads(path.read_bytes()), lm.TaskSpec.load(path, model)
+    assert stored["inputs"][0].items() <= spec.values(0).items()
+    assert stored["decoder"].items() <= spec.values().items()
+    assert set(stored["assumed"]) == set(spec.assumed)
+    assert [spec.origin(key, 0) for key in ("resize", "color", "mean", "std")] == [
+        Origin.USER,
+        Origin.CONVENTION,
+        Origin.UNKNOWN,
+        Origin.UNKNOWN,
+    ]
+    assert (spec.origin("kind"), spec.origin("min_score")) == (Origin.ACCEPTED, Origin.USER)
+
+    with pytest.raises(lm.UnsettledTaskError, match="which range"):
+        lm.Task(model, path).run(WIDE)
+    arguments = model, path, tmp_path / "a.tflite"
+    with pytest.raises(lm.UnsettledTaskError, match="assumed rgb"):
+        lm.write_metadata(*arguments, normalization="0..1")
+    (accepted,) = lm.write_metadata(*arguments, normalization="0..1", color="rgb").assumed
+    assert "read them as a score for each class" in accepted
+
+
 @pytest.mark.parametrize("kind", sorted({*DECODERS, *ALL_MODELS}))
 def test_a_saved_spec_is_complete(kind, tmp_path):
     spec = lm.infer_task(ALL_MODELS[kind])
@@ -81,15 +115,32 @@ def test_a_saved_spec_is_complete(kind, tmp_path):
 
 
 def test_a_guess_stays_in_the_file_until_its_setting_is_changed():
-    data = lm.infer_task(YOLO).to_dict()
+    model = MODELS["classes"]
+    data = lm.infer_task(model, normalization="0..1").to_dict()
+    preprocessing, kind = data["assumed"]
+    assert lm.infer_task(model, data).assumed == (preprocessing, kind)
+    assert lm.infer_task(model, data | {"decoder": {"kind": "raw"}}).assumed == (preprocessing,)
+    left, _ = lm.infer_task(model, data, color="bgr").assumed
+    assert left.endswith("assumed stretch. Set resize as in its training.")
+    assert lm.infer_task(model, data, color="bgr", resize="crop").assumed == (kind,)
+    assert lm.infer_task(model, data | {"assumed": []}).assumed == ()
+
+
+def test_a_guess_in_version_1_stays_until_its_setting_is_changed():
+    data = json.loads((VERSION_1 / "yolo.json").read_bytes())
     normalization, kind, keypoints = data["assumed"]
     data["decoder"]["keypoints"] = 0
     assert lm.infer_task(YOLO, data).assumed == (normalization, kind)
-    left, _ = lm.infer_task(YOLO, data, normalization="-1..1", color="bgr").assumed
-    assert left.endswith("assumed pad. Set resize as in its training.")
     assert lm.infer_task(YOLO, data, mean=1, std=2, color="bgr", resize="crop").assumed == (kind,)
     assert lm.infer_task(YOLO, data | {"assumed": []}).assumed == ()
     assert "keypoints" in keypoints
+
+
+def test_a_saved_guess_about_no_setting_stays_a_guess():
+    data = json.loads((VERSION_1 / "classes.json").read_bytes())
+    data["assumed"].append("passed over labels.txt.")
+    data["guessed"]["passed over labels.txt."] = {"input": None, "values": {}}
+    assert " ".join(lm.infer_task(MODELS["classes"], data).assumed) == " ".join(data["assumed"])
 
 
 @pytest.mark.parametrize("kind", sorted(MODELS.keys() - {"raw"}))
@@ -126,7 +177,7 @@ def test_a_file_as_editors_save_it(encoding, tmp_path):
         ('{"state": [{"output": 0, "input": 0}]}', "cannot feed output 0"),
         ('{"state": [{"output": 0}]}', "a state's input"),
         ('{"signature": "other"}', "classify"),
-        ('{"version": 3}', "update litemirror"),
+        ('{"version": 4}', "update litemirror"),
         ('{"format": "litemirror-golden", "cases": []}', "no task file"),
         ('{"decoder": {},}', "line 1"),
         ("[]", "must be an object"),
@@ -156,10 +207,10 @@ def test_a_packed_task_needs_nothing_else_and_yields_to_the_user():
     assert lm.infer_task(model, {"decoder": {"kind": "raw"}}).decoder.kind == "raw"
 
 
-def test_a_guess_that_was_packed_can_be_corrected(tmp_path):
-    lm.write_metadata(MODELS["classes"], lm.infer_task(MODELS["classes"]), tmp_path / "a.tflite")
-    assert "mean" in lm.infer_task(tmp_path / "a.tflite").assumed[0]
-    assert not any("mean" in text for text in lm.infer_task(tmp_path / "a.tflite", std=1).assumed)
+def test_a_guess_that_was_packed_can_be_corrected():
+    model = packing(json.loads((VERSION_1 / "classes.json").read_bytes()))
+    assert "mean" in lm.infer_task(model).assumed[0]
+    assert not any("mean" in text for text in lm.infer_task(model, std=1).assumed)
 
 
 def test_a_packed_task_may_not_name_a_file(tmp_path):

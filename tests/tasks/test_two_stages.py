@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from support import DIGITS, cli, cli_json, photo, saved
 from task_models import giving, pair
 
 VERSION_2 = Path(__file__).with_name("task_v2")
+VERSION_3 = Path(__file__).with_name("task_v3")
 PHOTO = photo((64, 64))
 PIXELS = np.asarray(PHOTO.convert("RGB"))
 BOXES = [8, 16, 16, 24], [40, 40, 48, 48]
@@ -72,7 +74,8 @@ def test_at_most_a_hundred_detections_unless_told_otherwise():
     boxes = [[x, y, x + 2, y + 2] for x in range(0, 60, 5) for y in range(0, 50, 5)]
     detector, task = pair(*boxes)
     task["decoder"]["max_results"] = 300
-    with pytest.warns(lm.SuspectOutputWarning, match="best 100 detections"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         assert len(lm.Task(detector, task).run(PHOTO).detections) == 100
     task["then"]["max_detections"] = 120
     assert len(crops(lm.Task(detector, task).run(PHOTO))) == 120
@@ -100,6 +103,8 @@ def test_a_result_is_shown_drawn_and_pickled():
 
 def test_guesses_and_errors_name_the_stage():
     with pytest.warns(lm.AssumedInputWarning, match="^in the second stage, the model does not say"):
+        lm.Task(*pair(*BOXES, inputs=[{"normalization": "0..1"}]))
+    with pytest.raises(lm.UnsettledTaskError, match=r'^in the second stage, .*which range.*"then"'):
         lm.Task(*pair(*BOXES, inputs=None))
     with pytest.raises(lm.InvalidOptionError, match="in the second stage, the boxes decoder"):
         lm.Task(*pair(*BOXES, decoder={"kind": "boxes"}))
@@ -110,7 +115,7 @@ def test_guesses_and_errors_name_the_stage():
     [
         ({"model": None}, "then needs a model"),
         ({"model": "absent.tflite"}, "absent.tflite"),
-        ({"model": models.add(), "inputs": None, "decoder": None}, "must take one picture"),
+        ({"model": models.add(), "inputs": None, "decoder": None}, "must take one image"),
         ({"then": {}}, "unknown key 'then'"),
         ({"crop": {"scale": 0}}, "scale must be"),
         ({"crop": {"around": "keypoints"}}, "unless keypoints are set"),
@@ -174,6 +179,25 @@ def test_version_2_keeps_opening_in_every_command(tmp_path):
     saved(tmp_path, models.identity("int8", (1, 8, 8, 3), 1, -128), "second.tflite")
     refused = cli("check", *given, "--platform", "swift", cwd=tmp_path, status=1)
     assert "Second stage: " in refused.stdout
+
+
+def test_version_3_keeps_both_stages_and_the_guess_of_the_second(tmp_path):
+    detector, task = pair(*BOXES)
+    saved(tmp_path, task["then"]["model"], "second.tflite")
+    path = Path(shutil.copy(VERSION_3 / "pair.json", tmp_path))
+    stored, spec = json.loads(path.read_bytes()), lm.TaskSpec.load(path, detector)
+    loaded = spec.to_dict()
+    for old, new in (stored, loaded), (stored["then"], loaded["then"]):
+        assert old["inputs"][0].items() <= new["inputs"][0].items()
+        assert old["decoder"].items() <= new["decoder"].items()
+        assert old["assumed"] == new["assumed"]
+    assert stored["then"]["crop"].items() <= loaded["then"]["crop"].items()
+
+    with pytest.warns(lm.AssumedInputWarning, match=r"^in the second stage, .*assumed stretch"):
+        (found,) = lm.Task(detector, path).run(PHOTO).detections
+    assert found.to_dict()["result"]["values"] == PIXELS[16:24, 8:16, ::-1].ravel().tolist()
+    with pytest.raises(lm.UnsettledTaskError, match="in the second stage"):
+        lm.record_golden(detector, [PHOTO], tmp_path / "golden", task=path)
 
 
 def test_evaluate_scores_the_second_stage_of_the_best_detection():

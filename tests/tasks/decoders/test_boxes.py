@@ -42,8 +42,8 @@ def test_a_first_line_for_the_background_is_skipped_with_a_word():
     assert "'???'" in spec.assumed[-1]
 
 
-def test_a_class_beyond_the_labels_is_warned_of():
-    with pytest.warns(lm.AssumedInputWarning, match="class 2, but there are only 2 labels"):
+def test_a_class_beyond_the_labels_is_refused():
+    with pytest.raises(lm.SuspectOutputError, match="class 2, but there are only 2 labels"):
         task(giving(BOXES, CLASSES, SCORES, COUNT), labels=["a", "b"]).run(WIDE)
 
 

@@ -3,6 +3,7 @@ import pytest
 from numpy import float32, uint8
 
 import litemirror as lm
+from litemirror.tasks.session import Session
 from task_models import LOGISTIC, SOFTMAX, WIDE, giving, labelled, task, with_outputs
 
 
@@ -72,9 +73,12 @@ def test_score_calibration_and_threshold_come_from_the_metadata(code, transforme
     assert scores == pytest.approx(kept | {1: 0.125, 2: 0.125})
 
 
-def test_nan_is_warned_of_and_not_ranked():
-    with pytest.warns(lm.SuspectOutputWarning, match="NaN"):
-        result = task(giving([[np.nan, 1, 2]])).run(WIDE)
+def test_nan_is_refused_and_never_ranked():
+    runner = task(giving([[np.nan, 1, 2]]))
+    with pytest.raises(lm.SuspectOutputError, match="NaN"):
+        runner.run(WIDE)
+    with Session(runner.model, runner.spec) as session:
+        result = session.answer(session.invoke(session.prepare({0: WIDE})))
     assert [item.index for item in result.classes] == [2, 1]
 
 

@@ -42,7 +42,5 @@ def test_a_hands_depth_is_divided_by_0_4():
 def test_no_point_of_an_absent_body_scores_over_its_presence(tmp_path):
     model = giving(np.tile(float32([16, 48, 0, 5, 5]), (1, 39)), [[0.006]])
     assert [point.score for point in task(model).run(WIDE).keypoints] == pytest.approx([0.006] * 39)
-    with pytest.warns(UserWarning) as caught:
-        lm.generate(model, "kotlin", tmp_path, name="Body", inputs=[WIDE])
-    suspect = [str(w.message) for w in caught if w.category is lm.SuspectOutputWarning]
-    assert "needs a Crop" in suspect[0]
+    manifest = lm.record_golden(model, [WIDE], tmp_path / "golden", accept_guesses=True)
+    assert "needs a Crop" in manifest["notes"][0]

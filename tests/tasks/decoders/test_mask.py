@@ -44,8 +44,8 @@ def test_padding_is_cut_off_and_what_a_crop_leaves_out_is_0():
     assert_array_equal(cropped, np.pad(GRID.repeat(8, 0).repeat(8, 1), [(0, 0), (32, 32)]))
 
 
-def test_an_index_without_a_label_is_warned_of():
-    with pytest.warns(lm.AssumedInputWarning, match="class 4, but there are only 2 labels"):
+def test_an_index_without_a_label_is_refused():
+    with pytest.raises(lm.SuspectOutputError, match="class 4, but there are only 2 labels"):
         task(giving(int32(GRID[None])), labels=["a", "b"]).run(WIDE)
 
 

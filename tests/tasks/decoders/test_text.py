@@ -7,7 +7,7 @@ from numpy import float32
 import litemirror as lm
 from dumping import causes, record, verify
 from support import cli, photo, saved
-from task_models import giving, task
+from task_models import giving, task, with_unit_range
 
 LINE = photo((128, 32))
 LETTERS = "abcdefghijkl"
@@ -21,7 +21,8 @@ def steps(*classes, blank=0):
 
 
 def reader(scores, **file):
-    return giving(scores, image=(1, 32, 128, 1), **file)
+    """Its metadata says how it takes an image."""
+    return giving(scores, image=(1, 32, 128, 1), metadata=with_unit_range(), **file)
 
 
 def test_repeats_are_merged_before_blanks_are_dropped():
@@ -71,7 +72,7 @@ def test_a_text_from_a_model_is_printed_harmlessly():
 
 def test_verify_judges_by_the_text(tmp_path):
     golden = tmp_path / "golden"
-    record(reader(steps(2, 5)), LINE, golden, alphabet=LETTERS)
+    record(reader(steps(2, 5)), LINE, golden, alphabet=LETTERS, accept_guesses=True)
     report = verify(golden, case0_output0=steps(2, 6))
     assert causes(report) == ("output", ["output_mismatch"])
     assert "The text is 'bf', not 'be'" in str(report)

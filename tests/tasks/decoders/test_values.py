@@ -4,7 +4,7 @@ from numpy import float32
 
 import litemirror as lm
 from dumping import record, verify
-from task_models import LOGISTIC, TANH, WIDE, giving, task
+from task_models import LOGISTIC, STATED, TANH, WIDE, giving, task
 
 
 def test_values_are_scaled_and_named():
@@ -40,6 +40,7 @@ def test_one_number_four_corners_and_a_style_are_no_classes(model, kind):
 
 def test_verify_judges_the_values(tmp_path):
     golden = tmp_path / "golden"
-    record(giving([[0.5]]), WIDE, golden, task={"decoder": {"kind": "values", "labels": ["age"]}})
+    age = {"inputs": [STATED], "decoder": {"kind": "values", "labels": ["age"]}}
+    record(giving([[0.5]]), WIDE, golden, task=age)
     assert verify(golden, case0_output0=float32([0.50001]))
     assert "Age is 0.52, not 0.5" in str(verify(golden, case0_output0=float32([0.52])))

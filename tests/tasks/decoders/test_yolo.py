@@ -173,7 +173,7 @@ def test_a_semantic_mask_is_of_a_padded_photo(names, form):
 
 
 @pytest.mark.parametrize("last", [None, DEQUANTIZE])
-def test_scores_on_the_scale_of_pixels_are_suspect(last):
+def test_scores_on_the_scale_of_pixels_are_refused(last):
     steps = np.rint(columns(CANDIDATES * float32([64] * 4 + [1, 1])) / 1.3).astype(np.int8)
     graph = Graph()
     graph.inputs = [graph.tensor("image", "float32", (1, 64, 64, 3))]
@@ -184,7 +184,7 @@ def test_scores_on_the_scale_of_pixels_are_suspect(last):
     if last:
         quantized, graph.outputs = graph.outputs, [graph.tensor("real", "float32", steps.shape)]
         graph.operator(last, quantized, graph.outputs)
-    with pytest.warns(lm.SuspectOutputWarning, match=r"steps of 1\.3.*normalized boxes"):
+    with pytest.raises(lm.SuspectOutputError, match=r"steps of 1\.3.*normalized boxes"):
         task(build([graph])).run(WIDE)
 
 
