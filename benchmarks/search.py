@@ -13,7 +13,7 @@ import litemirror as lm
 PHOTOS, TARGET = 300, 10
 MODELS = {
     "MLPerf's CIFAR ResNet": "tflite/mlperf_resnet_cifar10_float32.tflite",
-    "A Keras classifier at 224": "families/keras_rescaling_folded.tflite",
+    "Teachable Machine": "families/teachable_machine_float.tflite",
 }
 
 

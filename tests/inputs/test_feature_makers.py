@@ -83,9 +83,7 @@ def test_the_steps_after_librosa(sound):
     mean, std = mfcc.mean(axis=1), mfcc.std(axis=1)
     for scaling in {"standardize": "bands"}, {"mean": mean, "std": std}:
         assert_same(((mfcc.T - mean) / std).T, sound, **ours, **scaling)
-    assert_same(mfcc[:, :-1], sound, **ours, frames=mfcc.shape[1] - 1)
-    with pytest.raises(lm.InvalidShapeError, match=r"takes only.*Task\.stream"):
-        assert_same(mfcc[:, :9], sound, **ours, frames=9)
+    assert_same(mfcc[:, :9], sound, **ours, frames=9)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -113,8 +113,7 @@ def test_a_detectors_labels_that_are_off_by_one(tmp_path):
     search = lm.search_task(giving(table), data, labels=["background", "cat", "dog"])
     assert (search.trials[0].mean_average_precision, search.trials[-1].is_worse) == (1, True)
     assert search.spec.decoder.labels == ("cat", "dog", "")
-    assert {key for trial in search.trials for key in trial.settings} == {"label_offset"}
-    assert search.undecided == ()  # Its family settles the preprocessing.
+    assert search.undecided == ("normalization", "color", "resize")
 
 
 def test_the_data_places_labels_that_are_one_too_few(tmp_path):

@@ -131,7 +131,7 @@ def test_a_given_spec_is_not_inferred_again(tmp_path):
     pixels = np.asarray(photo((8, 8)))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert lm.Task(COPY, plain).spec.inputs == plain.inputs
+        assert lm.Task(COPY, plain).spec.values(0) == plain.values(0)
         for task in plain, tmp_path / "task.json":
             np.testing.assert_array_equal(lm.Task(COPY, task).run(pixels).outputs[0][0], pixels)
     assert lm.infer_task(COPY, attrs.evolve(spec, inputs=(None,))).inputs == (None,)

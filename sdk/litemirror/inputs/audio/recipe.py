@@ -223,20 +223,10 @@ class SoundRecipe(Recipe):
         if frames * self.channels > MAX_SAMPLES:
             raise FileError(f"{sound.name} gives a tensor of over {MAX_SAMPLES} samples, the limit")
         if self.features and not self.frames:
-            self._check_length(self.features, sound, frames, rate, tensor)
+            from litemirror.inputs.audio.features.shapes import checked_shape
+
+            checked_shape(self.features, frames, rate, tensor)  # Before all of it is read.
         return rate, frames
-
-    @staticmethod
-    def _check_length(
-        features: Features, sound: Sound, samples: int, rate: int, tensor: TensorInfo
-    ) -> None:
-        """Audio that is taken whole is refused before it is read, if it does not fit."""
-        from litemirror.inputs.audio.features.shapes import checked_shape
-
-        checked_shape(features, samples, rate, tensor)
-        count = features.frame_count(samples)
-        if features.frames and features.frames < count:
-            _check_little_is_dropped(sound, samples / rate * features.frames / count, tensor)
 
     def _hop_frames(self, rate: int) -> int | None:
         if self.hop is None:
@@ -254,5 +244,5 @@ def _check_little_is_dropped(sound: Sound, kept_seconds: float, tensor: TensorIn
         raise InvalidShapeError(
             f"{sound.name} lasts {seconds:.5g} s, and one run of {tensor.label} takes only "
             f"{kept_seconds:.5g} s. Cut it, or use Task.stream or litemirror run, which take it "
-            "window by window if the task has a window's length in samples."
+            "window by window."
         )

@@ -177,16 +177,18 @@ def _with_preprocessing(
         tried = {scored.candidate.settings[part] for scored in ranking}
         if part not in rivals:
             found = with_settings(graph, found, input, values, Origin.DATA)
-        elif len(rivals[part]) < len(tried) - 1 or _is_moved(spec, input, values):
+        elif _is_new_guess(spec, input, values, rules_out=len(rivals[part]) < len(tried) - 1):
             reason = f"{part} {best.settings[part]} did best in a search, which did not settle it."
             found = with_settings(graph, found, input, values, Origin.EVIDENCE, reason)
     return found
 
 
-def _is_moved(spec: TaskSpec, input: int | None, values: Mapping[str, Any]) -> bool:
-    """Whether the values replace a guess. A range that the data says nothing of stays unknown."""
+def _is_new_guess(
+    spec: TaskSpec, input: int | None, values: Mapping[str, Any], rules_out: bool
+) -> bool:
+    """Whether undecided values replace the spec's. An unknown one needs a rival ruled out."""
     if any(spec.origin(key, input) is Origin.UNKNOWN for key in values):
-        return False
+        return rules_out
     return any(spec.values(input).get(key) != json_data(values[key]) for key in values)
 
 

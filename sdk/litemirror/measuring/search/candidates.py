@@ -63,15 +63,17 @@ def input_keywords(spec: TaskSpec, position: int, settings: Mapping[str, Any]) -
 def _choices(graph: GraphInfo, spec: TaskSpec, position: int) -> Iterator[tuple[str, list[Any]]]:
     recipe, tensor = ImageRecipe.first_of(spec.inputs[position]), graph.inputs[position]
     assert recipe
-    guessed = {key for input, key in spec.guesses() if input == position}
+    origins = {key: spec.origin(key, position) for key in ("std", "color", "resize")}
+    # A model may have been trained otherwise than its family.
+    guessed = {key for key, own in origins.items() if own.is_guess or own is Origin.FAMILY}
     if "std" in guessed and tensor.is_real:
         own = [
             n for n in NORMALIZATIONS if mean_and_std(n, recipe.color) == (recipe.mean, recipe.std)
         ]
         yield "normalization", _own_first(own[0] if own else AS_GUESSED, *NORMALIZATIONS)
-    if "color" in guessed:
+    if "color" in guessed and recipe.color in ("rgb", "bgr"):
         yield "color", _own_first(recipe.color, "rgb", "bgr")
-    if "resize" in guessed or (recipe.size and spec.origin("resize", position) is Origin.DEFAULT):
+    if "resize" in guessed or (recipe.size and origins["resize"] is Origin.DEFAULT):
         yield "resize", _own_first(recipe.resize, "stretch", "crop", "pad")
     # Half of the detectors' label files begin with a background that the model does not count.
     is_doubtful = spec.decoder.answer is Detections and spec.origin("labels") is not Origin.FILE

@@ -66,7 +66,8 @@ class Yolo(Family):
     def preprocessing(self) -> Preprocessing:
         layouts = (layout_by_trial(self.model, output) for output in self.model.of_rank(3))
         variant = self.draft.values.get("variant") or next(filter(None, layouts), [None])[0]
-        return _YOLOX if variant == "yolox" else LETTERBOX
+        usual = _YOLOX if variant == "yolox" else LETTERBOX
+        return usual.as_guess() if _has_finished_rows(self.model) else usual
 
     def _settle_sorting(self, values: int) -> bool:
         """Whether the rows are the best detections, which need no NMS."""
@@ -115,7 +116,7 @@ class Yolo(Family):
                 "variant", variant, f"{message} Set it to v8, v5, end_to_end, yolox or obb."
             )
         variant = draft.settle("variant", layout and layout[0])
-        if not model.description and rows == END_TO_END_ROWS:  # Others' rows are alike.
+        if not model.description and _has_finished_rows(model):
             self.guess_kind(f"YOLO's best detections ({variant})")
         if not model.description:
             self.recognize_kind()
@@ -134,6 +135,11 @@ class Yolo(Family):
         quarter = (height // 4, width // 4)
         is_first = shape[2:] == quarter if shape[1] != shape[3] else model.channels_first
         return shape[1] if draft.settle("prototypes_first", is_first) else shape[3]
+
+
+def _has_finished_rows(model: Evidence) -> bool:
+    """Whether it gives a short list of detections, as detectors of other makers do too."""
+    return any(model.shapes[output][1] == END_TO_END_ROWS for output in model.of_rank(3))
 
 
 def _trial_table(model: Evidence, draft: Draft) -> NDArray[Any]:
