@@ -180,7 +180,8 @@ class ImageRecipe(Recipe):
             is_ready = has_shape_and_type(source, tensor)
             return holds_pixels and not is_ready and bool(image_layout(tensor))
         if isinstance(source, list | tuple):
-            return bool(source) and cls.recognizes(source[0], tensor)
+            takes_strings = tensor.data_type is DataType.STRING
+            return bool(source) and not takes_strings and cls.recognizes(source[0], tensor)
         return not is_array_file(source) if is_file(source) else is_picture(source)
 
     def cuts_into(self, source: Any, tensor: TensorInfo) -> str | None:
