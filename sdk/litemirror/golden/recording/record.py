@@ -75,14 +75,14 @@ def record_golden(
         precision = "float16"
     spec = infer_task(loaded, task, signature=signature, options=options, **settings)
     graph = GraphInfo(loaded, spec.signature)
-    first_cases, cases = _peeked(CaseReader(graph, spec).many(inputs), inputs)
-    spec = for_cases(graph, spec, first_cases, options)
-    if accept_guesses:
-        spec = with_guesses_accepted(spec)
-    check_settled(spec, CaseReader(graph, spec).usual_kinds(first_cases))
     with writing() as files:
         draft = files.folder(folder)
         _check_target(Path(folder), overwrite)
+        first_cases, cases = _peeked(CaseReader(graph, spec).many(inputs), inputs)
+        spec = for_cases(graph, spec, first_cases, options)
+        if accept_guesses:
+            spec = with_guesses_accepted(spec)
+        check_settled(spec, CaseReader(graph, spec).usual_kinds(first_cases))
         with contextlib.ExitStack() as stack:
 
             def recorder(model: Model, spec: TaskSpec, sequence: bool) -> Recorder:

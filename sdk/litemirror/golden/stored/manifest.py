@@ -25,7 +25,8 @@ from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.cropping import CropRule
 from litemirror.tasks.decoders.base import Decoder, stored_decoder
 from litemirror.tasks.decoders.raw import RawDecoder
-from litemirror.tasks.spec import StateLink
+from litemirror.tasks.origins import Origin
+from litemirror.tasks.spec import StateLink, in_second_stage
 from litemirror_signatures.errors import FileError
 from litemirror_signatures.quantization import QuantizationParameters
 from litemirror_signatures.specs import format_tensor
@@ -286,8 +287,17 @@ def _converter() -> Any:
     with_parts(Limits, lambda data: {"parts": data.get("parts") or [_whole(data)]})
     with_parts(StoredInput, lambda data: {"tensor": {**data, "kind": "input"}})
     with_parts(StoredOutput, lambda data: {"tensor": {**data, "kind": "output"}, "limits": data})
-    with_parts(RecordedTask, lambda data: {"data": data})
+    with_parts(RecordedTask, lambda data: {"data": data, "assumed": _guesses(data)})
     return converter
+
+
+def _guesses(task: Json) -> list[str]:
+    """Those that were accepted in both stages. Before version 4, a folder has them as assumed."""
+    if "origins" not in task:
+        return list(task.get("assumed", ()))
+    own = [group["reason"] for group in task["origins"] if group["origin"] == Origin.ACCEPTED.value]
+    later = _guesses(task["then"]) if task.get("then") else []
+    return [*dict.fromkeys(own), *map(in_second_stage, later)]
 
 
 def _whole(limits: Json) -> Json:
