@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import warnings
 
 import numpy as np
 
@@ -11,9 +10,7 @@ import litemirror as lm
 
 def record(*arguments, **keywords):
     """``record_golden``, with guesses left to the tests that are about them."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", lm.AssumedInputWarning)
-        return lm.record_golden(*arguments, **keywords)
+    return lm.record_golden(*arguments, **{"accept_guesses": True, **keywords})
 
 
 def verify(golden, model=None, **dumps):

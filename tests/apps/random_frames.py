@@ -76,16 +76,29 @@ def _tensor(random, language):
         keywords |= _arrangement(random, keywords["resize"])
     if keywords["antialias"] and random.random() < 0.5:
         keywords["filter"] = "bicubic"
+    model = lm.Model.load(identity(dtype, shape, *quantization))
     if dtype == "float32" or quantization:
-        count = _pick(random, 1, channels)
-        keywords |= {"mean": random.uniform(0, 200, count), "std": random.uniform(30, 255, count)}
+        keywords |= _normalization(random, model, _pick(random, 1, channels))
     scale, zero_point = quantization or (0, 0)
     fields = {"type": dtype, "shape": _joined(shape), "scale": scale, "zero_point": zero_point}
     fields |= {
         "tensor_width": width if width > 0 else None,
         "tensor_height": height if height > 0 else None,
     }
-    return lm.Model.load(identity(dtype, shape, *quantization)), keywords, fields
+    return model, keywords, fields
+
+
+def _normalization(random, model, count):
+    """One whose values the tensor can hold, but for slight saturation. Others are refused."""
+    while True:
+        numbers = {"mean": random.uniform(0, 200, count), "std": random.uniform(30, 255, count)}
+        try:
+            lm.infer_task(model, decoder="raw", **numbers)
+        except lm.InvalidOptionError as error:
+            if error.arguments != ("normalization",):
+                raise
+        else:
+            return numbers
 
 
 def _arrangement(random, resize):

@@ -43,6 +43,11 @@ class Sample:
     task: dict | None = None
     languages: tuple = ("kotlin", "swift")
 
+    def generate(self, language, folder, **settings):
+        """With guesses left to the tests that are about them."""
+        own = {"task": self.task, "inputs": self.inputs, "accept_guesses": True}
+        return lm.generate(self.model, language, folder, **own | settings)
+
 
 def giving(*outputs, image=(1, 32, 32, 3)):
     """A model that takes a picture, and always gives these arrays."""
@@ -170,8 +175,25 @@ def _filtered():
     }
 
 
+def _blind_in_the_dark():
+    """A detector of one box, whose score is the picture's mean level over 160."""
+    graph, shape = Graph(), (1, 64, 64, 3)
+    image, levels = graph.tensor("image", "float32", shape), graph.tensor("l", "float32", (1, 3))
+    weights = np.zeros((3, np.prod(shape)), float32)
+    weights[0] = 1 / 160 / np.prod(shape)
+    constants = [graph.constant("weights", weights), graph.constant("bias", np.zeros(3, float32))]
+    graph.operator(models.FULLY_CONNECTED, [image, *constants], [levels])
+    corners = graph.constant("corners", float32([[8, 16, 30, 24], [0] * 4, [0] * 4]))
+    for name, values, size in ("boxes", corners, (1, 3, 4)), ("scores", levels, (1, 3, 1)):
+        graph.outputs.append(graph.tensor(name, "float32", size))
+        operands = [values, graph.constant("shape", int32(size))]
+        graph.operator(models.RESHAPE, operands, graph.outputs[-1:])
+    graph.inputs = [image]
+    return model([graph])
+
+
 def _two_stages():
-    """Plain boxes through a crop of the photo, oriented ones, and none."""
+    """Plain boxes through a crop of the photo, oriented ones, and a case with none."""
     sources = [_PHOTO, lm.Crop(_PHOTO, 40, 22, 45.5, 30, 25)]
     detector, task = pair([8, 16, 30, 24], [40, 9, 70, 48], crop={"scale": 1.3, "square": True})
     oriented = task | {"decoder": {"kind": "yolo", "variant": "obb"}}
@@ -179,12 +201,16 @@ def _two_stages():
     return {
         "Paired": Sample(detector, sources, task),
         "Plates": Sample(giving(uniform(1, 12, 7)), sources, oriented),
-        "Nobody": Sample(pair()[0], sources, task),
+        "Nobody": Sample(_blind_in_the_dark(), [_PHOTO.point(lambda _: 0), _PHOTO], task),
     }
 
 
 def built_samples(folder):
-    """Between them they have every kind of input, and every setting of every decoder."""
+    """Between them they have every kind of input, and every setting of every decoder.
+
+    They are the same whichever tests have run before, since generate refuses some random answers.
+    """
+    _RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
     sound = folder / "stereo.wav"
     soundfile.write(sound, uniform(700, 2, low=-1), 8000, "FLOAT")
     labels = list("abc")

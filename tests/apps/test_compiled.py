@@ -66,7 +66,7 @@ class Build:
         first = name == self.classes[0]
         golden = self.folder / ("golden" if first else f"golden-{name}")
         report = lm.verify_golden(golden, self.dumps if first else self.dumps / name)
-        assert {finding.cause for finding in report.findings} <= {"inconclusive"}, report
+        assert report.findings == (), report
 
 
 def find_toolchain(language, work):
@@ -131,8 +131,7 @@ def build(request, tmp_path_factory):
     samples |= {name: samples[wrong[0]] for name, wrong in WRONG_CONSTANTS.items()}
     samples |= {name: run_sample(name) for name in WRONG_RUNS}
     for name, sample in samples.items():
-        settings = {"task": sample.task, "inputs": sample.inputs}
-        lm.generate(sample.model, language, folder, name=name, package=PACKAGE, **settings)
+        sample.generate(language, folder, name=name, package=PACKAGE)
     for name, (_, pattern, replacement, _) in WRONG_CONSTANTS.items():
         make_wrong(folder / f"{name}{toolchain.suffix}", pattern, replacement)
 

@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 import pytest
 
-import litemirror as lm
 import models
 from apps.samples import Sample, built_samples
 from apps.test_compiled import LANGUAGES, PACKAGE, Build, find_toolchain, read_failures
@@ -56,8 +55,7 @@ def module(request, tmp_path_factory):
     toolchain, samples = find_toolchain(language, work), module_samples(work)
     form = {"package": PACKAGE, "module": True, "binding": "compiled-model"}
     for name, sample in samples.items():
-        settings = {"task": sample.task, "inputs": sample.inputs}
-        code = lm.generate(sample.model, language, folder, name=name, **form, **settings)
+        code = sample.generate(language, folder, name=name, **form)
     (harness,) = HARNESS.glob(f"Gpu*{toolchain.suffix}")
     shutil.copy(harness, (folder / code.tests[0]).parent)
 
@@ -84,8 +82,8 @@ def test_a_model_may_be_larger_than_androids_heap(tmp_path_factory, binding):
     work, folder, dumps = (tmp_path_factory.mktemp("large") for _ in range(3))
     toolchain = find_toolchain("kotlin", work)
     content = models.dense(np.ones((2, 3), "f4")) + bytes(130 << 20)
-    lm.generate(
-        content, "kotlin", folder, name="Large", inputs=np.ones((1, 3), "f4"), binding=binding
+    Sample(content, [np.ones((1, 3), "f4")]).generate(
+        "kotlin", folder, name="Large", binding=binding
     )
     toolchain.build(folder)
     assert toolchain.test(folder, dumps).returncode == 0

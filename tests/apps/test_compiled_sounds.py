@@ -87,9 +87,7 @@ def build(request, tmp_path_factory, corpus):
         "Sentences": Sample(text_models.bare("input_ids", "attention_mask"), TEXTS, mpnet),
     }
     for name, sample in samples.items():
-        lm.generate(
-            sample.model, language, folder, name=name, task=sample.task, inputs=sample.inputs
-        )
+        sample.generate(language, folder, name=name)
     other_scale = "SLANEY" if language == "kotlin" else "slaney"
     make_wrong(folder / f"WrongScale{toolchain.suffix}", "(?i)htk", other_scale)
 
@@ -108,7 +106,7 @@ def test_every_class_passes_its_test_and_verify(build):
     assert build.failures.keys() == {"WrongScale"}, build.failures
     for name in "Keywords", "Sentences", *(name for name in SAMPLES if SAMPLES[name].inputs):
         report = build.verified(name)
-        assert {finding.cause for finding in report.findings} <= {"inconclusive"}, (name, report)
+        assert report.findings == (), (name, report)
 
 
 def test_another_mel_scale_fails_the_test_and_is_named(build):

@@ -16,13 +16,12 @@ from litemirror.apps import generation
 from litemirror.apps.languages import LANGUAGES
 from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
-)
 each_language = pytest.mark.parametrize("language", LANGUAGES)
 
 PICTURE = models.identity("float32", (1, 8, 8, 3))
 TOKENS = models.identity("int32", (1, 8))
+SETTLED = {"normalization": "0..1", "accept_guesses": True}
+"""For a model of float images that says nothing about itself."""
 
 
 def contents(folder):
@@ -56,7 +55,9 @@ def test_only_the_support_files_that_the_task_needs(language, tmp_path):
 @each_language
 def test_support_files_are_the_same_for_every_model_and_import_no_phone(language, tmp_path):
     lm.generate(models.detector(), language, tmp_path / "a", name="One", inputs=[photo()])
-    lm.generate(giving(uniform(1, 3)), language, tmp_path / "b", name="Two", inputs=[photo()])
+    lm.generate(
+        giving(uniform(1, 3)), language, tmp_path / "b", name="Two", inputs=[photo()], **SETTLED
+    )
     first, second = contents(tmp_path / "a"), contents(tmp_path / "b")
     shared = [name for name in first.keys() & second.keys() if name.endswith((".kt", ".swift"))]
     assert len(shared) > 10
@@ -77,7 +78,7 @@ def test_no_folder_uses_a_support_file_that_it_lacks(language, tmp_path):
     }
     assert homes["sigmoidOf" if language == "swift" else "sigmoid"] == f"Scores{suffix}"
     for name, sample in built_samples(tmp_path).items():
-        report = lm.generate(sample.model, language, tmp_path / name, task=sample.task)
+        report = sample.generate(language, tmp_path / name, inputs=[])
         code = "".join((tmp_path / name / file).read_text("utf-8") for file in report.sources)
         used = set(re.findall(r"(?<![.\w])\w+", re.sub(r"(?m)^ *(//|/?\*).*", "", code)))
         assert {homes[word] for word in used & homes.keys()} <= set(report.sources), name
@@ -90,17 +91,21 @@ def test_the_folder_is_the_same_each_time(tmp_path):
 
 
 @each_language
-def test_each_guess_is_warned_of_once_and_is_a_comment_at_its_constant(language, tmp_path):
+def test_a_guess_is_refused_or_accepted_as_a_comment_at_its_constant(language, tmp_path, recwarn):
     content = giving(uniform(1, 56, 21))
     for folder, inputs in (tmp_path / "bare", []), (tmp_path / "tested", [photo()]):
-        with pytest.warns(lm.AssumedInputWarning) as caught:
-            report = lm.generate(content, language, folder, name="Pose", inputs=inputs)
-        warned = [str(w.message) for w in caught if w.category is lm.AssumedInputWarning]
-        assert sorted(warned) == sorted(report.assumed)
+        with pytest.raises(lm.UnsettledTaskError) as refusal:
+            lm.generate(content, language, folder, name="Pose", inputs=inputs)
+        assert not folder.exists()
+        report = lm.generate(
+            content, language, folder, name="Pose", inputs=inputs, accept_guesses=True
+        )
+        assert [str(refusal.value).count(guess) for guess in report.assumed] == [1]
+    assert not [w for w in recwarn if w.category is lm.AssumedInputWarning]
     code = (folder / report.sources[0]).read_text()
     unwrapped = re.sub(r"\n *// ", " ", code)
     assert all(guess in unwrapped for guess in report.assumed)
-    assert re.search(r"assumed the keypoints\..*\n +keypoints( =|:) 17", unwrapped)
+    assert re.search(r"assumed the keypoints\..*\n.* decoder\b[^)]*keypoints( =|:) 17", unwrapped)
 
 
 def test_a_tensors_name_cannot_leave_its_comment_or_its_string(tmp_path):
@@ -108,7 +113,7 @@ def test_a_tensors_name_cannot_leave_its_comment_or_its_string(tmp_path):
     content = models.one_operator(
         models.CAST, [(name, "float32", (1, 8, 8, 3))], ("y", "int32", (1, 8, 8, 3))
     )
-    lm.generate(content, "kotlin", tmp_path, name="Caster")
+    lm.generate(content, "kotlin", tmp_path, name="Caster", **SETTLED)
     lines = [line.strip() for line in (tmp_path / "Caster.kt").read_text().splitlines()]
     evil = [line for line in lines if "evil" in line]
     assert len(evil) == 2
@@ -155,11 +160,11 @@ def test_a_file_of_the_users_with_a_generated_name_is_kept(tmp_path):
 
 
 def test_another_language_leaves_the_first_whole(tmp_path):
-    lm.generate(PICTURE, "kotlin", tmp_path, name="Net", inputs=[photo()])
+    lm.generate(PICTURE, "kotlin", tmp_path, name="Net", inputs=[photo()], **SETTLED)
     first = contents(tmp_path)
     del first[".litemirror-app.json"]
     for _ in range(2):
-        lm.generate(PICTURE, "swift", tmp_path, name="Net", inputs=[photo()])
+        lm.generate(PICTURE, "swift", tmp_path, name="Net", inputs=[photo()], **SETTLED)
     assert first.items() <= contents(tmp_path).items()
     assert "Net.swift" in contents(tmp_path)
 
@@ -177,7 +182,7 @@ def test_overwrite_keeps_the_users_photos_in_golden(tmp_path, is_generated):
 
 def test_a_later_export_does_not_replace_the_original_model(tmp_path):
     original = saved(tmp_path, PICTURE, "Net.tflite")
-    lm.generate(original, "kotlin", tmp_path)
+    lm.generate(original, "kotlin", tmp_path, **SETTLED)
     with pytest.raises(lm.FileError, match=r"Net\.tflite.*not generated here"):
         lm.generate(TOKENS, "kotlin", tmp_path, name="Net", overwrite=True)
     assert original.read_bytes() == PICTURE
@@ -186,7 +191,7 @@ def test_a_later_export_does_not_replace_the_original_model(tmp_path):
 def test_a_record_of_version_1_still_says_what_was_generated(tmp_path):
     shutil.copytree(Path(__file__).with_name("app_record_v1"), tmp_path, dirs_exist_ok=True)
     shutil.copy(DIGITS, tmp_path / "Digits.tflite")
-    lm.generate(PICTURE, "kotlin", tmp_path, name="Digits")
+    lm.generate(PICTURE, "kotlin", tmp_path, name="Digits", **SETTLED)
     assert (tmp_path / "Digits.tflite").read_bytes() == PICTURE
 
 
@@ -233,9 +238,13 @@ def text_task(**settings):
         (TOKENS, "kotlin", text_task(role="mask"), "tokenize in the app"),
         (TOKENS, "kotlin", text_task(pattern="(?i)x"), "without them"),
         (PICTURE, "kotlin", {"inputs": [photo(), uniform(1, 8, 8, 3)]}, "several kinds"),
-        (PICTURE, "kotlin", {"inputs": [photo()] * 101}, "at most 100"),
-        (PICTURE, "kotlin", {"inputs": ["missing.jpg"]}, "missing.jpg"),
+        (PICTURE, "kotlin", {"inputs": [photo()] * 101, **SETTLED}, "at most 100"),
+        (PICTURE, "kotlin", {"inputs": ["missing.jpg"], **SETTLED}, "missing.jpg"),
         (models.detector(), "swift", {"inputs": [np.zeros((1, 8, 8, 3), "u1")]}, "give a picture"),
+        (PICTURE, "kotlin", {"accept_guesses": True}, "which range of pixel values"),
+        (PICTURE, "kotlin", {"normalization": "0..1"}, "assumed rgb, stretch"),
+        (giving(np.float32([[0, np.nan]])), "kotlin", {"inputs": [photo()], **SETTLED}, "NaN"),
+        (giving(np.float32([[0, 0]])), "swift", {"inputs": [photo()], **SETTLED}, "Blank outputs"),
         (PICTURE, "kotlin", {"binding": "jni"}, "interpreter or compiled-model"),
         (PICTURE, "swift", {"module": True, "name": "Net", "package": "Net"}, "cannot both be"),
         (PICTURE, "java", {}, "kotlin or swift"),
@@ -268,7 +277,8 @@ def test_another_format_is_refused(corpus, tmp_path):
     [("my-net_v2.tflite", "MyNetV2"), ("3d.tflite", "Model3d"), ("frame.tflite", "ModelFrame")],
 )
 def test_the_class_is_named_after_the_file(tmp_path, language, file, name):
-    assert lm.generate(saved(tmp_path, PICTURE, file), language, tmp_path / "app").name == name
+    model = saved(tmp_path, PICTURE, file)
+    assert lm.generate(model, language, tmp_path / "app", **SETTLED).name == name
 
 
 def test_arrays_as_inputs_make_the_class_take_arrays(tmp_path):

@@ -8,12 +8,9 @@ import pytest
 import litemirror as lm
 import models
 from apps.samples import built_samples, giving, uniform
-from apps.test_generate import contents, each_language
+from apps.test_generate import SETTLED, contents, each_language
 from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::litemirror.AssumedInputWarning", "ignore::litemirror.SuspectOutputWarning"
-)
 PICTURE = giving(uniform(1, 3))
 COMPILED = {"binding": "compiled-model"}
 
@@ -52,7 +49,7 @@ def test_classes_share_a_module_and_each_is_updated_alone(language, tmp_path):
     def generate(name, content, **settings):
         return lm.generate(content, language, tmp_path, name=name, module=True, **settings)
 
-    first = generate("First", PICTURE, inputs=[photo()])
+    first = generate("First", PICTURE, inputs=[photo()], **SETTLED)
     own = (tmp_path / first.sources[0]).with_stem("Mine")
     own.write_text("mine")
     before = contents(tmp_path)
@@ -70,14 +67,15 @@ def test_classes_share_a_module_and_each_is_updated_alone(language, tmp_path):
 @each_language
 @pytest.mark.parametrize("other", [{"module": True}, COMPILED])
 def test_one_folder_has_one_form(language, other, tmp_path):
-    lm.generate(PICTURE, language, tmp_path / "app", name="First", inputs=[photo()])
+    first = {"name": "First", "inputs": [photo()], **SETTLED}
+    lm.generate(PICTURE, language, tmp_path / "app", **first)
     before = contents(tmp_path / "app")
     with pytest.raises(lm.FileError, match="has the class First, with other settings"):
-        lm.generate(PICTURE, language, tmp_path / "app", name="Second", **other)
+        lm.generate(PICTURE, language, tmp_path / "app", name="Second", **SETTLED, **other)
     assert contents(tmp_path / "app") == before
 
     for folder in "app", "fresh":  # Its only class may change its form.
-        lm.generate(PICTURE, language, tmp_path / folder, name="First", inputs=[photo()], **other)
+        lm.generate(PICTURE, language, tmp_path / folder, **first, **other)
     assert contents(tmp_path / "app") == contents(tmp_path / "fresh")
 
 

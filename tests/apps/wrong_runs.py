@@ -32,4 +32,5 @@ WRONG_RUNS = {
 
 def run_sample(name):
     outputs, decoder = WRONG_RUNS[name][0]
-    return Sample(giving(outputs), [photo()], {"decoder": decoder})
+    task = {"inputs": [{"normalization": "0..1"}], "decoder": decoder}
+    return Sample(giving(outputs), [photo()], task)

@@ -39,11 +39,12 @@ def test_a_model_that_cannot_run(tmp_path):
     )
 
 
-def test_the_preparation_that_it_advises_is_taken(tmp_path):
+def test_a_time_needs_no_preprocessing_to_be_settled_but_takes_one(tmp_path):
     model = saved(tmp_path, models.identity("float32", (1, 8, 8, 3)))
-    assert "(--mean, --std, " in cli("bench", model, SEVEN, "--runs", 1).stderr
-    advised = "--mean", 0, "--std", 1, "--color", "rgb", "--resize", "stretch"
-    assert cli("bench", model, SEVEN, "--runs", 1, *advised).stderr == ""
+    assert cli("bench", model, SEVEN, "--runs", 1).stderr == ""
+    stated = "--mean", 0, "--std", 1, "--color", "rgb", "--resize", "stretch"
+    assert cli("bench", model, SEVEN, "--runs", 1, *stated).stderr == ""
+    assert "mean" in cli_error("bench", model, SEVEN, "--mean", "1,2", "--std", 1)
 
 
 def test_a_model_that_never_ends_is_stopped(tmp_path):

@@ -24,7 +24,6 @@ def test_a_timeout_stops_an_endless_model(arguments, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("n.npy", np.int32([-1]))
     saved(tmp_path, models.count_up(0), "endless.tflite")
-    with pytest.warns(lm.SuspectOutputWarning):  # The loop ends at 0, which proves little.
-        lm.record_golden(models.count_up(1), "n.npy", "golden")
+    lm.record_golden(models.count_up(6), "n.npy", "golden")
     assert "timeout of 1 s" in cli_error(*arguments.split(), "--timeout", 1)
     assert not (tmp_path / "out").exists()

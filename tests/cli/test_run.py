@@ -166,11 +166,11 @@ def test_an_assumption_is_spoken_once_and_only_of_what_is_left_open(tmp_path):
         saved(tmp_path, models.identity("float32", (1, 4, 4, 3))),
         tmp_path / "photos",
     )
+    assert "They differ. Add the --normalization" in cli(*arguments, status=1).stdout
+    arguments += "--mean", "1,2,3", "--std", "2"
     (warning,) = cli(*arguments).stderr.splitlines()
     assert warning.startswith("warning:")
-    assert "--mean" in warning
-    arguments += "--mean", "1,2,3", "--std", "2"
-    assert cli(*arguments).stderr.endswith("(--color, --resize)\n")
+    assert warning.endswith("(--resize, --color)")
     assert cli(*arguments, "--color", "rgb", "--resize", "crop").stderr == ""
 
 
@@ -206,10 +206,11 @@ def test_a_sound_is_answered_over_time_and_a_text_as_it_is(corpus):
     assert (best["label"], round(best["score"], 4)) == ("Negative", 0.8131)
 
 
-def test_a_bare_models_sound_recipe_has_the_files_rate(tmp_path):
+def test_a_bare_models_sample_rate_is_not_taken_from_the_file(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.zeros(50), 8000)
-    result = cli_json("run", saved(tmp_path, models.identity("float32", (-1,))), tmp_path / "a.wav")
-    recipe = result["inputs"][0]["recipe"]
+    arguments = "run", saved(tmp_path, models.identity("float32", (-1,))), tmp_path / "a.wav"
+    assert "add --sample-rate" in cli_error(*arguments)
+    recipe = cli_json(*arguments, "--sample-rate", 8000)["inputs"][0]["recipe"]
     assert (recipe["sample_rate"], recipe["frames"]) == (8000, 50)
 
 

@@ -169,7 +169,7 @@ def test_a_file_that_arrives_while_golden_records_stays(work):
 @pytest.mark.parametrize("command", [FOLDER_WRITERS[0], FOLDER_WRITERS[2]])
 def test_a_signal_loses_nothing_and_the_next_run_leaves_no_draft(tmp_path, command, name):
     saved(tmp_path, models.count_up(0), "m.tflite")
-    np.save(tmp_path / "short.npy", np.int32([0]))
+    np.save(tmp_path / "short.npy", np.int32([5]))
     np.save(tmp_path / "endless.npy", np.int32([-1]))
     cli(*command.format("short.npy").split(), cwd=tmp_path)
     before = tree(tmp_path)

@@ -30,7 +30,8 @@ def verify(golden, answer, with_tensors=False):
 
 def recording(model, source, folder, **settings):
     record(model, source, folder / "golden", **settings)
-    return folder / "golden", lm.Task(model, settings.get("task")).run(source).to_dict()
+    task = lm.Task(model, lm.infer_task(model, **settings))
+    return folder / "golden", task.run(source).to_dict()
 
 
 @pytest.fixture(scope="module")
@@ -159,7 +160,7 @@ def test_keypoints_in_the_wrong_order_or_scale(tmp_path):
 def test_a_mask_is_judged_by_its_coverage(tmp_path):
     scores = np.zeros((1, 8, 8, 4), "f4")
     scores[:, :2, :, 1] = scores[:, 2:, :, 3] = 1
-    golden, answer = recording(giving(scores), photo(), tmp_path)
+    golden, answer = recording(giving(scores), photo(), tmp_path, normalization="0..1")
     assert verify(golden, answer)
     classes, counts = np.unique(scores.reshape(4, 64).argmax(0), return_counts=True)
     shares = [{"index": int(i), "share": n / 64} for i, n in zip(classes, counts, strict=True)]

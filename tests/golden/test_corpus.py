@@ -28,6 +28,8 @@ MODELS = [
     for name in [*corpus_names("t*/*.tflite"), LANDMARKS]
     if name != BAD_EXPORT and not any(word in name for word in NEVER_RUN)
 ]
+STATED = {"dilated": {"size": (64, 48)}, "lstm": {"normalization": "0..1"}}
+"""The preprocessing that these models' files leave open."""
 RESOLVERS = {
     "xnnpack": "AUTO",
     "builtin": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
@@ -68,7 +70,7 @@ class Recording:
         self.name, self.golden = name, folder / "golden"
         self.path = saved(folder, model.declaration.content)
         case, self.other_case = two_cases(corpus, name, model)
-        self.task = {"inputs": [{"size": (64, 48)}]} if "dilated" in name else None
+        self.task = next(({"inputs": [STATED[word]]} for word in STATED if word in name), None)
         try:
             self.manifest = record(model, case, self.golden, task=self.task)
         except lm.LiteMirrorError:
@@ -158,13 +160,15 @@ def test_arm_kernels_pass(on_arm, recording):
 def test_arm_kernels_pass_for_a_picture(on_arm, golden, tmp_path):
     tensors = [(name, "float32", (1, 64, 96, 3)) for name in "xy"]
     path = saved(tmp_path, models.one_operator(TANH, tensors[:1], tensors[1]))
-    assert record(path, photo(), golden)["task"]["decoder"]["kind"] == "image"
+    assert (
+        record(path, photo(), golden, normalization="-1..1")["task"]["decoder"]["kind"] == "image"
+    )
     assert on_arm(path, golden, "xnnpack") == ()
 
 
 @pytest.mark.skipif("litert" not in RUNTIMES, reason="tflite-runtime's kernel sets are too alike")
 @pytest.mark.parametrize("name", ["tflite/inputs/cats_and_dogs.jpg", "tasks/inputs/squat.bmp"])
-def test_an_export_whose_kernel_sets_disagree_is_inconclusive(corpus, golden, name):
-    with pytest.warns(lm.SuspectOutputWarning, match="kernel sets disagree.*export the model"):
+def test_an_export_whose_kernel_sets_disagree_is_refused(corpus, golden, name):
+    with pytest.raises(lm.SuspectOutputError, match=r"kernel sets disagree.*export the model"):
         record(corpus / BAD_EXPORT, corpus / name, golden)
-    assert {finding.cause for finding in verify(golden).findings} == {"inconclusive"}
+    assert not golden.exists()

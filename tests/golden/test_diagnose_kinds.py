@@ -113,13 +113,13 @@ def test_a_bitmap_at_the_start_of_a_float_buffer(picture):
     assert causes(prepared, actual) == ["element_type", "alpha_channel"]
 
 
-def test_an_assumed_normalization_is_not_held_against_the_app():
+def test_an_app_is_held_only_to_a_normalization_that_is_known():
     content = models.identity("float32", (1, 64, 96, 3))
-    with pytest.warns(lm.AssumedInputWarning):
-        prepared = lm.prepare_input(photo(), content)
+    with pytest.raises(lm.UnsettledTaskError, match="which range"):
+        lm.prepare_input(photo(), content)
+    prepared = lm.prepare_input(photo(), content, normalization="0..1", color="rgb", resize="crop")
     (finding,) = diagnose(prepared, np.float32(np.asarray(photo()) / 127.5 - 1))
-    assert "mean 127.5 and std 127.5" in finding.message
-    assert "that was assumed" in finding.message
+    assert "mean 127.5 and std 127.5. Use (pixel - 0) / 255." in finding.message
 
 
 def voice(seed):

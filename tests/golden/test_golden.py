@@ -26,6 +26,7 @@ from support import (
     stock,
     stock_run,
 )
+from task_models import giving
 from tflite_writer import Graph, model
 
 TWO = lm.example_path("add_and_multiply.tflite")
@@ -38,7 +39,7 @@ def test_the_folder_has_the_exact_bytes_and_a_manifest(golden, runtime):
     )
     assert manifest == json.loads((golden / "manifest.json").read_text())
     assert (manifest["version"], manifest["model"]["sha256"]) == (
-        2,
+        4,
         hashlib.sha256(DIGITS.read_bytes()).hexdigest(),
     )
     ((image,), (scores,)) = manifest["cases"][0].values()
@@ -202,7 +203,7 @@ def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 2', '"version": 4', "update litemirror"),
+        ('"version": 4', '"version": 5', "update litemirror"),
         ("case0_input0.bin", "../case0_input0.bin", "not a plain file name"),
         ("case0_input0.bin", "case0_output0.bin", "has changed"),
         ('"cases"', '"other"', "lacks 'cases'"),
@@ -249,12 +250,39 @@ def test_a_stored_folder_of_format_version_2_still_opens(golden):
     assert "best class is two, not seven" in finding.message
 
 
-@pytest.mark.parametrize(("old", "new"), [(": 2.0", ": 300.0"), (": false", ": true")])
-def test_a_loose_output_in_version_1_is_inconclusive(golden, old, new):
+def test_a_stored_folder_of_format_version_4_still_opens_with_its_accepted_guess(golden):
+    shutil.copytree(Path(__file__).with_name("golden_v4"), golden)
+    report = verify(golden)
+    (note,) = report.notes
+    assert report.ok
+    assert note.startswith("The folder was recorded with a guess")
+    assert "assumed rgb, stretch" in note
+
+    (pixels,), (scores,) = recorded(golden, 0, "inputs"), recorded(golden)
+    assert causes(verify(golden, case0_input0=pixels[..., ::-1])) == ("input", ["channel_order"])
+    (finding,) = verify(golden, case0_output0=scores[:, ::-1]).findings
+    assert "best class is dog, not cat" in finding.message
+
+    task = json.loads((golden / "manifest.json").read_bytes())["task"]
+    spec = lm.infer_task(giving(scores, image=pixels.shape), task)
+    origins = [spec.origin(key, 0).value for key in ("std", "color", "resize")]
+    assert (origins, spec.guesses()) == (["user", "accepted", "accepted"], {})
+
+
+def test_a_loose_output_in_version_1_is_inconclusive(golden):
     shutil.copytree(Path(__file__).with_name("golden_v1"), golden)
     path = golden / "manifest.json"
-    path.write_text(path.read_text().replace(old, new))
+    path.write_text(path.read_text().replace(": 2.0", ": 300.0"))
     assert causes(verify(golden)) == ("output", ["inconclusive"])
+
+
+def test_a_folder_that_version_2_wrote_as_inconclusive_stays_so(golden):
+    shutil.copytree(Path(__file__).with_name("golden_v2"), golden)
+    path, reason = golden / "manifest.json", "Blank outputs would pass."
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"inconclusive": [reason]}))
+    for report in verify(golden), lm.verify_golden(golden, model=DIGITS):
+        assert (bool(report), causes(report)[1]) == (False, ["inconclusive"])
+        assert reason in str(report)
 
 
 def test_a_missing_input_dump_is_no_verdict_on_the_app(golden):
@@ -281,11 +309,31 @@ def test_an_empty_output_is_recorded(golden):
     assert not verify(golden, case0_output0=np.int64([2]))
 
 
-def test_an_output_with_nan_is_warned_of_once(golden):
-    zeros = float32([0, 1]), float32([0, 1])
-    with pytest.warns(lm.SuspectOutputWarning, match="case 0, output 0 'c' holds NaN") as caught:
-        lm.record_golden(models.add(code=models.DIV), [zeros, zeros], golden)
-    assert len(caught) == 1
+def test_an_output_with_nan_is_refused(golden):
+    ones, zeros = (float32([1, 2]),) * 2, (float32([0, 1]),) * 2
+    with pytest.raises(lm.SuspectOutputError, match="case 1 output 0 'c' holds NaN"):
+        lm.record_golden(models.add(code=models.DIV), [ones, zeros], golden)
+    assert list(golden.parent.iterdir()) == []
+
+
+def test_a_guess_is_refused_unless_it_is_accepted(golden):
+    content = giving([[0.9, 0.1]])
+    with pytest.raises(lm.UnsettledTaskError, match="which range"):
+        lm.record_golden(content, photo(), golden, accept_guesses=True)
+    stated = {"normalization": "0..1", "decoder": "classes"}
+    with pytest.raises(lm.UnsettledTaskError, match="assumed rgb, stretch") as refusal:
+        lm.record_golden(content, photo(), golden, **stated)
+    assert list(golden.parent.iterdir()) == []
+    manifest = lm.record_golden(content, photo(), golden, accept_guesses=True, **stated)
+    (guess,) = (own["reason"] for own in manifest["task"]["origins"] if own["origin"] == "accepted")
+    assert guess in str(refusal.value)
+    assert verify(golden).notes == (f"The folder was recorded with a guess: {guess}",)
+
+
+def test_a_guess_about_pictures_is_no_note_on_a_folder_of_arrays(golden):
+    pixels = float32(np.asarray(photo((8, 8))))[None]
+    lm.record_golden(models.identity("float32", pixels.shape), pixels, golden, decoder="raw")
+    assert verify(golden).notes == ()
 
 
 def test_one_case_is_in_memory_at_a_time(golden):

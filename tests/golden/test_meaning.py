@@ -1,4 +1,4 @@
-"""Outputs are judged by what they mean, and a folder that cannot judge says so."""
+"""Outputs are judged by what they mean, and a folder that cannot judge is not written."""
 
 import numpy as np
 import pytest
@@ -12,6 +12,11 @@ from task_models import giving
 
 PEOPLE = [(0.2, 0.5, 0.9, 0), (0.6, 0.5, 0.8, 0), (0.8, 0.2, 0.252, 1)]
 """The centre, the score and the class of each detection."""
+
+
+def record_photo(content, golden, **decoder):
+    """For a model whose outputs do not depend on its image."""
+    return record(content, photo(), golden, task={"decoder": decoder}, normalization="0..1")
 
 
 def yolo_table(found):
@@ -89,14 +94,14 @@ def test_the_rows_of_a_list_may_change_places_and_its_outputs_may_not(golden):
     ],
 )
 def test_classes_that_tie_may_change_places(golden, scores, is_right):
-    record(giving([[0.4501, 0.4499, 0.1]]), photo(), golden, task={"decoder": {"kind": "classes"}})
+    record_photo(giving([[0.4501, 0.4499, 0.1]]), golden, kind="classes")
     assert verify(golden, case0_output0=float32(scores)).ok == is_right
 
 
 def test_a_mask_is_judged_by_overlap_and_by_the_size_of_its_scores(golden):
     scores = np.random.default_rng(0).normal(size=(1, 64, 64, 2)).astype(float32)
     scores[:, :32, :, 1] += 20
-    record(giving(scores), photo(), golden, task={"decoder": {"kind": "mask"}})
+    record_photo(giving(scores), golden, kind="mask")
     one_pixel, shifted = scores.copy(), np.roll(scores, 8, axis=1)
     one_pixel[0, 40, 40] = scores[0, 40, 40, ::-1]
     assert verify(golden, case0_output0=one_pixel).ok
@@ -117,7 +122,7 @@ def record_mask(golden, dtype, mask):
         return (cells[None, ..., None] * (100 if dtype == "uint8" else 1)).astype(dtype)
 
     content = giving(scores(mask), scale=(0.01, 0) if dtype == "uint8" else None)
-    record(content, photo(), golden, task={"decoder": {"kind": "mask", "values": "probability"}})
+    record_photo(content, golden, kind="mask", values="probability")
     return scores
 
 
@@ -154,13 +159,13 @@ def test_keypoints_count_where_they_are_in_sight(golden):
 
 def test_a_row_that_was_only_guessed_to_be_classes_is_judged_in_parts_too(golden):
     row = float32([[*range(500, 520), *np.linspace(0.1, 0.2, 20)]])
-    assert record(giving(row), photo(), golden)["task"]["decoder"]["kind"] == "classes"
+    assert record_photo(giving(row), golden)["task"]["decoder"]["kind"] == "classes"
     assert not verify(golden, case0_output0=row * (row > 1))
 
 
 def test_an_output_that_the_decoder_does_not_read_is_judged_by_its_values(golden):
     other = float32([[[1, 2], [3, 4]]])
-    record(giving([[0.1, 0.9]], other), photo(), golden, task={"decoder": {"kind": "classes"}})
+    record_photo(giving([[0.1, 0.9]], other), golden, kind="classes")
     assert not verify(golden, case0_output1=other * float32(1.01))
 
 
@@ -185,13 +190,11 @@ def test_without_a_decoder_each_part_has_its_own_tolerance(golden, shape):
         ([[90, 10, 0], [91, 10, 0]], "Another case's outputs would pass. Add a case"),
     ],
 )
-def test_a_folder_that_passes_wrong_outputs_is_inconclusive(golden, cases, words):
+def test_a_folder_that_would_pass_wrong_outputs_is_not_written(golden, cases, words):
     content = models.identity("uint8", (3,), 0.1, 0)
-    with pytest.warns(lm.SuspectOutputWarning, match=words):
+    with pytest.raises(lm.SuspectOutputError, match=words):
         lm.record_golden(content, list(np.uint8(cases)), golden)
-    for report in verify(golden), lm.verify_golden(golden, model=content):
-        assert (bool(report), causes(report)[1]) == (False, ["inconclusive"])
-        assert words in str(report)
+    assert list(golden.parent.iterdir()) == []
 
 
 def test_one_telling_case_is_enough_and_the_others_are_noted(golden):

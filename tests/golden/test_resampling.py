@@ -195,7 +195,8 @@ def verified_sound(golden, tensor):
 def test_real_resamplers_pass(golden, name):
     report = verified_sound(golden, heard(name, "float32"))
     assert report.findings == ()
-    assert "resampling only" in report.notes[0]
+    guess, note = report.notes
+    assert ("recorded with a guess" in guess, "resampling only" in note) == (True, True)
 
 
 @pytest.mark.parametrize("dtype", SOUND_MODELS)

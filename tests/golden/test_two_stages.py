@@ -131,9 +131,17 @@ def test_a_missing_dump_a_new_second_model_and_overwriting(tmp_path):
 
 def test_a_folder_without_a_detection_proves_nothing_of_the_second_stage(tmp_path):
     detector, task = pair()
-    with pytest.warns(lm.SuspectOutputWarning) as caught:
+    with pytest.raises(lm.SuspectOutputError, match="Second stage: No case has a detection"):
         record(detector, photo(), tmp_path / "golden", task=task)
-    assert "No case has a detection" in str(caught[-1].message)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_guess_in_the_second_stage_is_refused_or_noted(golden):
+    detector, task = pair(*BOXES, inputs=[{"normalization": "0..255"}])
+    with pytest.raises(lm.UnsettledTaskError, match="second stage"):
+        lm.record_golden(detector, photo((64, 64)), golden, task=task)
+    record(detector, photo((64, 64)), golden, task=task)
+    assert any("second stage" in note and "assumed rgb" in note for note in verify(golden).notes)
 
 
 def test_version_3_keeps_opening(tmp_path):

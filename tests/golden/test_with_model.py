@@ -122,24 +122,28 @@ def test_float16_is_named_unless_the_folder_makes_room_for_it(golden, task):
 
 
 @needs_litert
-@pytest.mark.parametrize(
-    ("weights", "words"),
-    [
-        ([[1e3, 1e3], [1, 0]], "overflows in float16"),
-        ([[10.003, -10], [0.001, 0]], "float16 changes the answer. The best class is class 1"),
-    ],
-)
-def test_where_float16_fails_it_is_warned_of(golden, weights, words):
-    content, x = models.dense(float32(weights)), float32([[100, 100]])
-    with pytest.warns(lm.SuspectOutputWarning) as caught:
+def test_a_model_that_overflows_in_float16_is_refused(golden):
+    content, x = models.dense(float32([[1e3, 1e3], [1, 0]])), float32([[100, 100]])
+    with pytest.raises(lm.SuspectOutputError, match="overflows in float16"):
         record(content, x, golden, task=CLASSES, precision="float16")
-    assert words in str(caught[0].message)
+    assert not golden.exists()
+
+
+@needs_litert
+def test_an_answer_that_float16_changes_is_noted(golden):
+    content = models.dense(float32([[10.003, -10], [0.001, 0]]))
+    cases = [float32([[100, 100]]), float32([[1, 0]])]
+    manifest = record(content, cases, golden, task=CLASSES, precision="float16")
+    note = manifest["notes"][0]
+    assert "In case 0, float16 changes the answer. The best class is class 1" in note
+    assert note in verify(golden).notes
 
 
 def test_float16_needs_an_engine_that_has_it(corpus, golden):
     pytest.importorskip("onnxruntime")
+    model = corpus / "other/onnx/mnist.onnx"
     with pytest.raises(lm.EngineUnavailableError, match="only a TFLite model"):
-        lm.record_golden(corpus / "other/onnx/mnist.onnx", SEVEN, golden, precision="float16")
+        record(model, SEVEN, golden, precision="float16", normalization="0..1")
 
 
 def test_an_unknown_precision_is_refused(golden):
