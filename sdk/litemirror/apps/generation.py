@@ -20,6 +20,7 @@ from litemirror.apps.names import class_name
 from litemirror.apps.refusals import check_compiled_model, check_format, check_tensors
 from litemirror.apps.sources import adapters, app_sources, build_files, readme
 from litemirror.apps.testing import write_test
+from litemirror.golden.stored.manifest import Manifest
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.cases import Case, CaseReader
@@ -38,7 +39,8 @@ class GeneratedCode(Report):
 
     ``sources`` and ``model`` belong in the app, and ``tests`` and ``test_resources`` in its tests.
     A task of two stages also has a ``second_model`` for the app. ``adapters`` make frames from the
-    platform's own types. Only a module has ``build_files``. ``assumed`` lists accepted guesses.
+    platform's own types. Only a module has ``build_files``. ``assumed`` lists accepted guesses,
+    and ``notes`` name the test's cases that cannot tell right from wrong.
     """
 
     folder: str
@@ -53,6 +55,7 @@ class GeneratedCode(Report):
     second_model: str | None = None
     adapters: tuple[str, ...] = ()
     build_files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def lines(self) -> Iterator[str]:
         yield f"wrote the {self.language.title()} class {self.name} to {self.folder}"
@@ -67,6 +70,7 @@ class GeneratedCode(Report):
             rows = [("the module", " ".join(self.build_files)), ("its test", test)]
         rows.append(("next steps", self.readme))
         yield from table(rows)
+        yield from (f"note: {note}" for note in self.notes)
 
 
 @guarding_inputs()
@@ -180,6 +184,7 @@ def _write(
         "tests": saved_code(layout.tests, test),
     }
     recorded = [layout.recorded + name for name in (app.golden_folder, app.cases_folder)]
+    has_test = app.test_name in test
     if app.is_module:  # It also keeps the folder there, which a package without a test needs.
         saved(f"{layout.recorded}.gitattributes", b"*.bin binary\n")
     return GeneratedCode(
@@ -189,10 +194,11 @@ def _write(
         **files,
         model=models[0],
         second_model=models[1] if app.second else None,
-        test_resources=tuple(recorded) if app.test_name in test else (),
-        readme=saved(app.readme_file, readme(app, app.test_name in test, **files).encode()),
+        test_resources=tuple(recorded) if has_test else (),
+        readme=saved(app.readme_file, readme(app, has_test, **files).encode()),
         assumed=app.accepted_guesses,
         build_files=saved_code("", build_files(app), suffix=""),
+        notes=Manifest.read(draft / recorded[0]).notes if has_test else (),
     )
 
 

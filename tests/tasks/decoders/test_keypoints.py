@@ -44,3 +44,8 @@ def test_no_point_of_an_absent_body_scores_over_its_presence(tmp_path):
     assert [point.score for point in task(model).run(WIDE).keypoints] == pytest.approx([0.006] * 39)
     manifest = lm.record_golden(model, [WIDE], tmp_path / "golden", accept_guesses=True)
     assert "needs a Crop" in manifest["notes"][0]
+    code = lm.generate(
+        model, "swift", tmp_path / "app", name="Pose", inputs=[WIDE], accept_guesses=True
+    )
+    assert "note: In case 0" in str(code)
+    assert "needs a Crop" in code.notes[0]
