@@ -189,7 +189,7 @@ def test_a_folder_is_replaced_only_when_asked_and_only_whole(golden, monkeypatch
     with pytest.raises(lm.FileError, match="pass overwrite"):
         lm.record_golden(DIGITS, SEVEN, golden)
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_text", lambda *a, **k: open(golden / "no/such/folder"))  # noqa: SIM115
+        patch.setattr(Path, "write_bytes", lambda *a, **k: open(golden / "no/such/folder"))  # noqa: SIM115
         with pytest.raises(lm.FileError, match="cannot write"):
             lm.record_golden(DIGITS, SEVEN, golden, overwrite=True)
     assert {path.name: path.read_bytes() for path in golden.iterdir()} == before
