@@ -118,11 +118,17 @@ def test_the_microphone_hears_right_left_up(build):
     assert build.heard("Keywords") == [["0.0", "right"], ["1.0", "left"], ["2.0", "up"]]
 
 
-@pytest.mark.parametrize(("name", "channels"), [("Overlapping", 1), ("Gapped", 2)])
-def test_chunks_give_pythons_windows(build, name, channels):
+@pytest.mark.parametrize(
+    ("name", "channels", "scale", "zero_point"),
+    [("Overlapping", 1, 0.25, 128), ("Gapped", 2, 1, 0)],
+)
+def test_chunks_give_pythons_windows(build, name, channels, scale, zero_point):
     task = lm.Task(SAMPLES[name].model, SAMPLES[name].task)
     results = task.stream(build.pcm.reshape(-1, channels))
-    expected = [[result.start, *result.real_outputs()[0].ravel()] for result in results]
+    expected = [
+        [result.start, *(np.float64(result.outputs[0]).ravel() - zero_point) * scale]
+        for result in results
+    ]
     assert len(expected) > 4
     assert_allclose(np.float64(build.heard(name)), expected, atol=1e-6)
 

@@ -5,7 +5,6 @@ so can fail as it runs. Both inputs of each are vectors of any length.
 """
 
 import contextlib
-import warnings
 
 import numpy as np
 import pytest
@@ -102,10 +101,9 @@ class Machine(RuleBasedStateMachine):
         graph = self.graphs[key]
         if not graph.allocated:
             return lm.AllocateTensorsRequiredError
-        a, b = (
-            np.array(values or [0] * size)
-            for values, size in zip(graph.inputs, graph.sizes, strict=True)
-        )
+        if None in graph.inputs:
+            return lm.UnwrittenInputError
+        a, b = map(np.array, graph.inputs)
         graph.output = None
         if key != "gather":
             graph.output = (a + b + self.count).tolist()
@@ -141,14 +139,11 @@ class Machine(RuleBasedStateMachine):
 
     @rule(key=ACCESSORS)
     def invoke(self, key):
-        graph = self.graphs[key]
         error = (None if key == "interpreter" else self.plain_allocate(key)) or self.plain_invoke(
             key
         )
-        with warnings.catch_warnings(record=True) as caught, self.expect(error):
-            warnings.simplefilter("always")
+        with self.expect(error):
             self.accessors[key].invoke()
-        assert len(caught) == (not self.closed and graph.allocated and None in graph.inputs)
 
     @rule(key=ACCESSORS, a=VECTORS, b=VECTORS)
     def run(self, key, a, b):
