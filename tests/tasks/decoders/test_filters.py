@@ -121,6 +121,7 @@ def test_evaluate_scores_the_kept_classes_and_an_uncut_top_five(tmp_path):
 
 
 def test_the_map_is_that_of_the_kept_classes(tmp_path):
+    pytest.importorskip("pycocotools")
     photo((8, 8)).save(tmp_path / "a.png")
     boxes = [[4, 0, 4, 8], [0, 0, 4, 4]]
     coco = {
