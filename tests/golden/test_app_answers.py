@@ -6,11 +6,12 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 import litemirror as lm
 from dumping import causes, record, recorded
 from support import DIGITS, SEVEN, cli, photo
-from task_models import giving, pair
+from task_models import STATED, giving, pair
 
 pytestmark = pytest.mark.filterwarnings("ignore::litemirror.AssumedInputWarning")
 
@@ -71,7 +72,7 @@ BOX_MISTAKES = {
     "offset stays": ("box_mapping", lambda x, y, w, h: (x, y + 300, w, h)),
     "rotated by 90": ("box_mapping", lambda x, y, w, h: (HEIGHT - y - h, x, h, w)),
     "mirrored": ("box_mapping", lambda x, y, w, h: (WIDTH - x - w, y, w, h)),
-    "scaled or moved alike": ("box_mapping", lambda *sides: (side * 0.4 for side in sides)),
+    "scaled to 40%": ("box_mapping", lambda *sides: (side * 0.4 for side in sides)),
 }
 
 
@@ -131,7 +132,10 @@ def test_ssds_mistakes(corpus, tmp_path):
     [
         ({"index": 7}, None),
         ({"label": "seven"}, None),
-        ({"index": 7, "label": "sieben"}, None),
+        ({"index": 7, "label": " Seven"}, None),
+        ({"index": 7, "label": "two"}, "wrong_label"),
+        ({"index": 7, "label": "toaster"}, "wrong_label"),
+        ({"index": -1}, "answer_mismatch"),
         ({"index": 8}, "label_offset"),
         ({"index": 7, "label": "six"}, "label_offset"),
         ({"label": "eight"}, "label_offset"),
@@ -167,6 +171,92 @@ def test_a_mask_is_judged_by_its_coverage(tmp_path):
     assert causes(verify(golden, {"mask": {"coverage": shares}}, True))[1] == ["output_layout"]
 
 
+@pytest.mark.parametrize("size", [(1280, 720), (720, 1280), (960, 720)])
+@pytest.mark.parametrize("name", ["tflite/inputs/cat.bmp", "tasks/inputs/grace_hopper.bmp"])
+def test_an_app_that_feeds_the_centre_square_and_maps_to_the_frame(corpus, tmp_path, name, size):
+    frame = ImageOps.pad(Image.open(corpus / name).convert("RGB"), (640, 640))
+    frame = ImageOps.expand(frame, tuple((side - 640) // 2 for side in size), "gray")
+    golden, _ = recording(corpus / YOLO, frame, tmp_path)
+    answer = lm.Task(corpus / YOLO).run(ImageOps.fit(frame, (720, 720))).to_dict()
+    wide, high = np.divide(size, 720)
+    mapped = with_boxes(answer, lambda x, y, w, h: (x * wide, y * high, w * wide, h * high))
+    assert causes(verify(golden, mapped))[1] == ["box_mapping"]
+    assert verify(golden, lm.Task(corpus / YOLO, filter="nearest").run(frame).to_dict())
+
+
+@pytest.mark.parametrize("with_tensors", [False, True])
+@pytest.mark.parametrize(("factor", "words"), [(0, "are upright"), (-1, "the wrong way")])
+def test_oriented_boxes_with_other_angles(factor, words, with_tensors, tmp_path):
+    def detector(factor):
+        rows = np.zeros((1, 12, 7), np.float32)
+        angles = np.radians([7, 14]) * factor
+        rows[0, :2] = [[16, 16, 14, 12, 0.9, 0, angles[0]], [44, 44, 20, 18, 0.8, 0, angles[1]]]
+        return giving(rows)
+
+    task = {"inputs": [STATED], "decoder": {"kind": "yolo", "variant": "obb", "units": "pixels"}}
+    golden, answer = recording(detector(1), photo((640, 640)), tmp_path, task=task)
+    assert verify(golden, answer, with_tensors)
+    wrong = lm.Task(detector(factor), task).run(photo((640, 640))).to_dict()
+    report = verify(golden, wrong, with_tensors)
+    assert not report
+    assert words in str(report)
+
+
+@pytest.fixture(scope="module")
+def hands(corpus, tmp_path_factory):
+    model, source = corpus / "families/hand_landmarker.task", corpus / "families/inputs/hands.jpg"
+    return recording(model, source, tmp_path_factory.mktemp("hands"))
+
+
+def move_landmarks(hands):
+    for point in hands[0]["result"]["keypoints"]:
+        point["x"] += 15
+
+
+def enlarge_boxes(hands):
+    for box in (hand["box"] for hand in hands):
+        box.update(x=box["x"] - box["width"] / 10, y=box["y"] - box["height"] / 10)
+        box.update(width=box["width"] * 1.2, height=box["height"] * 1.2)
+
+
+def swap_results(hands):
+    hands[0]["result"], hands[1]["result"] = hands[1]["result"], hands[0]["result"]
+
+
+def name_the_other_hand(hands):
+    (hand,) = hands[0]["result"]["classes"]
+    hand["label"] = {"Left": "Right", "Right": "Left"}[hand["label"]]
+
+
+@pytest.mark.parametrize("with_tensors", [False, True])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (move_landmarks, "all keypoints are moved by 15 pixels in x"),
+        (enlarge_boxes, "boxes have 120% of their size"),
+        (swap_results, "in the second stage"),
+        (name_the_other_hand, "label"),
+        (lambda hands: hands[0]["result"].update(presence=0), "the presence is 0"),
+        (lambda hands: hands[0].pop("result"), 'has no "result"'),
+        (lambda hands: hands[0]["result"].update(keypoints=[]), "there are 0 keypoints"),
+    ],
+)
+def test_a_wrong_answer_of_two_stages_fails(hands, change, words, with_tensors):
+    golden, answer = hands[0], copy.deepcopy(hands[1])
+    change(answer["detections"])
+    report = verify(golden, answer, with_tensors)
+    assert not report
+    assert words in str(report).lower()
+
+
+@pytest.mark.parametrize("with_tensors", [False, True])
+def test_a_hands_class_needs_no_index(hands, with_tensors):
+    golden, answer = hands[0], copy.deepcopy(hands[1])
+    for hand in answer["detections"]:
+        del hand["result"]["classes"][0]["index"]
+    assert verify(golden, answer, with_tensors)
+
+
 def test_the_second_stages_answer_counts_too(tmp_path):
     detector, task = pair([8, 16, 16, 24])
     golden, answer = recording(detector, photo((64, 64)), tmp_path, task=task)
@@ -192,13 +282,23 @@ def test_wrong_tensors_are_named_before_the_answer_and_each_case_needs_one(tmp_p
         ({"classes": 3}, "list of objects"),
         ({"classes": [{"index": 1}]}, "lacks 'score'"),
         ({"classes": [{"label": "unheard of", "score": 1}]}, "lacks 'index'"),
-        ({"detections": [{"index": 1, "score": 1, "box": [1, 2, 3, 4]}]}, "x, y, width and height"),
+        ({"classes": [{"index": 1e30, "score": 1}]}, "no class index"),
     ],
 )
 def test_a_file_that_is_no_answer_is_named(answer, words, tmp_path):
     golden, _ = recording(DIGITS, SEVEN, tmp_path)
     with pytest.raises(lm.FileError, match=words):
         verify(golden, answer)
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [({"box": [1, 2, 3, 4]}, "x, y, width and height"), ({"polygon": [[1, 2]] * 20000}, "4 corn")],
+)
+def test_a_detection_of_another_form_is_refused(yolo, parts, words):
+    golden, answer = yolo
+    with pytest.raises(lm.FileError, match=words):
+        verify(golden, {"detections": [answer["detections"][0] | parts]})
 
 
 def test_what_run_prints_is_an_answer(tmp_path):

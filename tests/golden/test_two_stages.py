@@ -129,6 +129,31 @@ def test_a_missing_dump_a_new_second_model_and_overwriting(tmp_path):
     assert not list(golden.glob("*crop1*"))
 
 
+def test_a_crop_that_the_folder_lacks_fails(tmp_path):
+    golden = tmp_path / "golden"
+    detector, task = pair(BOXES[0])
+    record(detector, photo((64, 64)), golden, task=task)
+    dumps = shutil.copytree(golden, tmp_path / "dumps")
+    for name in "input0", "output0":
+        shutil.copy(dumps / f"case0_crop0_{name}.bin", dumps / f"case0_crop1_{name}.bin")
+    (finding,) = lm.verify_golden(golden, dumps).findings
+    assert (finding.cause, finding.file) == ("crop", "case0_crop1_input0.bin")
+
+
+def test_an_answer_is_held_to_the_apps_own_crops(hands):
+    """Its landmarks have moved with its crops, and the recorded ones are then wrong for it."""
+    golden, task, source = hands
+    dumps = app_dumps(task, source, nudge=0.02)
+    moved = dumps["case0_crop0_output0"] + np.float32([4, 0, 0] * 21)
+    assert verify(golden, **dumps | {"case0_crop0_output0": moved})
+    answer = golden.with_name("dump") / "case0_answer.json"
+    answer.write_text(json.dumps(task.run(source).to_dict()))
+    assert verify(golden, **dumps)
+    report = verify(golden, **dumps | {"case0_crop0_output0": moved})
+    answer.unlink()
+    assert [finding.file for finding in report.findings] == [answer.name]
+
+
 def test_a_folder_without_a_detection_proves_nothing_of_the_second_stage(tmp_path):
     detector, task = pair()
     with pytest.raises(lm.SuspectOutputError, match="Second stage: No case has a detection"):

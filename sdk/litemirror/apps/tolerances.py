@@ -9,7 +9,7 @@ from litemirror.apps.app import App
 from litemirror.golden.stored.manifest import StoredCase
 from litemirror.golden.stored.tolerances import Rule
 from litemirror.tasks.answers.classes import uncut
-from litemirror.tasks.answers.detections import near_suppression, score_threshold
+from litemirror.tasks.answers.detection_gaps import near_suppression, score_threshold
 from litemirror.tasks.answers.embedding import Embedding
 from litemirror.tasks.answers.gaps import Tolerance
 from litemirror.tasks.result import Result

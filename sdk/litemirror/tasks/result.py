@@ -117,8 +117,7 @@ class Result(Report):
     def best(self, count: int) -> Result:
         """The same result with at most so many classes and detections."""
         answer, later_items = self.answer, tuple(item.best(count) for item in self._later_items)
-        parts = {} if isinstance(answer, Outputs) else {answer.part: answer.best(count)}
-        return attrs.evolve(self, later_items=later_items, **parts)
+        return attrs.evolve(self, later_items=later_items, **answer.parts(answer.best(count)))
 
     def draw(self) -> Image.Image:
         """The photo with the answer on it, or the image that the model gave."""

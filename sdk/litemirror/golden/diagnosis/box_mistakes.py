@@ -1,19 +1,16 @@
 """Boxes and points that have the right scores in the wrong places."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from litemirror._common.findings import Finding
 from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.detection import Detection
+from litemirror.tasks.answers.detection_gaps import box_points, shared_gaps
 from litemirror.tasks.answers.keypoints import Keypoint
+from litemirror.tasks.answers.shared_errors import Points, from_square
 from litemirror.tasks.result import Result
-
-Points = NDArray[Any]
-"""With x and y on the last axis. A box is two of them."""
 
 _MAX_BOXES = 10
 _NEAR = 0.04
@@ -26,7 +23,7 @@ def misplaced_boxes(
     pairs = list(_by_score(expected.detections or (), written, score_tolerance))
     if not pairs:
         return None
-    ours, theirs = (np.array([_corners(pair[side]) for pair in pairs]) for side in (0, 1))
+    ours, theirs = (np.array([box_points(pair[side]) for pair in pairs]) for side in (0, 1))
     placement = expected.placement
     in_tensor = placement.to_tensor(ours) / placement.tensor_size
     formats = list(_formats(ours))  # An app may misread a box before it maps it, or after.
@@ -34,7 +31,9 @@ def misplaced_boxes(
         formats.append((words, placement.to_photo(wrong * placement.tensor_size)))
     formats += [(words, boxes.clip(0, placement.photo_size)) for words, boxes in formats]
     mappings = [(words, np.sort(boxes, axis=1)) for words, boxes in _mappings(ours, placement)]
-    return _nearest(ours, theirs, {"box_format": formats, "box_mapping": mappings})
+    found = _nearest(ours, theirs, {"box_format": formats, "box_mapping": mappings})
+    shared = (gap.words for gap in shared_gaps(pairs, placement))
+    return found or next(map(mapping_finding, shared), None)
 
 
 def misplaced_points(expected: Result, written: Sequence[Keypoint]) -> Finding | None:
@@ -51,6 +50,12 @@ def misplaced_points(expected: Result, written: Sequence[Keypoint]) -> Finding |
     return _nearest(ours, theirs, {"output_layout": layouts, "box_mapping": mappings})
 
 
+def mapping_finding(words: str) -> Finding:
+    """For an error that all boxes or points share, which the words describe."""
+    advice = "No noise does that: crop, resize and map back exactly as the task does."
+    return Finding("box_mapping", f"{words[0].upper()}{words[1:]}. {advice}")
+
+
 def _by_score(
     expected: Sequence[Detection], written: Sequence[Detection], tolerance: float
 ) -> Iterator[tuple[Detection, Detection]]:
@@ -62,11 +67,6 @@ def _by_score(
         if theirs and abs(theirs.score - ours.score) <= tolerance:
             left = [found for found in left if found is not theirs]
             yield ours, theirs
-
-
-def _corners(found: Detection) -> list[list[float]]:
-    box = found.box
-    return [[box.x, box.y], [box.x + box.width, box.y + box.height]]
 
 
 def _formats(boxes: Points) -> Iterator[tuple[str, Points]]:
@@ -95,6 +95,8 @@ def _mappings(points: Points, placement: Placement) -> Iterator[tuple[str, Point
     scale = np.hypot(*placement.matrix[:, :2])
     yield "The answer is scaled to the photo, but the padding's offset stays.", in_tensor * scale
     yield "The answer is scaled by the height for the width.", points / photo * photo[::-1]
+    square = from_square(points, placement).clip(0, photo)
+    yield "The app feeds the centre square, and maps the answer to the whole photo.", square
     x, y = np.moveaxis(points, -1, 0)
     width, height = photo
     for words, turned in (
@@ -125,17 +127,4 @@ def _nearest(
     least, cause, words = min(errors, key=lambda found: found[0])
     if least <= min(_NEAR * spread, error(ours) / 3):
         return Finding(cause, words)
-    if _is_scaled_and_moved(ours, theirs, spread):
-        message = "All places are scaled or moved alike. Undo the task's resizing, as it has it."
-        return Finding("box_mapping", message)
     return None
-
-
-def _is_scaled_and_moved(ours: Points, theirs: Points, spread: float) -> bool:
-    """One box fits any such map, and so shows nothing."""
-    ours, theirs = ours.reshape(-1, 2), theirs.reshape(-1, 2)
-    if len(ours) < 4 or not np.isfinite(theirs).all() or not np.ptp(ours, axis=0).all():
-        return False
-    lines = (np.polyfit(ours[:, axis], theirs[:, axis], 1) for axis in (0, 1))
-    fitted = np.stack([np.polyval(line, ours[:, axis]) for axis, line in enumerate(lines)], axis=1)
-    return bool(np.abs(fitted - theirs).max() < _NEAR * spread / 2)

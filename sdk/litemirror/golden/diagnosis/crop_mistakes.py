@@ -63,6 +63,13 @@ def unit_window(rule: CropRule, detection: Detection) -> Window:
     return rule.crop(None, detection).window._replace(size=(1, 1))
 
 
+def moved_placement(placement: Placement, recorded: Window, other: Window) -> Placement:
+    """The placement of a tensor that shows the ``other`` window in place of the recorded one."""
+    in_photo = np.vstack([placement.matrix, [0, 0, 1]])
+    matrix = other.matrix @ np.linalg.inv(recorded.matrix) @ in_photo
+    return attrs.evolve(placement, matrix=matrix[:2])
+
+
 def _difference(
     target: Target, data: bytes, placement: Placement, recorded: Window, other: Window
 ) -> float:
@@ -71,7 +78,7 @@ def _difference(
     if sent is None:
         return np.inf
     in_photo = np.vstack([placement.matrix, [0, 0, 1]])
-    in_other = other.matrix @ np.linalg.inv(recorded.matrix) @ in_photo
+    in_other = np.vstack([moved_placement(placement, recorded, other).matrix, [0, 0, 1]])
     size = placement.tensor_size
     moved = Placement(size, size, (np.linalg.inv(in_other) @ in_photo)[:2])
     errors = []

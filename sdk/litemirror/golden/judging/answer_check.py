@@ -1,5 +1,6 @@
 """Judging the answers that an app has written, beside its tensors or alone."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,18 +8,32 @@ import attrs
 import numpy as np
 
 from litemirror._common.findings import Finding
-from litemirror.golden.judging.answer_gaps import answer_gaps, judged_part
+from litemirror.golden.diagnosis.box_mistakes import mapping_finding
 from litemirror.golden.judging.answer_mistakes import Suspect, decoding_mistake
-from litemirror.golden.judging.app_answers import answer_file, read_answer
+from litemirror.golden.judging.app_answers import AppAnswer, answer_file
+from litemirror.golden.judging.crop_dumps import CropDumpCheck
+from litemirror.golden.judging.dumps import dumped_outputs
 from litemirror.golden.judging.judge import Judge, in_one_sentence
-from litemirror.golden.stored.manifest import Manifest, StoredCase
-from litemirror.tasks.answers.gaps import Agreement, Tolerance
-from litemirror.tasks.result import Result
-from litemirror.tasks.session import Arrays
+from litemirror.golden.stored.manifest import Manifest
+from litemirror.tasks.answers.gaps import Tolerance
+from litemirror.tasks.answers.written import MissingPartError
 
-_SAME_OUTPUTS = Tolerance(class_score=0.01, score=0.02, box=0.2, keypoint=0.02, values=0.02)
-"""Room for an app that rounds its boxes to pixels and its scores to percent."""
-_OWN_PREPARATION = Tolerance(class_score=0.2, score=0.2, embedding=0.2, values=0.2)
+_SAME_OUTPUTS = Tolerance(
+    lead=0.02,
+    class_score=0.01,
+    score=0.02,
+    box=0.1,
+    keypoint_score=0.01,
+    keypoint=0.01,
+    mask=0.1,
+    image=0.01,
+    embedding=0.01,
+    values=0.02,
+)
+"""Room for an app that rounds its scores to percent, and scales its masks up in its own way."""
+_OWN_PREPROCESSING = Tolerance(
+    lead=0.2, class_score=0.2, score=0.2, mask=0.35, embedding=0.2, values=0.2
+)
 """Without its outputs, the app's own decoder of photos and its resize filter count in too."""
 
 _ADVICE_WITH_OUTPUTS = "The app's outputs give the expected answer, so look at how it decodes them."
@@ -54,53 +69,35 @@ def _answer_paths(manifest: Manifest, dumps: Path) -> list[Path | None]:
 
 
 def _finding(manifest: Manifest, number: int, path: Path, notes: list[str]) -> Finding | None:
-    case, decoder = manifest.cases[number], manifest.task.decoder
+    case, dumps = manifest.cases[number], path.parent
     judge = Judge.of(manifest, case).in_photo(case)
-    own = _dumped_outputs(case, path.parent)
+    own = dumped_outputs(case, lambda tensor: tensor.read_dump(dumps))
     outputs = judge.expected if own is None else own
-    expected = _with_second_stage(manifest, number, judge, judge.reader.answer(outputs))
-    if judged_part(expected) is None:
-        message = f"The {decoder.kind} decoder has no answer that JSON holds; dump its tensors."
-        if own is None:
-            return Finding("missing_file", message)
-        notes.append(f"{path.name} was not judged. {message}")
-        return None
+    expected, decoders = judge.reader.answer(outputs), [manifest.task.decoder]
+    if stage := manifest.then:
+        crops = CropDumpCheck(stage.manifest, dumps, None, first=manifest, stage=stage)
+        expected = crops.with_results(number, expected)
+        decoders.append(stage.manifest.task.decoder)
+    for decoder in decoders:
+        if not decoder.answer.is_in_json:
+            message = f"JSON does not hold the values that the {decoder.kind} decoder gives"
+            if own is None:
+                return Finding("missing_file", f"{message}; dump its tensors.")
+            notes.append(f"{message}, so those were not judged in {path.name}.")
 
-    second_labels = manifest.then.manifest.task.decoder.class_names if manifest.then else ()
-    app = read_answer(path, decoder.class_names, second_labels)
     tolerance = _SAME_OUTPUTS
-    if own is None or manifest.then:
-        tolerance = _OWN_PREPARATION | (judge.answer_tolerance or _OWN_PREPARATION)
+    if own is None:
+        tolerance = _OWN_PREPROCESSING | (judge.answer_tolerance or _OWN_PREPROCESSING)
+    app = AppAnswer.load(path, manifest, own is not None)
     with np.errstate(all="ignore"):
-        found = Agreement.of(answer_gaps(expected, app, decoder.thresholds), tolerance)
-        suspect = Suspect(app, expected, judge.reader, outputs, tolerance)
-        mistake = decoding_mistake(suspect, bool(found))
-    if mistake or found:
-        return mistake
+        found = app.agreement(expected, tolerance)
+        with contextlib.suppress(MissingPartError):  # It is among the differences.
+            suspect = Suspect(app, app.read(expected), expected, judge.reader, outputs, tolerance)
+            if mistake := decoding_mistake(suspect, bool(found) and not found.shared):
+                return mistake
+    if found.shared:
+        return mapping_finding(in_one_sentence(found.shared))
+    if found:
+        return None
     advice = _ADVICE_ALONE if own is None else _ADVICE_WITH_OUTPUTS
     return Finding("answer_mismatch", f"{in_one_sentence(found.differences)}. {advice}")
-
-
-def _dumped_outputs(case: StoredCase, dumps: Path) -> Arrays | None:
-    """None unless the app has dumped them all."""
-    arrays = []
-    for entry in case.outputs:
-        data = entry.tensor.read_dump(dumps)
-        if data is None or not entry.tensor.fits(data):
-            return None
-        arrays.append(entry.tensor.unpack(data))
-    return arrays
-
-
-def _with_second_stage(manifest: Manifest, number: int, judge: Judge, own: Result) -> Result:
-    """The recorded detections with their recorded results, where the task has a second stage."""
-    if not (stage := manifest.then):
-        return own
-    first, kept = judge.expected_answer, []
-    for crop, case in zip(stage.crops, stage.manifest.cases, strict=True):
-        if crop.case == number:
-            result = Judge.of(stage.manifest, case).in_photo(case).expected_answer
-            if result.presence is None or result.presence > stage.min_presence:
-                found = (first.detections or ())[crop.rank : crop.rank + 1]
-                kept += [attrs.evolve(detection, result=result) for detection in found]
-    return attrs.evolve(first, detections=tuple(kept))

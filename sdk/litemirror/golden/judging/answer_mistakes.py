@@ -1,7 +1,7 @@
 """The usual mistakes in decoding, each found by making it and comparing with the app's answer."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -9,20 +9,19 @@ from numpy.typing import NDArray
 
 from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.box_mistakes import misplaced_boxes, misplaced_points
-from litemirror.golden.judging.answer_gaps import answer_gaps
 from litemirror.golden.judging.app_answers import AppAnswer
 from litemirror.golden.judging.judge import Reader, replaced
 from litemirror.tasks.answers.boxes import overlaps
-from litemirror.tasks.answers.classes import Category, label_of
 from litemirror.tasks.answers.detection import Detection
-from litemirror.tasks.answers.detections import corners_of
-from litemirror.tasks.answers.gaps import Agreement, Tolerance
+from litemirror.tasks.answers.detection_gaps import corners_of, match
+from litemirror.tasks.answers.gaps import Tolerance
+from litemirror.tasks.answers.written import WrongLabel
 from litemirror.tasks.result import Result
 from litemirror.tasks.session import Arrays
 
-_Item = TypeVar("_Item", Category, Detection)
-
 _COMPARED_SCORES = 5
+_CLOSE = 0.5
+"""Of the tolerance. An answer that only just fails may only just pass after a misreading."""
 _SURE_OVERLAP = 0.05
 """Beyond the task's own. Clipping to the photo makes boxes overlap a little more."""
 
@@ -34,69 +33,76 @@ _LABEL_OFFSET = (
     "Each {} is that of the class {} it. One side counts a background class or a first line of "
     "the label file, and the other does not."
 )
+_WRONG_LABEL = (
+    "Class {} has the label {!r:.80}, not {!r:.80}. Use the task's labels in its order. An app "
+    "that translates them leaves them out of its answer."
+)
 
 
 @attrs.frozen(eq=False)
 class Suspect:
-    """An app's answer, beside the ``expected`` one and the ``outputs`` that this comes from."""
+    """An app's answer, beside the ``expected`` one and the ``outputs`` that this comes from.
+
+    ``result`` is that answer as the expected one has read it.
+    """
 
     app: AppAnswer
+    result: Result
     expected: Result
     reader: Reader
     outputs: Arrays
     tolerance: Tolerance
 
-    def agrees(self, expected: Result, app: AppAnswer) -> bool:
-        gaps = answer_gaps(expected, app, self.reader.decoder.thresholds)
-        return bool(Agreement.of(gaps, self.tolerance))
-
 
 def decoding_mistake(suspect: Suspect, agrees: bool) -> Finding | None:
-    """Wrong labels and unsuppressed boxes are mistakes even in an answer that otherwise agrees."""
+    """Some mistakes are there even in an answer that otherwise agrees."""
     if agrees:
-        return _wrong_labels(suspect) or _unsuppressed(suspect)
-    app, expected = suspect.app, suspect.expected
+        wrong_labels = suspect.app.written.wrong_labels
+        return _unsuppressed(suspect) or _invented(suspect) or _wrong_labels(wrong_labels)
+    result, expected = suspect.result, suspect.expected
     return (
         _shifted_indices(suspect)
         or _other_layout(suspect)
-        or misplaced_boxes(expected, app.detections or (), suspect.tolerance.score)
-        or misplaced_points(expected, app.keypoints or ())
+        or misplaced_boxes(expected, result.detections or (), suspect.tolerance.score)
+        or misplaced_points(expected, result.keypoints or ())
         or _unsuppressed(suspect)
     )
 
 
-def _wrong_labels(suspect: Suspect) -> Finding | None:
-    labels = suspect.reader.decoder.class_names
-    items = [item for item in _items(suspect.app) if item.label and label_of(item.index, labels)]
-    wrong = [item for item in items if not _is_label(item, item.index, labels)]
+def _invented(suspect: Suspect) -> Finding | None:
+    """Weak detections may come and go, but only those that the outputs hold.
+
+    Without the app's own outputs, the recorded ones must hold at least one of them.
+    """
+    theirs, reader = suspect.result.detections, suspect.reader
+    if not theirs or not suspect.expected.detections:
+        return None
+    min_score = max((reader.decoder.thresholds.min_score or 0) - suspect.tolerance.score, 0)
+    held = reader.unfiltered(min_score=min_score).answer(suspect.outputs).detections or ()
+    lone = len(theirs) - len(match(theirs, held))
+    if lone >= (1 if suspect.app.has_outputs else len(theirs)):
+        message = f"The outputs hold nothing like {lone} of the app's {len(theirs)} detection(s)."
+        misplaced = misplaced_boxes(suspect.expected, theirs, suspect.tolerance.score)
+        return misplaced or Finding("answer_mismatch", message)
+    return None
+
+
+def _wrong_labels(wrong: Sequence[WrongLabel]) -> Finding | None:
+    if not wrong:
+        return None
     for step, side in (1, "after"), (-1, "before"):
-        known = [item for item in wrong if 0 <= item.index + step < len(labels)]
-        if known and all(_is_label(item, item.index + step, labels) for item in known):
+        known = [item for item in wrong if item.class_index + step in range(len(item.labels))]
+        if known and all(item.fits(item.class_index + step) for item in known):
             return Finding("label_offset", _LABEL_OFFSET.format("label", side))
-    return None  # Other labels may be translations.
-
-
-def _is_label(item: Category | Detection, index: int, labels: Sequence[str]) -> bool:
-    return (item.label or "").strip().lower() == labels[index].strip().lower()
-
-
-def _items(app: AppAnswer) -> Sequence[Category | Detection]:
-    return app.detections or app.classes or app.coverage or ()
+    index, label, labels = wrong[0]
+    return Finding("wrong_label", _WRONG_LABEL.format(index, label, labels[index]))
 
 
 def _shifted_indices(suspect: Suspect) -> Finding | None:
-    def shifted(items: tuple[_Item, ...] | None, step: int) -> tuple[_Item, ...] | None:
-        return items and tuple(attrs.evolve(item, index=item.index - step) for item in items)
-
-    app = suspect.app
     for step, side in (1, "after"), (-1, "before"):
-        mended = attrs.evolve(
-            app,
-            classes=shifted(app.classes, step),
-            detections=shifted(app.detections, step),
-            coverage=shifted(app.coverage, step),
-        )
-        if _items(app) and suspect.agrees(suspect.expected, mended):
+        written = attrs.evolve(suspect.app.written, first_index=step, wrong_labels=[])
+        mended = attrs.evolve(suspect.app, written=written)
+        if mended.agreement(suspect.expected, suspect.tolerance):
             return Finding("label_offset", _LABEL_OFFSET.format("class", side))
     return None
 
@@ -107,9 +113,9 @@ def _unsuppressed(suspect: Suspect) -> Finding | None:
         return None
     ours, theirs = (
         _hidden_count(found or (), limit + _SURE_OVERLAP)
-        for found in (suspect.expected.detections, suspect.app.detections)
+        for found in (suspect.expected.detections, suspect.result.detections)
     )
-    is_more = len(suspect.app.detections or ()) > len(suspect.expected.detections or ())
+    is_more = len(suspect.result.detections or ()) > len(suspect.expected.detections or ())
     if theirs > ours and is_more:
         return Finding("no_suppression", _NO_SUPPRESSION.format(theirs, limit))
     return None
@@ -123,19 +129,16 @@ def _hidden_count(detections: Sequence[Detection], limit: float) -> int:
 
 def _other_layout(suspect: Suspect) -> Finding | None:
     """Misread boxes are garbage, in which only the best scores can be recognized."""
-    theirs = _best_scores(suspect.app.detections)
+    theirs = _best_scores(suspect.result.detections)
     is_garbage = len(theirs) > 0 and not _are_near(theirs, suspect.expected.detections, suspect)
+    is_telling = suspect.result.detections != ()  # An empty list of boxes has many causes.
     for words, outputs in _misreadings(suspect):
         misread = suspect.reader.answer(outputs)
         is_alike = is_garbage and _are_near(theirs, misread.detections, suspect)
-        if is_alike or (_is_telling(suspect.app) and suspect.agrees(misread, suspect.app)):
+        is_close = suspect.app.agreement(misread, suspect.tolerance).distance < _CLOSE
+        if is_alike or (is_telling and is_close):
             return Finding("output_layout", words)
     return None
-
-
-def _is_telling(app: AppAnswer) -> bool:
-    """An empty list of boxes has many causes."""
-    return app.detections != ()
 
 
 def _best_scores(detections: Sequence[Detection] | None) -> NDArray[Any]:

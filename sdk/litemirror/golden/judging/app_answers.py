@@ -1,114 +1,99 @@
-"""Reading ``case0_answer.json``: what an app in any language has made of its outputs."""
+"""``case0_answer.json``: what an app in any language has made of its outputs."""
+
+from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import attrs
-import numpy as np
 
+from litemirror.golden.stored.manifest import Manifest
 from litemirror.inputs.files.folders import read_file
-from litemirror.tasks.answers.boxes import Box
-from litemirror.tasks.answers.classes import Category
-from litemirror.tasks.answers.detection import Detection
-from litemirror.tasks.answers.keypoints import Keypoint
+from litemirror.tasks.answers.gaps import Agreement, Gap, Tolerance, missing
+from litemirror.tasks.answers.written import Labels, MissingPartError, Written
+from litemirror.tasks.decoders import Decoder
+from litemirror.tasks.result import Result, find_gaps
 from litemirror_signatures.errors import FileError
 
 MAX_ANSWER_BYTES = 16 << 20
-MAX_DETECTIONS = 3000
-"""The best so many are judged. An answer that has more has shown what is wrong with it."""
-
-
-@attrs.frozen(eq=False, kw_only=True)
-class AppAnswer:
-    """The parts of a result that the app has written. ``results`` has each detection's own."""
-
-    classes: tuple[Category, ...] | None = None
-    detections: tuple[Detection, ...] | None = None
-    results: Sequence["AppAnswer | None"] = ()
-    keypoints: tuple[Keypoint, ...] | None = None
-    coverage: tuple[Category, ...] | None = None
-    embedding: Any = None
-    values: Any = None
-    text: str | None = None
+_ROUNDING = 2
+"""Pixels. An app may cut both a corner and a size down to whole ones."""
+_MAX_ROUNDING = 0.05
+"""Of the photo's longer side, which is 1 where the input is no image."""
 
 
 def answer_file(case: int) -> str:
     return f"case{case}_answer.json"
 
 
-def read_answer(path: Path, labels: Sequence[str], second_labels: Sequence[str]) -> AppAnswer:
-    """An item with a label and no index is looked up among its stage's labels."""
-    content = read_file(path, MAX_ANSWER_BYTES)
-    try:
-        return _answer(json.loads(content), labels, second_labels)
-    except KeyError as error:
-        cause = f"an item lacks {error}"
-    except (ArithmeticError, RecursionError, TypeError, ValueError) as error:
-        cause = str(error)
-    raise FileError(f"cannot read the answer in {str(path)!r}: {cause}", path=str(path))
+@attrs.frozen
+class AppAnswer:
+    """An app's JSON, which the expected answer reads as one of its own type.
+
+    If that is decoded from the app's own outputs (``has_outputs``), its weak parts must agree too.
+    """
+
+    path: Path
+    written: Written
+    decoder: Decoder
+    has_outputs: bool
+
+    @classmethod
+    def load(cls, path: Path, manifest: Manifest, has_outputs: bool) -> AppAnswer:
+        content = read_file(path, MAX_ANSWER_BYTES)
+        try:
+            data = json.loads(content)
+        except (RecursionError, ValueError) as error:
+            raise _unreadable(path, error) from None
+        if not isinstance(data, dict):
+            raise _unreadable(path, 'it must be an object, such as {"detections": []}')
+        decoder = manifest.task.decoder
+        second_labels = _labels(manifest.then.manifest.task.decoder) if manifest.then else ()
+        return cls(path, Written(data, _labels(decoder), second_labels), decoder, has_outputs)
+
+    def read(self, expected: Result) -> Result:
+        """The app's result, or its first row's. Raises ``MissingPartError`` if it lacks a part."""
+        return self._read(expected.batch[0], self.written)
+
+    def agreement(self, expected: Result, tolerance: Tolerance) -> Agreement:
+        rounding = min(_ROUNDING, _MAX_ROUNDING * max(expected.placement.photo_size))
+        try:
+            gaps = [gap for gap in self._gaps(expected) if not gap.pixels <= rounding]
+        except MissingPartError as error:
+            gaps = [missing("the answer", str(error))]
+        if self.has_outputs:
+            gaps = [attrs.evolve(gap, margin=math.inf) for gap in gaps]
+        return Agreement.of(gaps, tolerance)
+
+    def _gaps(self, expected: Result) -> Iterator[Gap]:
+        first, *later = expected.batch
+        yield from find_gaps(self.decoder, first, self.read(expected))
+        if not later:
+            return
+        try:
+            items = self.written.objects("batch")
+        except ValueError as error:
+            raise _unreadable(self.path, error) from None
+        if not items:
+            raise MissingPartError("batch")
+        first, *later = map(self._read, (*expected.batch, first), items)  # One too many shows.
+        yield from find_gaps(self.decoder, expected, attrs.evolve(first, later_items=tuple(later)))
+
+    def _read(self, expected: Result, written: Written) -> Result:
+        answer = expected.answer
+        try:
+            return attrs.evolve(expected, **answer.parts(answer.read(written)))
+        except KeyError as error:
+            raise _unreadable(self.path, f"an item lacks {error}") from None
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise _unreadable(self.path, error) from None
 
 
-def _answer(data: object, labels: Sequence[str], second_labels: Sequence[str] = ()) -> AppAnswer:
-    if not isinstance(data, Mapping):
-        raise ValueError('it must be an object, such as {"detections": []}')
-    parts: dict[str, Any] = {}
-    if (items := _objects(data, "classes")) is not None:
-        parts["classes"] = tuple(_category(item, labels, "score") for item in _best_first(items))
-    if (items := _objects(data, "detections")) is not None:
-        items = _best_first(items)[:MAX_DETECTIONS]
-        parts["detections"] = tuple(_detection(item, labels) for item in items)
-        results = (item.get("result") for item in items)
-        parts["results"] = [_answer(own, second_labels) if own else None for own in results]
-    if isinstance(mask := data.get("mask"), Mapping):
-        shares = _objects(mask, "coverage") or ()
-        parts["coverage"] = tuple(_category(item, labels, "share") for item in shares)
-    for key in "embedding", "values":
-        if data.get(key) is not None:
-            parts[key] = np.array(data[key], np.float32).ravel()
-    if data.get("text") is not None:
-        parts["text"] = str(data["text"])
-    return AppAnswer(keypoints=_keypoints(data), **parts)
+def _labels(decoder: Decoder) -> Labels:
+    return [head.class_names for head in decoder.heads]
 
 
-def _objects(data: Mapping[str, Any], key: str) -> list[Mapping[str, Any]] | None:
-    items = data.get(key)
-    if items is None or (isinstance(items, list) and all(isinstance(i, Mapping) for i in items)):
-        return items
-    raise ValueError(f"{key} must be a list of objects")
-
-
-def _best_first(items: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    return sorted(items, key=lambda item: -float(item["score"]))
-
-
-def _category(item: Mapping[str, Any], labels: Sequence[str], score_key: str) -> Category:
-    label = None if item.get("label") is None else str(item["label"])
-    if item.get("index") is None and label in labels:
-        index = labels.index(label)
-    else:
-        index = int(item["index"])
-    return Category(index, label, float(item[score_key]), int(item.get("head") or 0))
-
-
-def _detection(item: Mapping[str, Any], labels: Sequence[str]) -> Detection:
-    found, sides = _category(item, labels, "score"), item["box"]
-    if not isinstance(sides, Mapping):
-        raise ValueError("a box must be an object with x, y, width and height")
-    box = Box(*(float(sides[key]) for key in attrs.fields_dict(Box)))
-    polygon = tuple((float(x), float(y)) for x, y in item.get("polygon") or ()) or None
-    return Detection(found.index, found.label, found.score, box, _keypoints(item), polygon=polygon)
-
-
-def _keypoints(data: Mapping[str, Any]) -> tuple[Keypoint, ...] | None:
-    def optional(value: Any) -> float | None:
-        return None if value is None else float(value)
-
-    items = _objects(data, "keypoints")
-    if items is None:
-        return None
-    return tuple(
-        Keypoint(float(p["x"]), float(p["y"]), optional(p.get("z")), optional(p.get("score")))
-        for p in items
-    )
+def _unreadable(path: Path, cause: object) -> FileError:
+    return FileError(f"cannot read the answer in {str(path)!r}: {cause!s:.200}", path=str(path))

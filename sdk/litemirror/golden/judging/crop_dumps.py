@@ -1,21 +1,28 @@
 """Checking an app's dumps of a second stage, whose crops follow from its own first stage."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import attrs
 
 from litemirror._common.findings import Finding
-from litemirror.golden.diagnosis.crop_mistakes import mistaken_crop, shows_crop, unit_window
+from litemirror.golden.diagnosis.crop_mistakes import (
+    mistaken_crop,
+    moved_placement,
+    shows_crop,
+    unit_window,
+)
 from litemirror.golden.diagnosis.explaining import Diagnosis
 from litemirror.golden.diagnosis.mistakes.lookalikes import Lookalike
 from litemirror.golden.diagnosis.target import Target
-from litemirror.golden.judging.dumps import ANOTHER_FILTER, DumpCheck
+from litemirror.golden.judging.dumps import ANOTHER_FILTER, DumpCheck, dumped_outputs
 from litemirror.golden.judging.judge import Judge
 from litemirror.golden.stored.manifest import Manifest, RecordedStage
 from litemirror.golden.stored.tensors import StoredTensor, checksum, damaged
 from litemirror.golden.stored.tolerances import Limits, Rule
 from litemirror.tasks.answers.detection import Detection
-from litemirror.tasks.answers.detections import match
+from litemirror.tasks.answers.detection_gaps import match
+from litemirror.tasks.result import Result
 from litemirror.tasks.session import Arrays
 
 _OTHER_REGION = Finding(
@@ -25,6 +32,10 @@ _OTHER_REGION = Finding(
 )
 _OTHER_DETECTION = Finding(
     "crop", "This is another detection's crop. Crop anew for each, and number them best first."
+)
+_UNRECORDED = (
+    "The golden folder has no such crop, so it cannot be judged. Crop only the detections that "
+    "the task keeps, and clear old dumps. If one lies at the score threshold, record another photo."
 )
 
 
@@ -55,18 +66,46 @@ class CropDumpCheck(DumpCheck):
                 for number in self._pair_crops(case_number):
                     self._has_own_state = self._has_wrong_state = False
                     yield from self.case_findings(number)
+                yield from self._unrecorded_crops(case_number)
+
+    def with_results(self, case_number: int, first: Result) -> Result:
+        """The app's own first answer, with what its own second outputs say about each detection.
+
+        The recorded outputs stand in for any that it has not dumped.
+        """
+        kept = {}
+        for number in self._pair_crops(case_number):
+            case, pair = self.manifest.cases[number], self._pairs[number]
+            judge = Judge.of(self.manifest, case).in_photo(case)
+            result = judge.expected_answer
+            if outputs := dumped_outputs(case, functools.partial(self._dump, number)):
+                windows = self.stage.crops[number].window, unit_window(self.stage.rule, pair.own)
+                placement = moved_placement(judge.reader.placement, *windows)
+                result = attrs.evolve(judge.reader, placement=placement).answer(outputs)
+            if result.presence is None or result.presence > self.stage.min_presence:
+                kept[pair.rank] = attrs.evolve(pair.own, result=result)
+        return attrs.evolve(first, detections=tuple(kept[rank] for rank in sorted(kept)))
+
+    def _unrecorded_crops(self, case_number: int) -> Iterator[Finding]:
+        """One for each dumped crop that is no recorded detection's."""
+        ranks = {
+            pair.rank
+            for number, pair in self._pairs.items()
+            if self.stage.crops[number].case == case_number
+        }
+        names = {f"crop{rank}" for rank in ranks}
+        for path in sorted(self.dumps.glob(f"case{case_number}_crop*_*.bin")):
+            if (name := path.name.split("_")[1]) not in names:
+                names.add(name)
+                yield Finding("crop", _UNRECORDED, "input", path.name)
 
     def _pair_crops(self, case_number: int) -> Iterator[int]:
         """A detection at the score threshold may be missing, and near ties change places."""
         case = self.first.cases[case_number]
         judge = Judge.of(self.first, case).in_photo(case)
-        dumps = [entry.tensor.read_dump(self.dumps) for entry in case.outputs]
-        outputs = [
-            array if data is None else entry.tensor.unpack(data)
-            for entry, data, array in zip(case.outputs, dumps, judge.expected, strict=True)
-        ]
+        outputs = dumped_outputs(case, lambda tensor: tensor.read_dump(self.dumps))
         recorded = judge.expected_answer.detections or ()
-        own = judge.reader.answer(outputs).detections or ()
+        own = judge.reader.answer(outputs or judge.expected).detections or ()
         ranks = match(recorded, own)
         for number, crop in enumerate(self.stage.crops):
             if crop.case == case_number and crop.rank not in range(len(recorded)):
@@ -117,7 +156,8 @@ class CropDumpCheck(DumpCheck):
     def _output_judge(self, number: int, recorded: Judge) -> Judge:
         if number not in self._moved:
             return recorded
-        return attrs.evolve(recorded, limits=list(map(_for_a_moved_crop, recorded.limits)))
+        limits = list(map(_for_a_moved_crop, recorded.limits))
+        return attrs.evolve(recorded, limits=limits, has_same_inputs=False)
 
 
 def _for_a_moved_crop(limits: Limits) -> Limits:

@@ -1,6 +1,6 @@
 """Checking an app's dumps, one case after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import attrs
@@ -168,6 +168,17 @@ class DumpCheck:
             return []
         words = f"That changes the answer. {in_one_sentence(found.differences)}."
         return [attrs.evolve(old, message=f"{old.message} {words}") for old in inputs.findings]
+
+
+def dumped_outputs(case: StoredCase, read: Callable[[StoredTensor], bytes | None]) -> Arrays | None:
+    """None unless the app has dumped them all, each in its right size."""
+    arrays = []
+    for entry in case.outputs:
+        data = read(entry.tensor)
+        if data is None or not entry.tensor.fits(data):
+            return None
+        arrays.append(entry.tensor.unpack(data))
+    return arrays
 
 
 def _missing(entries: Sequence[StoredInput | StoredOutput], dumps: Dumps) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from litemirror.golden.stored.manifest import DAMAGE, Manifest, StoredCase
 from litemirror.golden.stored.tensors import damaged
 from litemirror.golden.stored.tolerances import Limits, Part, Rule, distance
 from litemirror.inputs.image.placement import Placement
-from litemirror.tasks.answers.detections import unmatched_share
+from litemirror.tasks.answers.detection_gaps import unmatched_share
 from litemirror.tasks.answers.gaps import Agreement, Tolerance, root_mean_square
 from litemirror.tasks.decoders import Decoder
 from litemirror.tasks.result import Result, agreement, find_gaps
@@ -39,10 +39,14 @@ class Reader:
     def answer(self, outputs: Arrays) -> Result:
         return Run(self.tensors, self.inputs, outputs, [self.placement]).decode(self.decoder)
 
+    def unfiltered(self, **settings: Any) -> Reader:
+        """One that keeps any number of results, and has these other settings."""
+        decoder = self.decoder.with_settings(max_results=MAX_COUNT, **settings)
+        return attrs.evolve(self, decoder=decoder)
+
     def unmatched_rows(self, expected: Arrays, actual: Arrays) -> float:
         """The fraction of a list's score that has no partner, with no filter applied."""
-        decoder = self.decoder.with_settings(min_score=0, max_results=MAX_COUNT, classes=None)
-        everything = attrs.evolve(self, decoder=decoder)
+        everything = self.unfiltered(min_score=0, classes=None)
         items = zip(everything.answer(expected).batch, everything.answer(actual).batch, strict=True)
         return max(unmatched_share(a.detections or (), b.detections or ()) for a, b in items)
 
@@ -57,11 +61,12 @@ class Mismatch:
 
 @attrs.frozen(eq=False, slots=False)
 class Judge:
-    """Holds outputs against the ``expected`` ones."""
+    """Holds outputs against the ``expected`` ones, which are usually for the same inputs."""
 
     reader: Reader
     limits: Sequence[Limits]
     expected: Arrays
+    has_same_inputs: bool = True
 
     @classmethod
     def of(cls, manifest: Manifest, case: StoredCase) -> Judge:
@@ -120,13 +125,13 @@ class Judge:
         answer = self.reader.answer(actual)
         gaps = find_gaps(decoder, self.expected_answer, answer)
         found = Agreement.of(gaps, tolerance)
+        shared = found.shared if self.has_same_inputs else ()
         may_be_ties = all(gap.is_other_class for gap in gaps if gap.exceeds(tolerance))
         if not found and may_be_ties and not decoder.sorted_outputs:
             nudged = self.reader.answer(self._nudged_towards(actual, tolerance.score / 2))
             found = agreement(decoder, nudged, answer, tolerance) or found
-        shifts = [gap.words for gap in gaps if gap.is_shift]
-        if shifts or not found:
-            return in_one_sentence([*shifts, *found.differences])
+        if shared or not found:
+            return in_one_sentence([*shared, *found.differences])
         main = self.limits[decoder.output]
         if main.judged_by is Rule.ANSWER_AND_ROWS and decoder.sorted_outputs:
             share = self.reader.unmatched_rows(self.expected, actual)

@@ -11,6 +11,7 @@ from PIL import Image
 from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.canvas import Canvas, Color
 from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.written import Written
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -72,6 +73,8 @@ class Answer(Generic[_Value]):
     needs_photo: ClassVar[bool] = False
     reads_any_row: ClassVar[bool] = False
     """Whether any row of numbers can pass for it, so that a guess of it says little."""
+    is_in_json: ClassVar[bool] = True
+    """Whether its JSON says enough to judge an app by."""
 
     value: _Value
     placement: Placement
@@ -104,6 +107,10 @@ class Answer(Generic[_Value]):
         """Its keys in a result's JSON."""
         return {self.part: self.value}
 
+    def read(self, written: Written) -> Any:
+        """The value of an app's answer of this type, from JSON with the keys of ``to_dict``."""
+        raise NotImplementedError
+
     def best(self, count: int) -> _Value:
         """The value with at most so many items, if those are ranked."""
         return self.value
@@ -122,7 +129,10 @@ class Answer(Generic[_Value]):
         return canvas.picture
 
     def gaps(self, actual: Any, heads: Sequence[Thresholds]) -> Iterator[Gap]:
-        """How another answer of this type differs. ``heads`` are this one's thresholds."""
+        """How another answer of this type differs in any of its parts, decoded or ``read``.
+
+        ``heads`` are this one's thresholds.
+        """
         raise NotImplementedError
 
     def test_rows(self) -> Iterable[TestRow]:

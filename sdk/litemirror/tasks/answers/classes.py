@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._common.reports import printable, table
+from litemirror._common.settings import MAX_COUNT
 from litemirror.tasks.answers.base import (
     Answer,
     Severity,
@@ -21,6 +22,7 @@ from litemirror.tasks.answers.base import (
 )
 from litemirror.tasks.answers.canvas import Canvas
 from litemirror.tasks.answers.gaps import Gap, contrast
+from litemirror.tasks.answers.written import Written
 
 _DRAWN_CLASSES = 3
 _CLASSES_IN_REPR = 5
@@ -133,6 +135,16 @@ class Classes(Answer[Sequence[Category]]):
     def to_dict(self) -> dict[str, Any]:
         return {"classes": list(self.value)}
 
+    def read(self, written: Written) -> Sequence[Category]:
+        """An app may list only its best few. It is taken to score the rest as we do, or lower."""
+        listed = [read_category(item, "score") for item in written.best_first("classes")]
+        if not listed:
+            return ()
+        known = {(item.head, item.index) for item in listed}
+        rest = (item for item in uncut(self.value) if (item.head, item.index) not in known)
+        lowest = listed[-1].score
+        return (*listed, *(attrs.evolve(item, score=min(item.score, lowest)) for item in rest))
+
     def best(self, count: int) -> Sequence[Category]:
         return self.value[:count]
 
@@ -144,10 +156,11 @@ class Classes(Answer[Sequence[Category]]):
 
     def gaps(self, actual: Classes, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         """Where all scores are close, classes can only change places with those they tie with."""
-        for head, thresholds in enumerate(heads):
+        for head in sorted(self._heads | actual._heads):
+            min_score = heads[head].min_score if head < len(heads) else None
             ours, theirs = self.of_head(head), actual.of_head(head)
             if ours or theirs:
-                yield from _head_gaps(ours, theirs, thresholds.min_score)
+                yield from _head_gaps(ours, theirs, min_score)
 
     def test_rows(self) -> Iterable[TestRow]:
         return [((item.index, item.score, item.head), item.label) for item in self.value]
@@ -156,13 +169,36 @@ class Classes(Answer[Sequence[Category]]):
         """All of one head's classes, also those beyond ``max_results``."""
         categories = uncut(self.value)
         if isinstance(categories, Ranking):  # A lone head's.
-            return categories
+            return () if head else categories
         return [category for category in categories if category.head == head]
+
+    @property
+    def _heads(self) -> set[int]:
+        categories = uncut(self.value)
+        return {0} if isinstance(categories, Ranking) else {item.head for item in categories}
 
 
 def label_of(index: int, labels: Sequence[str]) -> str | None:
     """None for a class that has no label."""
     return (labels[index] or None) if 0 <= index < len(labels) else None
+
+
+def read_category(written: Written, score_key: str) -> Category:
+    """A class with a label and no index is looked up among its head's labels."""
+    head = int(written.optional_number("head") or 0)
+    if head not in range(len(written.labels)):
+        raise ValueError(f"the task has no head {head}")
+    labels = written.labels[head]
+    label = str(written.data["label"]) if written.has("label") else None
+    if label and not written.has("index") and label in labels:
+        index = labels.index(label)
+    else:
+        index = int(written.number("index"))
+    if abs(index) > MAX_COUNT:
+        raise ValueError(f"{index:.3g} is no class index")
+    index -= written.first_index
+    written.check_label(index, label, labels)
+    return Category(index, label, written.number(score_key), head)
 
 
 def name_of(item: Labelled) -> str:
@@ -189,19 +225,18 @@ def _head_gaps(
 ) -> Iterator[Gap]:
     sides = _as_ranking(expected), _as_ranking(actual)
     indices = np.union1d(sides[0].indices, sides[1].indices)
-    ours, theirs = (_scores(side, indices[-1] + 1, min_score) for side in sides)
+    ours, theirs = (_scores(side, indices, min_score) for side in sides)
     scale = np.abs(sides[0].scores).max(initial=1)  # Logits are larger than 1.
 
     if expected and actual and expected[0].index != actual[0].index:
-        best, other = expected[0].index, actual[0].index
+        best, other = indices.searchsorted([expected[0].index, actual[0].index])
         lead = max(ours[best] - ours[other], theirs[other] - theirs[best])
         words = f"the best class is {name_of(actual[0])}, not {name_of(expected[0])}"
         yield Gap("lead", lead / scale, words)
 
-    worst = indices[np.abs(ours - theirs)[indices].argmax()]
-    name = name_of(
-        next(item for side in (expected, actual) for item in side if item.index == worst)
-    )
+    worst = np.abs(ours - theirs).argmax()
+    items = (item for side in (expected, actual) for item in side)
+    name = name_of(next(item for item in items if item.index == indices[worst]))
     has_ranking = len(indices) > 1 and bool(expected) and bool(actual)
     yield Gap(
         "class_score" if has_ranking else "score",
@@ -217,8 +252,8 @@ def _as_ranking(categories: Sequence[Category]) -> Ranking:
     return Ranking(indices, np.array([category.score for category in categories]), ())
 
 
-def _scores(ranking: Ranking, count: int, min_score: float | None) -> NDArray[Any]:
-    """By index. A class that is left out lies at the threshold at most; without one, it was NaN."""
-    scores = np.full(count, -np.inf if min_score is None else min_score, float)
-    scores[ranking.indices] = ranking.scores
+def _scores(ranking: Ranking, indices: NDArray[Any], min_score: float | None) -> NDArray[Any]:
+    """Of these sorted classes. One that is left out lies at the threshold at most, or was NaN."""
+    scores = np.full(len(indices), -np.inf if min_score is None else min_score, float)
+    scores[indices.searchsorted(ranking.indices[::-1])] = ranking.scores[::-1]
     return scores

@@ -15,8 +15,10 @@ from PIL import Image, ImageOps
 from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.canvas import Canvas
-from litemirror.tasks.answers.gaps import Gap, root_mean_square
+from litemirror.tasks.answers.gaps import Gap, contrast, root_mean_square
 from litemirror.tasks.answers.mask import scaled_up
+from litemirror.tasks.answers.summary import Summary
+from litemirror.tasks.answers.written import Written
 
 _LOW, _MIDDLE, _HIGH = (60, 40, 140), (230, 90, 80), (255, 245, 160)
 _TESTED_PIXELS = 64
@@ -46,6 +48,7 @@ class Depth(Answer[DepthMap]):
     in_words = "the depth map"
     app_type = "DepthResult"
     needs_photo = True
+    is_in_json = False
 
     def lines(self, top: int) -> Iterator[str]:
         (width, height), grid = self.placement.photo_size, self.value.grid
@@ -54,6 +57,11 @@ class Depth(Answer[DepthMap]):
     def to_dict(self) -> dict[str, Any]:
         (width, height), grid = self.placement.photo_size, self.value.grid
         return {"depth": {"width": width, "height": height, "min": grid.min(), "max": grid.max()}}
+
+    def read(self, written: Written) -> Summary:
+        depth = written.object("depth")
+        extremes = [float(depth.part(key)) for key in ("min", "max")]
+        return Summary(Summary.size_in(depth), extremes=extremes)
 
     def draw(self) -> Image.Image:
         """In false colours, wherever the model has seen the photo."""
@@ -65,7 +73,10 @@ class Depth(Answer[DepthMap]):
         canvas.legend([(f"{high:.4g}", _HIGH), (f"{low:.4g}", (150, 130, 220))])
         return canvas.picture
 
-    def gaps(self, actual: Depth, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+    def gaps(self, actual: Answer[Any], heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        if isinstance(actual.value, Summary):
+            yield from self._summary_gaps(actual.value)
+            return
         ours, theirs = self.value.grid, actual.value.grid
         if ours.shape != theirs.shape or self.placement != actual.placement:
             ours, theirs = self.value.depth, actual.value.depth
@@ -74,8 +85,7 @@ class Depth(Answer[DepthMap]):
                 return
             is_seen = ~np.isnan(ours + theirs)
             ours, theirs = ours[is_seen], theirs[is_seen]
-        low, high = self.value.usual_range
-        size = root_mean_square(ours.astype(float) - theirs) / (high - low or abs(high) or 1)
+        size = root_mean_square(ours.astype(float) - theirs) / self._span
         yield Gap("image", size, f"the depths are {size:.1%} of their range off")
 
     def test_rows(self) -> Iterator[TestRow]:
@@ -84,3 +94,15 @@ class Depth(Answer[DepthMap]):
         depth = self.value.depth.ravel()
         places = np.arange(_TESTED_PIXELS) * (len(depth) - 1) // (_TESTED_PIXELS - 1)
         yield from (([value], None) for value in depth[places].tolist())
+
+    @property
+    def _span(self) -> float:
+        low, high = self.value.usual_range
+        return high - low or abs(high) or 1
+
+    def _summary_gaps(self, actual: Summary) -> Iterator[Gap]:
+        yield from actual.size_gaps(self.placement.photo_size, "depth map")
+        extremes = {"least": self.value.grid.min(), "greatest": self.value.grid.max()}
+        for (name, ours), theirs in zip(extremes.items(), actual.extremes, strict=True):
+            words = f"the {name} depth is {contrast(theirs, ours, 4)}"
+            yield Gap("image", abs(ours - theirs) / self._span, words)

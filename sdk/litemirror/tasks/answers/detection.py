@@ -37,6 +37,7 @@ class Detection:
     polygon: Polygon | None = None
     result: Result | None = attrs.field(default=None, eq=False)
     _whole_box: Box | None = attrs.field(default=None, eq=False, repr=False)
+    _mask_area: float | None = attrs.field(default=None, eq=False, repr=False)
 
     @property
     def box_to_crop(self) -> Box:
@@ -52,11 +53,16 @@ class Detection:
     def has_mask(self) -> bool:
         return self._make_mask is not None
 
+    @property
+    def mask_area(self) -> float | None:
+        """The number of pixels in its mask."""
+        mask = self.make_mask()
+        return self._mask_area if mask is None else int(mask.sum())
+
     def make_mask(self) -> NDArray[np.bool_] | None:
         """The mask anew, without keeping it: hundreds at a photo's size would fill the memory."""
         return self._make_mask() if self._make_mask else None
 
     def to_dict(self) -> dict[str, Any]:
-        """The detection as JSON data, with the number of pixels in its mask as ``mask_area``."""
-        mask = self.make_mask()
-        return json_fields(self) | {"mask_area": None if mask is None else int(mask.sum())}
+        """The detection as JSON data, with ``mask_area`` in place of its mask."""
+        return json_fields(self) | {"mask_area": self.mask_area}

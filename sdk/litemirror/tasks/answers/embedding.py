@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.written import Written
 from litemirror_signatures.data_type import DataType
 
 _SHOWN_VALUES = 8
@@ -26,6 +27,9 @@ class Embedding(Answer[NDArray[np.float32]]):
         yield f"an embedding of {vector.size} values, of length {np.linalg.norm(vector):.4g}"
         first = ", ".join(f"{value:.4g}" for value in vector[:_SHOWN_VALUES])
         yield f"  [{first}{', ...' if vector.size > _SHOWN_VALUES else ''}]"
+
+    def read(self, written: Written) -> NDArray[np.float32]:
+        return np.array(written.part("embedding"), np.float32).ravel()
 
     def gaps(self, actual: Embedding, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         ours, theirs = self.value.astype(float), actual.value.astype(float)

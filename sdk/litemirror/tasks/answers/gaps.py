@@ -66,8 +66,8 @@ class Gap:
 
     ``margin`` is how far the score of what differs lies over its threshold. A detection that may
     come and go may also move. ``is_other_class`` marks a detection that has only changed its class.
-    ``is_shift`` marks a mask that has moved as a whole. That has no size of its own: another resize
-    filter may do it, but no rounding does, so ``verify`` fails it where the input is the same.
+    ``is_shared`` marks an error that all boxes, points or cells of a mask share. That has no size
+    of its own, since no noise does it. ``pixels`` is how far a box or a point has moved.
     """
 
     measure: str
@@ -75,10 +75,11 @@ class Gap:
     words: str
     margin: float = math.inf
     is_other_class: bool = False
-    is_shift: bool = False
+    is_shared: bool = False
+    pixels: float = math.inf
 
     def counts(self, tolerance: Tolerance) -> bool:
-        return self.margin > tolerance.score
+        return self.margin > tolerance.score or math.isinf(self.size)
 
     def exceeds(self, tolerance: Tolerance) -> bool:
         return self.counts(tolerance) and self.size > getattr(tolerance, self.measure)
@@ -96,22 +97,30 @@ class Agreement:
     """The ``differences`` beyond the tolerance in words, largest first. It is true if none.
 
     ``distance`` is the largest gap as a multiple of its tolerance, so 1 or less if the answers are
-    the same. ``largest`` is that gap in words, and empty for equal answers.
+    the same. ``largest`` is that gap in words, and empty for equal answers. ``shared`` has the
+    errors that all parts share, which only ``verify`` holds against an answer.
     """
 
     differences: tuple[str, ...]
     distance: float
     largest: str
+    shared: tuple[str, ...]
 
     @classmethod
     def of(cls, gaps: Iterable[Gap], tolerance: Tolerance) -> Agreement:
         ranked = sorted(gaps, key=lambda gap: -gap.distance(tolerance))
         distance = ranked[0].distance(tolerance) if ranked else 0.0
         differences = tuple(gap.words for gap in ranked if gap.exceeds(tolerance))
-        return cls(differences, distance, ranked[0].words if distance else "")
+        shared = tuple(gap.words for gap in ranked if gap.is_shared and gap.counts(tolerance))
+        return cls(differences, distance, ranked[0].words if distance else "", shared)
 
     def __bool__(self) -> bool:
         return not self.differences
+
+
+def missing(owner: str, key: str) -> Gap:
+    """For a part that the other answer lacks. No tolerance covers it."""
+    return Gap("values", math.inf, f'{owner} has no "{key}"')
 
 
 def root_mean_square(values: NDArray[Any]) -> float:

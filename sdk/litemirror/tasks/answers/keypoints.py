@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from litemirror._common.reports import table
+from litemirror.inputs.image.placement import Placement
 from litemirror.tasks.answers.base import (
     Answer,
     Severity,
@@ -22,7 +24,9 @@ from litemirror.tasks.answers.base import (
     are_probabilities,
 )
 from litemirror.tasks.answers.canvas import Canvas, Color, palette
-from litemirror.tasks.answers.gaps import Gap, contrast
+from litemirror.tasks.answers.gaps import Gap, contrast, missing
+from litemirror.tasks.answers.shared_errors import point_errors
+from litemirror.tasks.answers.written import Written
 
 _VISIBLE_SCORE = 0.3
 """A point that scores less is not in sight, and the model may put it anywhere."""
@@ -76,6 +80,9 @@ class Keypoints(Answer[tuple[Keypoint, ...]]):
             message = "the keypoints' scores are not from 0 to 1. Set activation, or their order."
             yield Suspicion(message, ("activation", "task"), Severity.HINT, "activation")
 
+    def read(self, written: Written) -> tuple[Keypoint, ...]:
+        return read_keypoints(written)
+
     def draw(self) -> Image.Image:
         canvas = Canvas(self.placement.photo())
         self.overlay(canvas, palette([0])[0])
@@ -85,10 +92,17 @@ class Keypoints(Answer[tuple[Keypoint, ...]]):
         draw_keypoints(canvas, self.value, color)
 
     def gaps(self, actual: Keypoints, heads: Sequence[Thresholds]) -> Iterator[Gap]:
-        return keypoint_gaps(self.value, actual.value, max(self.placement.photo_size))
+        return keypoint_gaps(self.value, actual.value, self.placement, self.placement.seen_side)
 
     def test_rows(self) -> Iterable[TestRow]:
         return [(attrs.astuple(point), None) for point in self.value]
+
+
+def read_keypoints(written: Written) -> tuple[Keypoint, ...]:
+    return tuple(
+        Keypoint(*map(point.number, "xy"), *map(point.optional_number, ("z", "score")))
+        for point in written.objects("keypoints")
+    )
 
 
 def draw_keypoints(canvas: Canvas, keypoints: Sequence[Keypoint], color: Color) -> None:
@@ -112,15 +126,28 @@ def draw_keypoints(canvas: Canvas, keypoints: Sequence[Keypoint], color: Color) 
 
 
 def keypoint_gaps(
-    expected: Sequence[Keypoint], actual: Sequence[Keypoint], side: float, owner: str = ""
+    expected: Sequence[Keypoint],
+    actual: Sequence[Keypoint],
+    placement: Placement,
+    side: float,
+    owner: str = "",
 ) -> Iterator[Gap]:
     """``side`` is the length in pixels that distances are divided by."""
     if len(expected) != len(actual):
         words = f"there are {len(actual)} keypoints{owner}, not {len(expected)}"
         yield Gap("keypoint", math.inf, words)
         return
+    pairs = list(zip(expected, actual, strict=True))
+    for key in "z", "score":
+        if any(getattr(a, key) is not None and getattr(b, key) is None for a, b in pairs):
+            yield missing(f"a keypoint{owner}", key)
+            return
+    sure = [(a.x, a.y, b.x, b.y) for a, b in pairs if a.score is None or a.score > _SURE_SCORE]
+    if len(sure) >= _MIN_POINTS:
+        was, now = np.hsplit(np.array(sure), 2)
+        yield from point_errors(was, now, placement, f"keypoints{owner}")
     changes, in_sight = [], []
-    for number, (ours, theirs) in enumerate(zip(expected, actual, strict=True)):
+    for number, (ours, theirs) in enumerate(pairs):
         name = f"keypoint {number}{owner}"
         pixels = math.dist(_place(ours), _place(theirs))
         margin = math.inf
@@ -129,10 +156,12 @@ def keypoint_gaps(
             words = f"{name} scores {contrast(theirs.score, ours.score, 3)}"
             changes.append((abs(ours.score - theirs.score), words))
             in_sight += [pixels] if ours.score > _SURE_SCORE else []
-        yield Gap("keypoint", pixels / side, f"{name} is {pixels:.3g} pixels off", margin)
+        words = f"{name} is {pixels:.3g} pixels off"
+        yield Gap("keypoint", pixels / side, words, margin, pixels=pixels)
     if len(in_sight) >= _MIN_POINTS:  # Whatever they score now, most must stay in place.
         pixels = statistics.median(in_sight)
-        yield Gap("keypoint", pixels / side, f"most keypoints{owner} are {pixels:.3g} pixels off")
+        words = f"most keypoints{owner} are {pixels:.3g} pixels off"
+        yield Gap("keypoint", pixels / side, words, pixels=pixels)
     if changes:  # Single scores of a quantized model swing widely, so they are taken together.
         typical = math.hypot(*(size for size, _ in changes)) / math.sqrt(len(changes))
         _, worst = max(changes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,9 +11,12 @@ from PIL import Image
 
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.canvas import Canvas, Color
-from litemirror.tasks.answers.classes import Category, Classes
-from litemirror.tasks.answers.gaps import Gap, contrast
-from litemirror.tasks.answers.keypoints import Keypoint, Keypoints, keypoint_gaps
+from litemirror.tasks.answers.classes import Category, Classes, read_category
+from litemirror.tasks.answers.gaps import Gap, contrast, missing
+from litemirror.tasks.answers.keypoints import Keypoint, Keypoints, read_keypoints
+from litemirror.tasks.answers.written import Written
+
+HANDS = ("Right", "Left")
 
 
 @attrs.frozen
@@ -48,6 +52,13 @@ class Landmarks(Answer[LandmarkResult]):
         classes = self._hand.value or None
         return {**self._points.to_dict(), "classes": classes, "presence": self.value.presence}
 
+    def read(self, written: Written) -> LandmarkResult:
+        hand = None
+        if self.value.handedness and written.has("classes"):
+            listed = attrs.evolve(written, labels=[HANDS]).best_first("classes")
+            hand = read_category(listed[0], "score") if listed else None
+        return LandmarkResult(read_keypoints(written), float(written.part("presence")), hand)
+
     def draw(self) -> Image.Image:
         return self._points.draw()
 
@@ -56,10 +67,12 @@ class Landmarks(Answer[LandmarkResult]):
 
     def gaps(self, actual: Landmarks, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         ours, theirs = self.value, actual.value
-        yield from keypoint_gaps(ours.keypoints, theirs.keypoints, self.placement.seen_side)
+        yield from self._points.gaps(actual._points, heads)
         words = f"the presence is {contrast(theirs.presence, ours.presence, 3)}"
         yield Gap("score", abs(ours.presence - theirs.presence), words)
-        if ours.handedness and theirs.handedness:
+        if ours.handedness and not theirs.handedness:
+            yield missing("the hand", "classes")
+        elif ours.handedness and theirs.handedness:
             was, now = _right_hand(ours.handedness), _right_hand(theirs.handedness)
             yield Gap("score", abs(was - now), f"a right hand scores {contrast(now, was, 3)}")
 
@@ -78,4 +91,5 @@ class Landmarks(Answer[LandmarkResult]):
 
 
 def _right_hand(handedness: Category) -> float:
-    return 1 - handedness.score if handedness.index else handedness.score
+    """The probability of a right hand. It is NaN for a class that is no hand."""
+    return {0: handedness.score, 1: 1 - handedness.score}.get(handedness.index, math.nan)

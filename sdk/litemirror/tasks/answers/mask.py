@@ -26,8 +26,11 @@ from litemirror.tasks.answers.classes import (
     category_row,
     drawn_name,
     name_of,
+    read_category,
 )
 from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.summary import Summary
+from litemirror.tasks.answers.written import Written
 
 _ROWS_AT_ONCE = 256
 """A rotated crop needs coordinates for every pixel, which for a whole photo would be gigabytes."""
@@ -35,6 +38,7 @@ _LEGEND_ROWS = 20
 _MIN_AREA = 0.02
 """Of the image. A smaller class counts as this large, so that a few pixels may come and go."""
 _MAX_CLASSES = 50
+_SHARE_ROUNDING = 0.005
 _MIN_SHIFTED_CELLS = 16
 """Noise may shift an outline that is shorter."""
 _LEFT_BY_SHIFT = 0.25
@@ -92,6 +96,13 @@ class Mask(Answer[ClassMap]):
         ]
         return {"mask": {"width": width, "height": height, "coverage": coverage}}
 
+    def read(self, written: Written) -> Summary:
+        """An app may leave out the size, since the coverage does not depend on it."""
+        mask = written.object("mask")
+        coverage = [read_category(item, "share") for item in mask.objects("coverage")]
+        has_size = mask.has("width") or mask.has("height")
+        return Summary(Summary.size_in(mask) if has_size else self.placement.photo_size, coverage)
+
     def draw(self) -> Image.Image:
         canvas = Canvas(self.placement.photo())
         shown = [item for item in self.value.coverage if item.index]  # 0 is the background.
@@ -104,7 +115,9 @@ class Mask(Answer[ClassMap]):
     def overlay(self, canvas: Canvas, color: Color) -> None:
         canvas.tint(self.value.mask != 0, color)
 
-    def gaps(self, actual: Mask, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+    def gaps(self, actual: Answer[Any], heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        if isinstance(actual.value, Summary):
+            return _summary_gaps(self.value, actual.value)
         return _mask_gaps(self.value, actual.value)
 
     def test_rows(self) -> Iterator[TestRow]:
@@ -153,6 +166,17 @@ def scaled_up(grid: NDArray[np.float32], placement: Placement, region: Region) -
     return np.array(scaled)
 
 
+def _summary_gaps(expected: ClassMap, actual: Summary) -> Iterator[Gap]:
+    """Two masks differ in at least as many pixels as their areas do."""
+    yield from actual.size_gaps(expected.placement.photo_size, "mask")
+    sides = expected.coverage, actual.coverage
+    ours, theirs = ({item.index: item.score for item in side} for side in sides)
+    for index, category in {item.index: item for side in sides for item in side}.items():
+        was, now = ours.get(index, 0), theirs.get(index, 0)
+        size = max(abs(now - was) - _SHARE_ROUNDING, 0) / max(was, now, _MIN_AREA)
+        yield Gap("mask", size, f"{name_of(category)} covers {now:.1%} of the image, not {was:.1%}")
+
+
 def _mask_gaps(expected: ClassMap, actual: ClassMap) -> Iterator[Gap]:
     ours, theirs = expected.grid, actual.grid
     if ours.shape != theirs.shape or expected.placement != actual.placement:
@@ -173,7 +197,7 @@ def _mask_gaps(expected: ClassMap, actual: ClassMap) -> Iterator[Gap]:
     down, right = _shift(ours, theirs)
     if down or right:
         words = f"the mask is shifted by {right} column(s) and {down} row(s)"
-        yield Gap("mask", 0, words, is_shift=True)
+        yield Gap("mask", 0, words, is_shared=True)
 
 
 def _shift(ours: NDArray[Any], theirs: NDArray[Any]) -> tuple[int, int]:

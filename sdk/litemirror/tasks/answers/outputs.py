@@ -14,6 +14,7 @@ from litemirror._common.reports import json_fields
 from litemirror._mirror.graph_info import TensorInfo
 from litemirror.tasks.answers.base import Answer, Thresholds
 from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.written import Written
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.specs import Shape, format_tensor
 
@@ -54,6 +55,11 @@ class Outputs(Answer[Sequence[tuple[TensorInfo, NDArray[Any]]]]):
     in_words = "its outputs"
     app_type = "TensorData"
     is_app_list = True
+    is_in_json = False
+
+    @classmethod
+    def parts(cls, value: Any) -> dict[str, Any]:
+        return {}  # Every result has its outputs.
 
     def lines(self, top: int) -> Iterator[str]:
         for output in self.value:
@@ -63,6 +69,9 @@ class Outputs(Answer[Sequence[tuple[TensorInfo, NDArray[Any]]]]):
 
     def to_dict(self) -> dict[str, Any]:
         return {}  # Every result has their summaries.
+
+    def read(self, written: Written) -> Any:
+        return self.value  # JSON has nothing of it that could differ.
 
     def gaps(self, actual: Outputs, heads: Sequence[Thresholds]) -> Iterator[Gap]:
         """Exports shuffle their outputs, so each is held against the nearest that is left."""

@@ -11,6 +11,8 @@ from PIL import Image
 
 from litemirror.tasks.answers.base import Answer, Suspicion, TestRow, Thresholds
 from litemirror.tasks.answers.gaps import Gap, root_mean_square
+from litemirror.tasks.answers.summary import Summary
+from litemirror.tasks.answers.written import Written
 
 _FLAT_LEVELS = 3
 _SATURATED = 0.8
@@ -21,6 +23,7 @@ class Picture(Answer[Image.Image]):
     part = "image"
     in_words = "the image"
     app_type = "Picture"
+    is_in_json = False
 
     def lines(self, top: int) -> Iterator[str]:
         yield f"a picture of {self.value.width}x{self.value.height} pixels"
@@ -43,13 +46,19 @@ class Picture(Answer[Image.Image]):
     def to_dict(self) -> dict[str, Any]:
         return {"image": {"width": self.value.width, "height": self.value.height}}
 
+    def read(self, written: Written) -> Summary:
+        return Summary(Summary.size_in(written.object("image")))
+
     def draw(self) -> Image.Image:
         return self.value.copy()
 
-    def gaps(self, actual: Picture, heads: Sequence[Thresholds]) -> Iterator[Gap]:
+    def gaps(self, actual: Answer[Any], heads: Sequence[Thresholds]) -> Iterator[Gap]:
+        if isinstance(actual.value, Summary):
+            yield from actual.value.size_gaps(self.value.size, "image")
+            return
         resized = actual.value.convert(self.value.mode).resize(self.value.size)
         levels = root_mean_square(np.asarray(self.value, float) - np.asarray(resized, float))
-        yield Gap("image", levels / 255, f"the picture's pixels are {levels:.3g} of 255 off")
+        yield Gap("image", levels / 255, f"the image's pixels are {levels:.3g} of 255 off")
 
     def test_rows(self) -> Iterator[TestRow]:
         yield self.value.size, None

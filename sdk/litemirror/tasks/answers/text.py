@@ -8,6 +8,7 @@ from PIL import Image
 
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.gaps import Gap
+from litemirror.tasks.answers.written import Written
 
 _DRAWN_CHARACTERS = 80
 
@@ -24,6 +25,10 @@ class Text(Answer[str]):
         """Pillow's own font has Latin letters alone."""
         shown = self.value[:_DRAWN_CHARACTERS]
         return '"' + "".join(char if " " <= char <= "~" else "?" for char in shown) + '"'
+
+    def read(self, written: Written) -> str:
+        """What is over twice as long as the right text is cut, since it is wrong in any case."""
+        return str(written.part("text"))[: 2 * len(self.value) + _DRAWN_CHARACTERS]
 
     def draw(self) -> Image.Image:
         return self.captioned()

@@ -14,6 +14,7 @@ from litemirror._common.reports import table
 from litemirror.tasks.answers.base import Answer, TestRow, Thresholds
 from litemirror.tasks.answers.gaps import Gap, contrast
 from litemirror.tasks.answers.outputs import values_distance
+from litemirror.tasks.answers.written import Written
 from litemirror_signatures.data_type import DataType
 
 _SHOWN_VALUES = 20
@@ -52,6 +53,12 @@ class PlainValues(Answer[NamedValues]):
 
     def to_dict(self) -> dict[str, Any]:
         return {"values": self.value.array, "value_labels": self.value.labels or None}
+
+    def read(self, written: Written) -> NamedValues:
+        labels = written.data.get("value_labels") or ()
+        for at, label in enumerate(labels):
+            written.check_label(at, str(label), self.value.labels)
+        return NamedValues(np.array(written.part("values"), np.float32).ravel(), ())
 
     def draw(self) -> Image.Image:
         return self.captioned()

@@ -17,10 +17,14 @@ internal fun GoldenCase.checkRun(found: Any, expected: Any) {
             val share = editDistance(found as String, expected) / maxOf(expected.length, 1)
             checkGap("the text '$found'", share, "text")
         }
+        else -> fail("the test cannot judge a ${expected::class.simpleName}")
     }
 }
 
 private fun GoldenCase.checkLists(found: List<*>, expected: List<*>) {
+    (found + expected).firstOrNull { it !is Category && it !is Detection && it !is Keypoint }?.let {
+        return fail("the test cannot judge a list of ${it::class.simpleName}")
+    }
     val (ours, theirs) = listOf(found, expected).map { it.filterIsInstance<Category>() }
     for (head in (ours + theirs).map { it.head }.distinct()) {
         checkClasses(ours.filter { it.head == head }, theirs.filter { it.head == head })
