@@ -1,7 +1,8 @@
 """The places where a photo or audio has values that no decoder or filter would give.
 
 A filter makes each value from its neighbours, and works alike everywhere. Single values and thin
-lines may stray far, as where it hits a speck that ours averaged away. A whole block does not.
+lines may stray far, as where it hits a speck that ours averaged away. A whole block does not, nor
+does a line of which the photo has no trace.
 """
 
 import functools
@@ -23,6 +24,12 @@ _MIN_RESAMPLED = 0.3
 
 _LINES = ((1, 24), (24, 1))
 _BLOCKS = ((2, 12), (12, 2), (4, 4))
+_AREA = 6
+"""Pixels a side. The noise of a filter all but cancels in the mean of so many."""
+_MIN_LINE = 24
+_MIN_STRAYING = 0.4
+"""Of a line's pixels, beyond those that stray in the lines beside it."""
+_MIN_TRACE = 0.6
 _JPEG_NOISE = 0.02
 """Of the span. JPEG moves a flat area by less."""
 
@@ -47,22 +54,77 @@ def damaged(target: Target, actual: NDArray[Any]) -> NDArray[np.bool_]:
 def _in_photo(target: Target, actual: NDArray[Any]) -> NDArray[np.bool_]:
     """A filter stays near the range of the expected pixels around each one."""
     reach = int(np.ceil(target.enlargement))
-    padded = np.pad(target.values, ((reach, reach), (reach, reach), (0, 0)), "edge")
-    around = 2 * reach + 1, 2 * reach + 1
-    low, high = _over(np.minimum, padded, around), _over(np.maximum, padded, around)
+    low, high = _range_around(target.values, reach)
     beyond = np.abs(actual - actual.clip(low, high)).mean(axis=2, keepdims=True)
     floor = _JPEG_NOISE * target.span + target.is_integer
     errors = np.abs(actual - target.values)
+    lines = _foreign_lines(target, actual, beyond > 2 * floor)
     if not _is_resampled(errors > _ROUNDING * target.span, has_detail=high - low > floor):
         is_wrong = errors.mean(axis=2, keepdims=True) > floor
-        return _filled(is_wrong, *_BLOCKS) | _filled(beyond > floor, *_LINES)
+        return _filled(is_wrong, *_BLOCKS) | _filled(beyond > floor, *_LINES) | lines
 
     is_far = beyond > 2 * floor + (high - low).mean(axis=2, keepdims=True)
     is_zero_black = target.values.min() > -floor  # Filters overshoot to black, but not to a grey.
     is_zero = (actual == 0).all(axis=2, keepdims=True)
     is_blank = is_zero & (is_far if is_zero_black else beyond > floor)
     blocks = [(rows * reach, columns * reach) for rows, columns in _BLOCKS]
-    return _filled(is_far | is_blank, *blocks) | _filled(is_blank, *_LINES)
+    marks = _filled(is_far | is_blank, *blocks) | _filled(is_blank, *_LINES) | lines
+    return marks if marks.any() else _foreign_areas(target, actual, reach, floor)
+
+
+def _foreign_lines(
+    target: Target, actual: NDArray[Any], strays: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Whole rows and columns that stray, and are no thin lines of the photo.
+
+    Antialiasing leaves a trace of such a line. Without it, only its even colour tells.
+    """
+    marks = np.zeros_like(strays)
+    may_miss_lines = not (target.image and target.image.antialias)
+    for axis in 0, 1:
+        ours, theirs, far, own_marks = (
+            np.moveaxis(array, axis, 0) for array in (target.values, actual, strays, marks)
+        )
+        if min(far.shape[:2]) < _MIN_LINE:
+            continue
+        rates = far.mean(axis=(1, 2))
+        beside = np.pad(np.arange(len(rates)), 1, "reflect")
+        before, after = beside[:-2], beside[2:]
+        for at in np.flatnonzero(rates - np.minimum(rates[before], rates[after]) > _MIN_STRAYING):
+            between = (ours[before[at]] + ours[after[at]]) / 2
+            trace, line = (ours[at] - between).ravel(), (theirs[at] - between).ravel()
+            has_trace = trace @ line > _MIN_TRACE * np.linalg.norm(trace) * np.linalg.norm(line)
+            is_even = theirs[at][far[at, :, 0]].std(axis=0).mean() < _JPEG_NOISE * target.span
+            own_marks[at] = not (has_trace or (may_miss_lines and is_even))
+    return marks
+
+
+def _foreign_areas(
+    target: Target, actual: NDArray[Any], reach: int, floor: float
+) -> NDArray[np.bool_]:
+    """Small areas whose mean colour is none of those around, and far more so than elsewhere.
+
+    A filter that skips pixels moves the mean of a fine pattern too, but leaves that area rough.
+    """
+    window = _AREA * reach, _AREA * reach
+    if min(actual.shape[:2]) < 4 * window[0]:
+        return np.zeros((*actual.shape[:2], 1), bool)
+
+    def means(values: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(_over(np.add, values, window) / np.prod(window))
+
+    ours, theirs = means(target.values), means(actual)
+    beyond = np.abs(theirs - theirs.clip(*_range_around(ours, reach))).mean(axis=2, keepdims=True)
+    variance = means((actual - target.values) ** 2) - (theirs - ours) ** 2
+    aliasing = np.sqrt(variance.mean(axis=2, keepdims=True).clip(0)) / 4
+    return _spread(beyond > 2 * floor + aliasing + 3 * np.quantile(beyond, 0.99), window)
+
+
+def _range_around(values: NDArray[Any], reach: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least and the greatest value within so many pixels of each."""
+    padded = np.pad(values, ((reach, reach), (reach, reach), (0, 0)), "edge")
+    around = 2 * reach + 1, 2 * reach + 1
+    return _over(np.minimum, padded, around), _over(np.maximum, padded, around)
 
 
 def _in_sound(target: Target, actual: NDArray[Any]) -> NDArray[np.bool_]:
@@ -96,10 +158,15 @@ def _filled(marks: NDArray[np.bool_], *windows: Window) -> NDArray[np.bool_]:
     """The marks that lie in some window which is all marks. A window is cut to the image."""
     filled = np.zeros_like(marks)
     for rows, columns in np.minimum(windows, marks.shape[:2]):
-        corners = _over(np.logical_and, marks, (rows, columns))
-        padded = np.pad(corners, ((rows - 1,) * 2, (columns - 1,) * 2, (0, 0)))
-        filled |= _over(np.logical_or, padded, (rows, columns))
+        filled |= _spread(_over(np.logical_and, marks, (rows, columns)), (rows, columns))
     return filled
+
+
+def _spread(corners: NDArray[np.bool_], window: Window) -> NDArray[np.bool_]:
+    """All the pixels of the windows whose top left corners are marked."""
+    rows, columns = window
+    padded = np.pad(corners, ((rows - 1,) * 2, (columns - 1,) * 2, (0, 0)))
+    return _over(np.logical_or, padded, window)
 
 
 def _over(combine: np.ufunc, values: NDArray[Any], window: Window) -> NDArray[Any]:

@@ -6,12 +6,13 @@ import attrs
 import numpy as np
 
 from litemirror._common.findings import Finding
-from litemirror.golden.diagnosis.fitting import Fit, best_fit
+from litemirror.golden.diagnosis.fitting import GOOD_RESIDUAL, Fit, best_fit
 from litemirror.golden.diagnosis.mistakes import (
     features,
     normalization,
     partial_input,
     quantization,
+    region,
     resampling,
     shift,
 )
@@ -94,6 +95,9 @@ def _recognized(recognizers: Sequence[Recognize], target: Target, data: bytes) -
 
 def _by_fitting(target: Target, data: bytes) -> Diagnosis | None:
     fit = best_fit(target, data)
+    is_close = fit and fit.residual < GOOD_RESIDUAL
+    if not is_close and (finding := region.other_region(target, data)):
+        return Diagnosis([finding])
     if fit and _names_a_mistake(target, fit):
         return _from_fit(target, fit)
     if diagnosis := _recognized(_LIKE_NOISE, target, data):
@@ -133,7 +137,9 @@ def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
     if findings:
         noise = [resampling.noise(target, errors)] if is_wrong.any() else []
         return Diagnosis(findings + noise)
-    are_few_and_far = is_wrong.mean() < _FEW and errors.max() > 0.05 * target.span
+    # Cropping before resizing hides from the filter what lies beyond the outermost pixels.
+    inner = errors[1:-1, 1:-1] if target.layout else errors
+    are_few_and_far = is_wrong.mean() < _FEW and inner.max(initial=0) > 0.05 * target.span
     if are_few_and_far or not resampling.could_explain(target, differences):
         return None
     return Diagnosis([resampling.noise(target, errors)], target.kind is not Kind.NUMBERS)

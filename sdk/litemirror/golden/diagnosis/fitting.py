@@ -19,7 +19,7 @@ from litemirror.golden.diagnosis.target import SAME, Kind, Line, Target
 
 # A residual is the fraction of the expected grid's variance that a reading leaves unexplained.
 _EXACT = 1e-9
-_GOOD = 0.02
+GOOD_RESIDUAL = 0.02
 """Above this, another framing is tried with other readings than the best one too."""
 _ACCEPTED = 0.15
 _PRICE = 3.0
@@ -65,7 +65,7 @@ def best_fit(target: Target, data: bytes) -> Fit | None:
     """None if no reading explains the expected values."""
     best = _cheapest(_upright_fits(target, data))
     if target.layout and grids.grid_side(target.values) >= 8 and not (best and best.is_exact):
-        is_good = best and best.residual < _GOOD
+        is_good = best and best.residual < GOOD_RESIDUAL
         candidates = [best.reading] if best and is_good else _simple_readings(target, data)
         best = _cheapest(filter(None, [best, *_zoomed_fits(target, candidates)]))
     if best is None or best.is_exact:

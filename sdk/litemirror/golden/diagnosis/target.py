@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from litemirror.golden.diagnosis.grids import correlation
 from litemirror.inputs.audio.recipe import SoundRecipe
+from litemirror.inputs.image.placement import Placement
 from litemirror.inputs.image.recipe import ImageRecipe
 from litemirror.inputs.layouts import as_picture, layout_of
 from litemirror.inputs.recipe import Recipe
@@ -67,7 +68,7 @@ class Target:
     kind: Kind
     layout: str | None = None
     recipe: Recipe | None = None
-    photo_size: tuple[int, int] | None = None
+    placement: Placement | None = None
     samples: NDArray[Any] | None = None
 
     @classmethod
@@ -75,7 +76,7 @@ class Target:
         cls,
         array: NDArray[Any],
         recipe: Recipe | None = None,
-        photo_size: tuple[int, int] | None = None,
+        placement: Placement | None = None,
         samples: NDArray[Any] | None = None,
     ) -> Target:
         """Without a recipe, the type and the shape tell the kind."""
@@ -89,11 +90,15 @@ class Target:
         layout = image.layout if image else layout_of(array.shape)
         if not layout or min(array.shape[layout.index(axis)] for axis in "HW") < 2:
             return cls(array, Kind.NUMBERS, None, recipe)
-        return cls(array, kind, layout, recipe, photo_size)
+        return cls(array, kind, layout, recipe, placement)
 
     @property
     def image(self) -> ImageRecipe | None:
         return ImageRecipe.first_of(self.recipe)
+
+    @property
+    def photo_size(self) -> tuple[int, int] | None:
+        return self.placement.photo_size if self.placement else None
 
     @property
     def audio(self) -> SoundRecipe | None:

@@ -142,7 +142,7 @@ class CropDumpCheck(DumpCheck):
         if not entry.tensor.fits(data) or diagnosis.is_only_resampled:
             return diagnosis
         causes = {finding.cause for finding in diagnosis.findings}
-        is_elsewhere = bool(causes) and causes <= {"unknown", "shift", "resampling"}
+        is_elsewhere = bool(causes) and causes <= {"unknown", "region", "shift", "resampling"}
         return Diagnosis([_OTHER_REGION]) if is_elsewhere and any(data) else diagnosis
 
     def _lookalikes(

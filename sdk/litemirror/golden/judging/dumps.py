@@ -110,9 +110,8 @@ class DumpCheck:
         if is_fed_back and entry.tensor.fits(data):
             found = fed_back_finding(self.manifest, number, position, data, self._last_outputs)
             return Diagnosis([found] if found else [])
-        photo_size = entry.placement.photo_size if entry.placement else None
         samples = entry.sound.read(self.manifest.folder) if entry.sound else None
-        target = Target.of(expected[position], entry.recipe, photo_size, samples)
+        target = Target.of(expected[position], entry.recipe, entry.placement, samples)
         return explain(target, data, list(self._lookalikes(number, position, expected, data)))
 
     def _lookalikes(

@@ -48,7 +48,7 @@ def unwrap(target: Target, reading: Reading) -> Iterator[Reading]:
     low, high = target.limits
     margin = (high - low) / 16  # Room for resampling noise.
     near_limit = (target.values < low + margin) | (target.values > high - margin)
-    wrapped = near_limit & (np.abs(reading.values - target.values) > (high - low) / 2)
+    wrapped = near_limit & (np.abs(reading.values - target.values) > high - low - 3 * margin)
     if _have_wrapped(target, reading.values, wrapped):
         yield reading.then(np.where(wrapped, target.values, reading.values), FINDING)
 
