@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import importlib
 import os
-import stat
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from litemirror._common.read_files import open_input
 from litemirror_signatures.declaration import Declaration, NotThisFormatError
 from litemirror_signatures.errors import InvalidOptionError, ModelLoadError
 
@@ -130,10 +130,8 @@ def _read_file(path: str) -> tuple[bytes, str]:
             raise ModelLoadError("it is a folder without a Paddle.js model.json; name the file")
         path = os.path.join(path, "model.json")
     try:
-        with open(path, "rb", buffering=0) as file:
-            if stat.S_ISCHR(os.fstat(file.fileno()).st_mode):
-                raise OSError(0, "it is a device, not a file")
-            return file.readall(), path
+        with open_input(path) as file:
+            return file.read(), path
     except MemoryError:
         raise ModelLoadError("it does not fit in memory") from None
     except OSError as error:

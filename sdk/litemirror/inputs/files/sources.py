@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import IO, Any, TypeAlias
 
-from litemirror._common.read_files import note_input
+from litemirror._common.read_files import note_input, open_input
 
 File: TypeAlias = "str | os.PathLike[str] | IO[bytes]"
 
@@ -46,5 +46,5 @@ def opened(file: File) -> contextlib.AbstractContextManager[IO[bytes]]:
     if path := path_of(file):
         note_input(path)
     if isinstance(file, str | os.PathLike):
-        return open(file, "rb")
+        return open_input(file)
     return contextlib.nullcontext(file)
