@@ -59,6 +59,8 @@ def cropped(picture, short, start):
 def test_the_makers_tensors_to_the_pixel(corpus, tmp_path, config, resize, numbers, shape):
     name = config.rpartition(".")[2] + ".json"
     shutil.copy(corpus / f"families/configs/{config}.json", tmp_path / name)
+    if config.startswith("vit"):  # Only the model's own configuration names its class.
+        (tmp_path / "config.json").write_text('{"model_type": "vit"}')
     model = saved(tmp_path, models.identity("float32", shape))
     spec = lm.infer_task(model)
     assert (spec.origin("std", 0), spec.assumed) == (Origin.BESIDE, ())
@@ -138,7 +140,7 @@ def test_ultralytics_yaml_is_a_description(tmp_path):
         ("config_json", "{", "Expecting"),
         ("config_json", " " * (5 << 20), "the limit"),
         ("config_json", '{"input_size": [3, 9, 9], "mean": 0, "std": 1}', "it is for 9x9"),
-        ("preprocessor_config_json", '{"size": 64, "do_normalize": true}', "lacks 'image_mean'"),
+        ("preprocessor_config_json", '{"image_processor_type": "Own"}', "'Own', are not known"),
         ("preprocessor_config_json", '{"size": 64, "image_mean": [0, 0], "image_std": 1}', "mean"),
         ("preprocessor_config_json", '{"size": {"shortest_edge": 64}}', "not supported"),
         ("metadata_yaml", YAML.replace("64", "320"), "it is for 320x320"),

@@ -14,8 +14,9 @@ from litemirror.inputs.files.labels import labels_for_classes, read_labels
 from litemirror.inputs.files.yaml_files import read_yaml
 from litemirror.inputs.image.recipe import ImageRecipe
 from litemirror.model import Model
-from litemirror.tasks.inference.configs import from_hugging_face, from_timm
+from litemirror.tasks.inference.configs import from_timm
 from litemirror.tasks.inference.draft import Preprocessing
+from litemirror.tasks.inference.hugging_face import from_hugging_face, processor_of
 from litemirror.tasks.origins import Origin
 from litemirror_signatures.ultralytics import Description, parse_description
 
@@ -63,15 +64,19 @@ class Neighbours:
         return "sigmoid" if is_multiple or class_count == 1 else "softmax"
 
     def preprocessing(self, image: ImageRecipe) -> Preprocessing | None:
-        for name, parse in (_PREPROCESSOR, from_hugging_face), (_CONFIG, from_timm):
-            with self._passing_over(name, "normalization"):
-                config = self._config if name == _CONFIG else self._json(name)
-                if config and (settings := parse(config)):
-                    settings = checked_settings(ImageRecipe, settings, name)
-                    _check_fit(settings["size"], image)
-                    if image.color not in ("rgb", "bgr"):
-                        raise ValueError(f"it is for colour, and the model takes {image.color}")
-                    return Preprocessing(f"as {name} beside it says", settings, Origin.BESIDE)
+        with self._passing_over(_PREPROCESSOR, "normalization"):
+            if config := self._json(_PREPROCESSOR):
+                processor = processor_of(config, self._config)
+                found = _for_image(
+                    from_hugging_face(config, processor or "ViT"), _PREPROCESSOR, image
+                )
+                if processor:
+                    return found
+                reason = f"{found.reason} if it is ViT's; it names no image_processor_type"
+                return Preprocessing(reason, found.settings, Origin.EVIDENCE)
+        with self._passing_over(_CONFIG, "normalization"):
+            if settings := from_timm(self._config):
+                return _for_image(settings, _CONFIG, image)
         return None
 
     def description(
@@ -128,6 +133,14 @@ class Neighbours:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             cause = cause.replace(repr(str(self._files[name])), "it").rstrip(".")
             self._notes.append((subject, f"{name!r} beside it was passed over: {cause}"))
+
+
+def _for_image(settings: Mapping[str, Any], name: str, image: ImageRecipe) -> Preprocessing:
+    settings = checked_settings(ImageRecipe, settings, name)
+    _check_fit(settings["size"], image)
+    if image.color not in ("rgb", "bgr"):
+        raise ValueError(f"it is for colour, and the model takes {image.color}")
+    return Preprocessing(f"as {name} beside it says", settings, Origin.BESIDE)
 
 
 def _check_fit(size: Sequence[int] | None, image: ImageRecipe) -> None:
