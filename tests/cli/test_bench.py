@@ -13,7 +13,12 @@ def test_the_figures():
     assert (result["runs"], result["threads"], result["kernels"]) == (20, 1, "xnnpack")
     assert 0 < result["median_ms"] <= result["p90_ms"] <= result["p99_ms"]
     assert min(result["load_ms"], result["first_inference_ms"]) > 0
-    assert result["peak_memory_bytes"] > 10e6
+    assert result["peak_memory_bytes"] < 5e6
+
+
+def test_the_peak_memory_is_the_models_own():
+    """Three tensors of 16 MB, and a copy of the output."""
+    assert 48e6 < lm.benchmark(models.add((4_000_000,)), runs=1).peak_memory_bytes < 80e6
 
 
 def test_the_sweep_names_options_that_can_be_used():

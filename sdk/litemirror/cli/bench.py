@@ -17,7 +17,7 @@ def command(model: lm.Model, inputs: tuple[str, ...], as_json: bool, **settings:
     """Time MODEL on this machine.
 
     Shows load time (from the file's bytes to allocated tensors), the first inference, the median,
-    p90 and p99 of the rest, and the process's peak memory. Inputs are made up unless given. A
+    p90 and p99 of the rest, and the model's peak memory. Inputs are made up unless given. A
     phone's times will differ.
 
     \b

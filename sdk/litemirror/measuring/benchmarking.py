@@ -1,9 +1,6 @@
 """``benchmark``: a model's times on this machine, and the options that make it fastest."""
 
-import re
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,6 +10,7 @@ from litemirror._common.reports import Report, json_fields, table
 from litemirror._common.threads import usable_cores
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.interpreter import Interpreter
+from litemirror.measuring.memory import peak_memory
 from litemirror.measuring.timing import Timing, input_arrays, time_graph
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions, engine_settings
@@ -35,9 +33,9 @@ class SweepResult:
 
 @attrs.frozen(repr=False)
 class Benchmark(Report, Timing):
-    """A ``Timing``, and the most memory that this process has held.
+    """A ``Timing``, and the most memory that loading and running the model take.
 
-    ``peak_memory_bytes`` is None on Windows, and where the engine ran in another process.
+    ``peak_memory_bytes`` is None on Windows, on the GPU and with an isolated engine.
     """
 
     peak_memory_bytes: int | None
@@ -70,7 +68,7 @@ class Benchmark(Report, Timing):
         }
         rows = [(name, f"{milliseconds:.4g} ms") for name, milliseconds in times.items()]
         if self.peak_memory_bytes:
-            rows.append(("peak memory", f"{self.peak_memory_bytes / 1e6:.0f} MB"))
+            rows.append(("peak memory", f"{self.peak_memory_bytes / 1e6:.1f} MB"))
         yield from table(rows)
         if self.sweep:
             yield "sweep, by median"
@@ -106,11 +104,9 @@ def benchmark(
     arrays = input_arrays(graph, inputs, options, preprocessing)
     Interpreter(graph.model, options).close()  # Importing the engine is not load time.
     timing = time_graph(graph, options, arrays, runs)
-    peak_memory = None if options.isolated else _peak_memory()
+    memory = peak_memory(graph, options, arrays)
     trials = tuple(_sweep(graph, options, arrays, runs)) if sweep else ()
-    return Benchmark(
-        **attrs.asdict(timing, recurse=False), peak_memory_bytes=peak_memory, sweep=trials
-    )
+    return Benchmark(**attrs.asdict(timing, recurse=False), peak_memory_bytes=memory, sweep=trials)
 
 
 def _sweep(
@@ -141,16 +137,6 @@ def _json(timing: Timing) -> dict[str, Any]:
     else:
         del data["gpu"]
     return data
-
-
-def _peak_memory() -> int | None:
-    if sys.platform == "win32":
-        return None
-    if sys.platform == "linux":  # getrusage would count the parent's peak too.
-        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def _swept(options: InterpreterOptions) -> dict[str, int | str | None]:
