@@ -1,5 +1,6 @@
 """Videos and compressed sounds for the tests, written by PyAV."""
 
+import io
 import struct
 from fractions import Fraction
 
@@ -28,6 +29,30 @@ def write_video(path, pictures, milliseconds=None, options=None, colorspace=None
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def encoded(frames, format, codec, numbers=None, options=None, audio_seconds=0, **settings):
+    """A video's bytes. ``numbers`` are the frames' times in 25ths of a second."""
+    file = io.BytesIO()
+    with av.open(file, "w", format, options or {}) as container:
+        quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        stream = container.add_stream(codec, 25, {"g": "10", "crf": "10"} | quiet)
+        settings |= {"width": frames[0].width, "height": frames[0].height}
+        for name, value in settings.items():
+            setattr(stream.codec_context, name, value)
+        if audio_seconds:
+            name = "libopus" if format == "webm" else "aac"
+            audio = container.add_stream(name, 48000, layout="mono")
+        for number, frame in zip(numbers or range(len(frames)), frames, strict=True):
+            frame.pts, frame.time_base = number, Fraction(1, 25)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+        if audio_seconds:
+            samples = np.zeros((1, 48000 * audio_seconds), "f4")
+            silence = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+            silence.sample_rate, silence.pts = 48000, 0
+            container.mux(audio.encode(silence) + audio.encode())
+    return file.getvalue()
 
 
 def set_matrix(path, a, b, c, d):

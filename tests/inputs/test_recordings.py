@@ -80,13 +80,14 @@ def test_an_hd_video_keeps_its_colours(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.webm"])
 @pytest.mark.parametrize("kept", [0.5, 0.9])
-def test_a_cut_video_gives_what_it_has_and_a_warning(tmp_path, name, kept):
+def test_a_cut_video_gives_what_it_has_and_an_error(tmp_path, name, kept):
     pictures = [photo(seed=seed) for seed in range(50)]
     path = write_video(tmp_path / name, pictures, options=INDEX_FIRST if "mp4" in name else {})
     assert len(list(watching().stream(path))) == 50
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    with pytest.warns(lm.AssumedInputWarning, match="cut short"):
-        results = list(watching().stream(path))
+    results = []
+    with pytest.raises(lm.FileError, match="cut short"):
+        results.extend(watching().stream(path))
     assert 15 < len(results) < 50
     assert difference(results[10], np.asarray(pictures[10])) < 6
 
@@ -176,12 +177,24 @@ def test_a_recorded_sound_has_its_samples(tmp_path, name, codec, channels):
         assert np.std(samples[:48000] - tone(1, 1)[:, 0]) < 0.05
 
 
-def test_a_cut_sound_gives_what_it_has_and_one_warning(tmp_path):
+def test_a_cut_sound_gives_what_it_has_and_an_error(tmp_path):
     path = write_sound(tmp_path / "a.m4a", tone(4, 1), 48000, options=INDEX_FIRST)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.warns(lm.AssumedInputWarning, match="cut short") as caught:
-        assert 48000 < len(lm.load_input(path, MONO)) < 3 * 48000
-    assert len(caught) == 1
+    with pytest.raises(lm.FileError, match="cut short"):
+        lm.load_input(path, MONO)
+    results = []
+    with pytest.raises(lm.FileError, match="cut short"):
+        results.extend(lm.Task(MONO, decoder="raw").stream(path, hop=0.25))
+    assert 4 < len(results) < 12
+
+
+@pytest.mark.parametrize("name", ["a.m4a", "a.aac", "a.mkv"])
+def test_a_recording_past_the_limit_is_refused_without_decoding_it(tmp_path, monkeypatch, name):
+    path = write_sound(tmp_path / name, tone(4, 1), 48000)
+    monkeypatch.setattr("litemirror.inputs.audio.recipe.MAX_SAMPLES", 48000)
+    monkeypatch.delattr("litemirror.inputs.audio.samples.Sound.frames")
+    with pytest.raises(lm.FileError, match="over 48000 samples"):
+        lm.load_input(path, MONO)
 
 
 @pytest.mark.parametrize("name", ["memo.m4a", "memo.aac", "clip.mp4"])

@@ -268,3 +268,7 @@ def test_files_that_were_joined_are_refused(tmp_path, suffix, is_path):
     path.write_bytes(one * 2)
     with pytest.raises(lm.FileError, match="joined end to end"):
         list(task.stream(path if is_path else io.BytesIO(one * 2)))
+    for length in -1, 16000:  # The first file fills the one window exactly.
+        model = models.described("float32", (length,), audio=(16000, 1))
+        with pytest.raises(lm.FileError, match="joined end to end"):
+            lm.load_input(path if is_path else io.BytesIO(one * 2), model)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -145,6 +146,7 @@ class SoundRecipe(Recipe):
             rate, frames = self._rate_and_frames(sound, tensor)
             _check_little_is_dropped(sound, frames / rate, tensor)
             _, window = next(cut_windows(sound, self.channels, rate, frames, frames))
+            collections.deque(sound.blocks, maxlen=0)  # A joined or damaged file shows at its end.
         return attrs.evolve(self, sample_rate=rate, frames=frames)._prepared(window, tensor)
 
     def pieces(
@@ -218,8 +220,10 @@ class SoundRecipe(Recipe):
                 f"cannot take {sound.name} from {sound.rate} Hz to {rate} Hz; rates run from "
                 f"{_RATES[0]} to {_RATES[-1]}"
             )
-        whole = max(round(sound.frames * rate / sound.rate), 1)
-        frames = self.frames or self._hop_frames(rate) or whole
+        frames = self.frames or self._hop_frames(rate)
+        if not frames:
+            seconds = sound.seconds_unless_over(MAX_SAMPLES / self.channels / rate)
+            frames = max(round(seconds * rate), 1)
         if frames * self.channels > MAX_SAMPLES:
             raise FileError(f"{sound.name} gives a tensor of over {MAX_SAMPLES} samples, the limit")
         if self.features and not self.frames:
@@ -239,8 +243,9 @@ class SoundRecipe(Recipe):
 
 
 def _check_little_is_dropped(sound: Sound, kept_seconds: float, tensor: TensorInfo) -> None:
-    seconds = sound.frames / sound.rate
-    if seconds > kept_seconds * (1 + _MAX_DROPPED):
+    max_seconds = kept_seconds * (1 + _MAX_DROPPED)
+    seconds = sound.seconds_unless_over(max_seconds)
+    if seconds > max_seconds:
         raise InvalidShapeError(
             f"{sound.name} lasts {seconds:.5g} s, and one run of {tensor.label} takes only "
             f"{kept_seconds:.5g} s. Cut it, or use Task.stream or litemirror run, which take it "

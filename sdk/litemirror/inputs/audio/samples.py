@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import attrs
@@ -30,6 +31,8 @@ from litemirror_signatures.errors import FileError, InvalidInputTypeError, Inval
 
 _BLOCK_FRAMES = 8192
 _ARRAY_BLOCK_FRAMES = 65536
+_ROUGH_SECONDS = 1
+"""How far off the length that a recording states may be."""
 _WEBM = b"\x1a\x45\xdf\xa3"
 _MP3_START = re.compile(rb"(TAG.{125})?(ID3|\xff[\xe0-\xff])", re.DOTALL)
 _OGG_START, _OGG_PAGE_BYTES = b"OggS\0\2", 1 << 16
@@ -39,14 +42,25 @@ _OGG_START, _OGG_PAGE_BYTES = b"OggS\0\2", 1 << 16
 class Sound:
     """An open sound. Its ``blocks`` are float32 frames x channels, from -1 to 1.
 
-    Of audio that comes in chunks, ``frames`` counts only the first.
+    Its length is asked for before the first block, and may take decoding all of it. Of audio that
+    comes in chunks, it counts only the first.
     """
 
     name: str
     rate: int
-    frames: int
     channels: int
     blocks: Iterator[NDArray[Any]]
+    _count_frames: Callable[[], int]
+    _rough_seconds: Callable[[], float] = lambda: 0
+
+    @property
+    def frames(self) -> int:
+        return self._count_frames()
+
+    def seconds_unless_over(self, limit: float) -> float:
+        """Its length. Audio that is well over the limit is not decoded to learn it exactly."""
+        rough = self._rough_seconds()
+        return rough if rough > limit + _ROUGH_SECONDS else self.frames / self.rate
 
 
 class _Decoder(soundfile.SoundFile):  # type: ignore[misc]
@@ -95,18 +109,21 @@ def _open_file(stream: IO[bytes], source: File, stack: contextlib.ExitStack) -> 
             return _from_recording(stream, source)
         raise
     blocks = _file_blocks(file, stream, source)
-    return Sound(name_of(source), file.samplerate, file.frames, file.channels, blocks)
+    return Sound(name_of(source), file.samplerate, file.channels, blocks, lambda: file.frames)
 
 
 def _from_recording(stream: IO[bytes], source: File) -> Sound:
-    """It is decoded twice, since such a file states its length only roughly, or not at all."""
-    from litemirror.inputs.files.recordings import sound_blocks  # It needs an extra.
+    from litemirror.inputs.files.recordings import rough_seconds, sound_blocks  # An extra.
 
-    rate = frames = channels = 0
-    for own_rate, block in sound_blocks(source, stream, warns=True):
-        rate, frames, channels = own_rate, frames + len(block), block.shape[1]
-    blocks = (block for _, block in sound_blocks(source, stream, warns=False))
-    return Sound(name_of(source), rate, frames, channels, blocks)
+    with contextlib.closing(sound_blocks(source, stream)) as first_blocks:
+        rate, first = next(first_blocks)
+    seconds = functools.partial(rough_seconds, source, stream)
+    blocks = (block for _, block in sound_blocks(source, stream))
+
+    def count_frames() -> int:
+        return sum(len(block) for _, block in sound_blocks(source, stream))
+
+    return Sound(name_of(source), rate, first.shape[1], blocks, count_frames, seconds)
 
 
 def _open_decoder(stream: IO[bytes], source: File) -> _Decoder:
@@ -173,7 +190,7 @@ def _from_array(samples: NDArray[Any], rate: int | None) -> Sound:
             arguments=("sample_rate",),
         )
     frames, channels = samples.shape
-    return Sound("the array", rate, frames, channels, _array_blocks(samples))
+    return Sound("the array", rate, channels, _array_blocks(samples), lambda: frames)
 
 
 def _as_frames(samples: NDArray[Any]) -> NDArray[Any]:

@@ -7,6 +7,7 @@ import io
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO, Any
 
 import attrs
 import numpy as np
@@ -15,6 +16,7 @@ from PIL import ExifTags, Image, ImageStat, UnidentifiedImageError
 from litemirror._common.assumptions import Assumption
 from litemirror.inputs.files.sources import File, name_of, opened, path_of
 from litemirror.inputs.image.color_profiles import PROFILE_ERRORS, ColorProfile, profile_of
+from litemirror.inputs.image.color_tags import ColorTags
 from litemirror.inputs.image.pictures import (
     MAX_PIXELS,
     ArrayPicture,
@@ -52,7 +54,7 @@ class _Photo(Picture):
     """A decoded image, whose colours are converted one part at a time."""
 
     decoded: Image.Image
-    profile: ColorProfile | None
+    profile: ColorProfile | ColorTags | None
     is_transparent: bool
     background: Color | None
     keeps_alpha: bool
@@ -151,12 +153,21 @@ def _read(
             )
         assumptions.append(_assumed_background(name))
     try:
-        profile = profile_of(decoded)
+        profile = _color_space(decoded)
     except PROFILE_ERRORS:
         profile = None
         assumptions.append(Assumption(f"{name} has a damaged colour profile; assumed sRGB"))
     photo = _Photo(decoded, profile, is_transparent, background, keeps_alpha)
     return upright(photo, rotation, mirrored), assumptions
+
+
+def _color_space(image: Image.Image) -> ColorProfile | ColorTags | None:
+    """What needs converting to sRGB. An ICC profile goes before the tags, unless they say HDR."""
+    if nclx := image.info.get("nclx_profile"):
+        tags = ColorTags(nclx["color_primaries"], nclx["transfer_characteristics"])
+        if tags.is_hdr or (tags.needs_converting and not image.info.get("icc_profile")):
+            return tags
+    return profile_of(image)
 
 
 def _assumed_background(name: str) -> Assumption:
@@ -170,6 +181,7 @@ def _assumed_background(name: str) -> Assumption:
 def _decode(source: File | Image.Image) -> Image.Image:
     """A Pillow image gives its current frame. A JPEG's or HEIC's others are such as depth maps."""
     if isinstance(source, Image.Image):
+        _check_size(source)
         return _loaded(source)
     with opened(source) as stream:
         try:
@@ -179,17 +191,31 @@ def _decode(source: File | Image.Image) -> Image.Image:
 
             pillow_heif.register_heif_opener()
             image = Image.open(stream)
+        _check_size(image)
         if image.format in _ANIMATIONS and getattr(image, "is_animated", False):
             raise ValueError(
                 "it is animated. Give Task.stream its frames, from Pillow's "
                 "ImageSequence.Iterator, or save one of them"
             )
+        if image.format == "AVIF":
+            image.info["nclx_profile"] = _avif_color_tags(stream)
         return _loaded(image)
 
 
-def _loaded(image: Image.Image) -> Image.Image:
+def _avif_color_tags(stream: IO[bytes]) -> Any:
+    """Pillow does not tell them, and libheif reads them without a decoder."""
+    import pillow_heif
+
+    stream.seek(0)
+    return pillow_heif.open_heif(stream.read()).info.get("nclx_profile")
+
+
+def _check_size(image: Image.Image) -> None:
     if not 0 < image.width * image.height <= MAX_PIXELS:
         raise ValueError(f"it has {image.width}x{image.height} pixels; the limit is {MAX_PIXELS}")
+
+
+def _loaded(image: Image.Image) -> Image.Image:
     if image.format == "EPS":  # Decoding it would run Ghostscript on the file.
         raise ValueError("PostScript is a program, not a photo; save it as PNG")
     if image.mode == "F":
