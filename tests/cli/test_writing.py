@@ -65,10 +65,13 @@ def work(_files, tmp_path, monkeypatch):
     return tmp_path
 
 
-def fill_the_disk():
+@pytest.fixture
+def fill_the_disk(monkeypatch):
+    """For a child, which must write no bytecode, since that would be cut too."""
     import resource
 
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
 @posix
@@ -91,7 +94,7 @@ def test_no_function_replaces_its_input(work):
 
 @posix
 @pytest.mark.parametrize(("command", "target", "source"), WRITERS[2:])
-def test_a_full_disk_leaves_a_file_as_it_was(work, command, target, source):
+def test_a_full_disk_leaves_a_file_as_it_was(work, fill_the_disk, command, target, source):
     (work / target).write_text("good")
     before = tree(work)
     cli(*command.split(), target, status=2, preexec_fn=fill_the_disk)
@@ -100,7 +103,7 @@ def test_a_full_disk_leaves_a_file_as_it_was(work, command, target, source):
 
 @posix
 @pytest.mark.parametrize("command", FOLDER_WRITERS)
-def test_a_full_disk_or_a_mistyped_file_leaves_a_folder_as_it_was(work, command):
+def test_a_full_disk_or_a_mistyped_file_leaves_a_folder_as_it_was(work, fill_the_disk, command):
     cli(*command.replace("{}", "data/two/a.png").split())
     before = tree(work)
     cli(*command.replace("{}", "data/seven/a.png").split(), status=2, preexec_fn=fill_the_disk)
