@@ -1,5 +1,9 @@
 """``litemirror run`` on videos."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,7 +11,7 @@ from numpy.testing import assert_allclose
 import models
 from inputs.test_recordings import digits
 from recordings import read_video, set_matrix, write_video
-from support import DIGITS, SEVEN, cli, cli_error, cli_json, saved
+from support import DIGITS, SEVEN, cli, cli_error, cli_json, environment, in_child, saved
 
 
 @pytest.fixture
@@ -56,3 +60,42 @@ def test_a_folder_may_hold_videos(tmp_path):
     assert (len(report["results"][0]["windows"]), report["failed"]) == (3, 1)
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.3gp.mp4", "b.png"]
     assert len(read_video(tmp_path / "out/a.3gp.mp4")[0]) == 3
+
+
+def test_lost_frames_fail_the_command(tmp_path):
+    path = write_video(tmp_path / "a.mkv", digits() * 20)
+    path.write_bytes(path.read_bytes()[:-600])
+    done = cli("run", DIGITS, path, status=2)
+    assert "cut short" in done.stderr
+    assert 10 < len(done.stdout.splitlines()) < 60
+    assert "cut short" in cli_json("run", DIGITS, path, status=2)["error"]
+
+
+@pytest.mark.parametrize("flags", [["--draw", "o.mp4"], ["-o", "out"]])
+def test_a_closed_pipe_is_no_success(clip, tmp_path, flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "litemirror", "run", DIGITS, clip, *flags]
+    done = subprocess.run(command, stdout=writer, cwd=tmp_path, env=environment(), check=False)
+    os.close(writer)
+    assert done.returncode == 141
+    assert os.listdir(tmp_path) == ["clip.mp4"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak in kilobytes")
+@pytest.mark.parametrize("source", ["in/a.mp4", "in"])
+def test_json_takes_no_more_memory_for_a_longer_video(tmp_path, source):
+    model = saved(tmp_path, models.identity("uint8", (1, 32, 32, 3)))
+    code = """
+        import resource, subprocess, sys
+        subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+        """
+    (tmp_path / "in").mkdir()
+    flags, peaks = ["--decoder", "values", "--json"], []
+    for count in 20, 400:
+        write_video(tmp_path / "in/a.mp4", [digits()[0]] * count)
+        peaks.append(
+            int(in_child(code, "-m", "litemirror", "run", model, tmp_path / source, *flags))
+        )
+    assert peaks[1] - peaks[0] < 20_000  # All answers would take 40 MB, and their text more.

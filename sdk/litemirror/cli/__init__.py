@@ -20,6 +20,9 @@ _STEPS = {
 }
 """The commands, each in a file of its name, in the order of a user's steps."""
 
+_CLOSED_PIPE = 141
+"""The status that a shell shows for a program that SIGPIPE has ended."""
+
 
 class _Commands(click.Group):
     """Imports only the command that runs, and lists them all by step."""
@@ -79,9 +82,9 @@ def main() -> NoReturn:
     try:
         status = _run()
         print_document()
-    except BrokenPipeError:  # The reader, such as head, has seen enough.
+    except BrokenPipeError:  # The reader, such as head, has left before the work was done.
         discard_drafts()
-        os._exit(0)
+        os._exit(_CLOSED_PIPE)
     except OSError as error:
         complain("error", error)
         status = 2

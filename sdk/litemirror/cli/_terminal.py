@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import click
@@ -110,5 +110,22 @@ def fail(problem: Exception | str) -> None:
 
 def print_document() -> None:
     if _document:
-        print(json.dumps(_document, indent=2))
+        sys.stdout.writelines(_json_parts(_document, "\n"))
+        print()
     sys.stdout.flush()
+
+
+def _json_parts(value: Any, newline: str) -> Iterator[str]:
+    """JSON with an indent of 2. An iterator is a list, which is written item by item."""
+    if isinstance(value, Iterator):
+        brackets, items = "[]", (("", item) for item in value)
+    elif isinstance(value, dict) and any(isinstance(item, Iterator) for item in value.values()):
+        brackets, items = "{}", ((f"{json.dumps(key)}: ", item) for key, item in value.items())
+    else:
+        yield json.dumps(value, indent=2).replace("\n", newline)
+        return
+    yield brackets[0]
+    for number, (label, item) in enumerate(items):
+        yield f"{',' if number else ''}{newline}  {label}"
+        yield from _json_parts(item, f"{newline}  ")
+    yield newline + brackets[1]

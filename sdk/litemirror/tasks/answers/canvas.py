@@ -24,6 +24,7 @@ _FARTHEST = 1e6
 _TILE_SIDE, _TITLE_SIZE = 480, 24
 _MASK_OPACITY = 140
 _LINE_HEIGHT = 1.3
+_SATURATIONS = 0.7, 0.4, 0.9
 
 
 def caption(picture: Image.Image, corner: Point, text: str, size: int, color: Color) -> None:
@@ -135,9 +136,13 @@ def _tag_width(text: str, size: int) -> float:
 
 
 def palette(classes: Iterable[int]) -> dict[int, Color]:
-    """Bright colours that lie far apart: hues step by the golden ratio."""
+    """A bright colour for each class, which depends on its index alone.
+
+    Hues step by the golden ratio. Classes whose hues come close differ in saturation.
+    """
     colors = {}
-    for rank, index in enumerate(dict.fromkeys(classes)):
-        hue = (0.3 + rank * 0.618) % 1
-        colors[index] = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.7, 1))
+    for index in classes:
+        hue, saturation = (0.3 + index * 0.618) % 1, _SATURATIONS[index // 5 % len(_SATURATIONS)]
+        rgb = colorsys.hsv_to_rgb(hue, saturation, 1)
+        colors[index] = tuple(round(255 * part) for part in rgb)
     return colors

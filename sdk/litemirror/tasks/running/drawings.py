@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,10 +25,14 @@ MOVIE_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
 
 
 class DrawingTarget(NamedTuple):
-    """A file's draft, and the user's name for it. Without one, it is named after its input."""
+    """A file's draft, and the user's name for it. Without one, it is named after its input.
+
+    ``taken`` has the drafts of all inputs, in lower case.
+    """
 
     draft: Path
     name: str | None = None
+    taken: frozenset[str] = frozenset()
 
 
 def drawing_targets(
@@ -39,10 +44,11 @@ def drawing_targets(
     if not is_many:
         return [DrawingTarget(files.path(draw), draw)]
     folder = files.folder(draw)
-    targets = [DrawingTarget(folder / name) for name in folder_names(cases)]
-    for parent in {target.draft.parent for target in targets}:
+    drafts = [folder / name for name in folder_names(cases)]
+    for parent in {draft.parent for draft in drafts}:
         parent.mkdir(parents=True, exist_ok=True)
-    return targets
+    taken = frozenset(str(draft).lower() for draft in drafts)
+    return [DrawingTarget(draft, taken=taken) for draft in drafts]
 
 
 @contextlib.contextmanager
@@ -51,11 +57,10 @@ def drawing(feeder: Feeder, case: Case, target: DrawingTarget | None) -> Iterato
     if not target:
         yield None
         return
-    pieces, (path, name) = feeder.cuts_into(case), target
-    if name is None:  # The input's own, with another extension after it if the drawing needs one.
-        suffixes = MOVIE_SUFFIXES if pieces == "frames" else PICTURE_SUFFIXES
-        name = path.name if path.name.lower().endswith(suffixes) else path.name + suffixes[0]
-        path = path.with_name(name)
+    pieces, (path, name, _) = feeder.cuts_into(case), target
+    if name is None:
+        path = _with_suffix(target, MOVIE_SUFFIXES if pieces == "frames" else PICTURE_SUFFIXES)
+        name = path.name
     if pieces == "frames":
         from litemirror.tasks.running.movies import open_movie  # It needs an extra.
 
@@ -72,6 +77,18 @@ def drawing(feeder: Feeder, case: Case, target: DrawingTarget | None) -> Iterato
         _save(timeline.draw(), path, name)
     else:
         yield lambda _, result: _save(result.draw(), path, name)
+
+
+def _with_suffix(target: DrawingTarget, suffixes: tuple[str, ...]) -> Path:
+    """The input's name, with an extension after it if it needs one, and a number if it is taken."""
+    if target.draft.name.lower().endswith(suffixes):
+        return target.draft
+    suffix = suffixes[0]
+    if f"{target.draft}{suffix}".lower() not in target.taken:
+        return Path(f"{target.draft}{suffix}")
+    stems = (f"{target.draft}-{number}" for number in itertools.count(2))
+    free = (stem for stem in stems if not target.taken & {stem.lower(), stem.lower() + suffix})
+    return Path(next(free) + suffix)
 
 
 def _save(picture: Image.Image, path: Path, name: str) -> None:

@@ -34,7 +34,7 @@ class InputReport:
 
 @attrs.frozen
 class AnswerReport:
-    """One result as it is printed. It holds no array or photo, so thousands can be kept."""
+    """One result as it is printed. It holds no array or photo, so it can be stored."""
 
     start: float | None
     best_class: str | None
@@ -65,6 +65,7 @@ class RunReport(Report):
         return self.error is None and not self.is_suspect
 
     def to_dict(self) -> Json:
+        """``windows`` is an iterator, since a long video's would not fit in memory."""
         if self.error is not None:
             return {"file": self.file, "error": self.error}
         is_timed = self.answers[0].start is not None
@@ -72,7 +73,7 @@ class RunReport(Report):
             "file": self.file,
             "inputs": json_data(self.inputs),
             **self.answers[0].data,
-            "windows": [answer.data for answer in self.answers] if is_timed else None,
+            "windows": (answer.data for answer in self.answers) if is_timed else None,
             "assumed": list(self.assumed),
         }
 
@@ -101,7 +102,7 @@ class RunsReport(Report):
         return not self.failed
 
     def to_dict(self) -> Json:
-        return {"results": json_data(self.results), "failed": self.failed}
+        return {"results": map(RunReport.to_dict, self.results), "failed": self.failed}
 
     def lines(self) -> Iterator[str]:
         yield f"{self.count - self.failed} of {self.count} files ran"

@@ -18,8 +18,9 @@ from litemirror.tasks.cases import Case, NamedSources, file_of
 from litemirror.tasks.feeds import Feed
 from litemirror.tasks.guesses import assumptions
 from litemirror.tasks.running.drawings import Draw, DrawingTarget, drawing, drawing_targets
-from litemirror.tasks.running.report import InputReport, RunReport, View
+from litemirror.tasks.running.report import AnswerReport, InputReport, RunReport, View
 from litemirror.tasks.running.saved_results import folder_names, replaced_files, save_result
+from litemirror.tasks.running.spool import Spool, SpooledList
 from litemirror.tasks.session import Session
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import (
@@ -84,6 +85,7 @@ class _Job:
     _view: View
     _follow: Follower | None
     _shows_progress: bool
+    _spool: Spool = attrs.field(factory=Spool, init=False)
     _saving: threading.Lock = attrs.field(factory=threading.Lock, init=False)
     _is_stopped: bool = attrs.field(default=False, init=False)
 
@@ -118,14 +120,14 @@ class _Job:
     ) -> RunReport:
         is_video = session.cuts_into(case) == "frames"
         report = RunReport(file_of(case.values()), assumed=session.spec.assumed)
-        answers = []
+        answers: SpooledList[AnswerReport] = SpooledList(self._spool)
         for number, feed in enumerate(session.feeds(case, self._shows_progress)):
             result = session.run(feed)
             if draw:
                 draw(feed, self._view.shown(result))
             with self._saving:
                 if folder and not self._is_stopped:
-                    save_result(folder, session.graph, feed, result, number)
+                    save_result(folder, session, feed, result, number)
             if result.is_suspect:
                 report = attrs.evolve(report, is_suspect=True)
             if number == 0:

@@ -8,8 +8,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._common.files import json_bytes
 from litemirror._common.records import Record
@@ -18,30 +20,47 @@ from litemirror.inputs.recipe import Recipe
 from litemirror.tasks.cases import NamedSources, file_of
 from litemirror.tasks.feeds import Feed
 from litemirror.tasks.result import Result
+from litemirror.tasks.session import Session
 from litemirror_signatures.errors import LiteMirrorError
 from litemirror_signatures.packing import pack
 
 _RECORD = Record(".litemirror-results.json", "litemirror-results", 1)
 """Lists the subfolders that runs on several files have made."""
 
-_RECIPE = re.compile(r"input_\d+_recipe\.json")
-_OUTPUT = re.compile(r"output_\d+(_window_\d+)?\.npy")
+_RECIPE = re.compile(r"(crop_)?input_\d+_recipe\.json")
+_OUTPUT = re.compile(r"(crop\d+_)?output_\d+(_window_\d+)?\.npy")
 _NOT_OURS = OSError, ValueError, LookupError, TypeError, EOFError, RecursionError, LiteMirrorError
 
 
-def save_result(folder: Path, graph: GraphInfo, feed: Feed, result: Result, window: int) -> None:
+def save_result(folder: Path, session: Session, feed: Feed, result: Result, window: int) -> None:
     """Files are named by position, since a tensor's name could be any path."""
     folder.mkdir(parents=True, exist_ok=True)
-    for at, item in feed.prepared.items():
-        if item.recipe and window == 0:
-            name = f"input_{graph.inputs[at].position}_recipe.json"
-            (folder / name).write_bytes(json_bytes(item.recipe.to_dict()))
-    for tensor, array in zip(graph.outputs, result.outputs, strict=True):
-        name = f"output_{tensor.position}" + (f"_window_{window}" if window else "")
-        (folder / f"{name}.bin").write_bytes(pack(array))
-        content = io.BytesIO()
-        np.save(content, array.astype(bytes) if array.dtype == object else array, False)
-        (folder / f"{name}.npy").write_bytes(content.getvalue())
+    graph, stage = session.graph, session.spec.then
+    recipes = {f"input_{graph.inputs[at].position}": it.recipe for at, it in feed.prepared.items()}
+    outputs = _named_outputs("", graph, result)
+    if stage:
+        second_graph = GraphInfo(stage.model, stage.spec.signature)
+        recipes[f"crop_input_{second_graph.inputs[0].position}"] = stage.spec.inputs[0]
+        crops = [found.result for item in result.batch for found in item.detections or ()]
+        for rank, crop in enumerate(filter(None, crops)):
+            outputs |= _named_outputs(f"crop{rank}_", second_graph, crop)
+    for name, recipe in recipes.items():
+        if recipe and window == 0:
+            (folder / f"{name}_recipe.json").write_bytes(json_bytes(recipe.to_dict()))
+    for name, array in outputs.items():
+        _save_array(folder / (f"{name}_window_{window}" if window else name), array)
+
+
+def _named_outputs(prefix: str, graph: GraphInfo, result: Result) -> dict[str, NDArray[Any]]:
+    pairs = zip(graph.outputs, result.outputs, strict=True)
+    return {f"{prefix}output_{tensor.position}": array for tensor, array in pairs}
+
+
+def _save_array(stem: Path, array: NDArray[Any]) -> None:
+    stem.with_suffix(".bin").write_bytes(pack(array))
+    content = io.BytesIO()
+    np.save(content, array.astype(bytes) if array.dtype == object else array, False)
+    stem.with_suffix(".npy").write_bytes(content.getvalue())
 
 
 def folder_names(cases: Sequence[NamedSources]) -> list[str]:
