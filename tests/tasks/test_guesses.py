@@ -77,12 +77,13 @@ def test_trying_refuses_an_unknown_range_and_still_takes_arrays(bare_digits):
     for call in (
         lambda: task.run(SEVEN),
         lambda: next(task.stream([SEVEN])),
-        lambda: lm.load_input(SEVEN, bare_digits),
         lambda: lm.evaluate(bare_digits, DIGIT_SET, labels=lm.infer_task(DIGITS).decoder.labels),
         lambda: lm.compare(bare_digits, bare_digits, [SEVEN]),
     ):
         with pytest.raises(lm.UnsettledTaskError, match=r"normalization='-1..1'.*--search"):
             call()
+    with pytest.raises(lm.UnsettledTaskError, match=r"normalization='-1..1'"):
+        lm.load_input(SEVEN, bare_digits)
     assert task.run(lm.load_input(SEVEN, FLOAT_DIGITS)).classes[0].index == 7
     assert issubclass(lm.UnsettledTaskError, lm.InvalidOptionError)
 

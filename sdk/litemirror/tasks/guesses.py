@@ -13,6 +13,9 @@ from litemirror._common.reports import listed
 from litemirror._common.settings import Setting
 from litemirror.inputs.image.values import NORMALIZATIONS
 from litemirror.inputs.kinds import input_settings
+from litemirror.tasks.answers.classes import Classes
+from litemirror.tasks.answers.detections import Detections
+from litemirror.tasks.answers.text import Text
 from litemirror.tasks.decisions import RANGE_KEYS, Decisions, by_reason
 from litemirror.tasks.decoders.base import decoder_keywords
 from litemirror.tasks.origins import Origin
@@ -39,7 +42,8 @@ def assumptions(spec: TaskSpec, inputs: Container[int] | None = None) -> list[As
 def check_known(spec: TaskSpec, inputs: Container[int] | None = None) -> None:
     """Refuse to preprocess for these ``inputs`` while a range or a sample rate is unknown."""
     if unknown := _unknown(spec.guesses(inputs)):
-        raise _refusal(lambda spell: f"{_how_to_state(unknown, spell)} {_SEARCH}")
+        search = _search_advice(spec, unknown)
+        raise _refusal(lambda spell: " ".join([_how_to_state(unknown, spell), *search]))
     if unknown := _unknown(spec.then.spec.guesses() if spec.then else {}):
         advice = _how_to_state(unknown, lambda keywords: json.dumps({"inputs": [keywords]}))
         raise UnsettledTaskError(f'{in_second_stage(advice)} It goes under "then" in the task.')
@@ -61,8 +65,7 @@ def check_settled(spec: TaskSpec, inputs: Container[int] | None = None) -> None:
         problems += map(str, warnings)
         sentences = ["nothing was written, since the task is not settled."]
         sentences += [f"({number}) {problem}" for number, problem in enumerate(problems, 1)]
-        if any(input is not None for input, _ in guesses):
-            sentences.append(_SEARCH)
+        sentences += _search_advice(spec, guesses)
         if warnings:
             sentences.append(f"If what was assumed is right, add {spell(keywords)}")
         return " ".join(sentences)
@@ -85,6 +88,23 @@ def accepted_guesses(spec: TaskSpec) -> tuple[str, ...]:
     own = [found.reason for found in spec.settings.values() if found.origin is Origin.ACCEPTED]
     later = accepted_guesses(spec.then.spec) if spec.then else ()
     return *dict.fromkeys(own), *map(in_second_stage, later)
+
+
+def searched_input(spec: TaskSpec) -> int | None:
+    """The input whose preprocessing a search on labelled data can find, if there is one."""
+    is_scored = spec.decoder.answer in (Classes, Detections, Text)
+    if spec.then or not is_scored or len(spec.inputs) - len(spec.state) != 1:
+        return None
+    for position, recipe in enumerate(spec.inputs):
+        if recipe and (recipe.has_pixels or "features" in spec.values(position)):
+            return position
+    return None
+
+
+def _search_advice(spec: TaskSpec, guesses: Decisions) -> list[str]:
+    position = searched_input(spec)
+    can_help = position is not None and any(input == position for input, _ in guesses)
+    return [_SEARCH] if can_help else []
 
 
 def _unknown(guesses: Decisions) -> Decisions:

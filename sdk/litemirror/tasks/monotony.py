@@ -18,8 +18,13 @@ def lone_answer(answers: Counter[_Class]) -> _Class | None:
     return answer if count >= _NEARLY_ALL * answers.total() else None
 
 
-def monotony_note(name: str) -> str:
-    return (
+def monotony_note(name: str, is_searchable: bool = True) -> str:
+    note = (
         f"nearly every input got the answer {name!r}, as when a model is fed the wrong range of "
-        "values. With labelled data, litemirror task MODEL --search DATA finds the right one"
+        "values"
     )
+    if is_searchable:
+        return (
+            f"{note}. With labelled data, litemirror task MODEL --search DATA finds the right one"
+        )
+    return note

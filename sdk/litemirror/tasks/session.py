@@ -23,11 +23,18 @@ from litemirror.tasks.decoders.base import Decoder, Item
 from litemirror.tasks.decoders.tables import Table
 from litemirror.tasks.feeds import Feed, Feeder
 from litemirror.tasks.guesses import check_known
+from litemirror.tasks.image_sizes import size_advice
 from litemirror.tasks.result import Result
 from litemirror.tasks.second_stage import with_second_stage
 from litemirror.tasks.spec import TaskSpec
 from litemirror.tasks.suspicions import suspicions_of
-from litemirror_signatures.errors import SuspectOutputError, SuspectOutputWarning
+from litemirror_signatures.errors import (
+    AllocationError,
+    InvokeCancelledError,
+    InvokeError,
+    SuspectOutputError,
+    SuspectOutputWarning,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -95,6 +102,7 @@ class Session(Feeder):
         self._state = self._first_state()
         self._has_run = False
         self._lock = threading.RLock()
+        self._options = options
         self.interpreter = Interpreter(model, options)
         self._second = spec.then and Session(spec.then.model, spec.then.spec, options)
 
@@ -170,7 +178,14 @@ class Session(Feeder):
         return self._second.run(self._second.prepare({0: crop}))
 
     def _compute(self, inputs: Arrays) -> Arrays:
-        return self.graph.run(self.interpreter, inputs)
+        try:
+            return self.graph.run(self.interpreter, inputs)
+        except InvokeCancelledError:
+            raise
+        except (AllocationError, InvokeError) as error:
+            if advice := size_advice(self.graph, self.spec.inputs, inputs, self._options):
+                raise type(error)(advice, arguments=("size",)) from error
+            raise
 
     def _first_state(self) -> dict[int, NDArray[Any]]:
         """Zeros, which in a quantized tensor are its zero point."""

@@ -24,6 +24,7 @@ from litemirror.measuring.search.race import ScoredCandidate, run_race
 from litemirror.measuring.search.report import TaskSearch, Trial
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
+from litemirror.tasks.guesses import searched_input
 from litemirror.tasks.inference import TaskSource, given_task, infer_task
 from litemirror.tasks.inference.revision import with_settings
 from litemirror.tasks.origins import Origin
@@ -92,13 +93,13 @@ def _position(spec: TaskSpec) -> int:
     """That of the input whose preprocessing is searched."""
     if spec.then:
         raise InvalidOptionError("a task of two stages cannot be searched; search each model alone")
-    for position, recipe in enumerate(spec.inputs):
-        is_lone = len(spec.inputs) - len(spec.state) == 1
-        if is_lone and recipe and (recipe.has_pixels or "features" in spec.values(position)):
-            return position
-    raise InvalidOptionError(
-        "only a task whose one input is a photo, or a sound's features, can be searched"
-    )
+    position = searched_input(spec)
+    if position is None:
+        raise InvalidOptionError(
+            "only a task whose one input is a photo, or a sound's features, can be searched, and "
+            "only if it gives classes, boxes or a text"
+        )
+    return position
 
 
 def _first_guess(model: Model, task: TaskSource, settings: dict[str, Any]) -> TaskSpec:

@@ -25,7 +25,7 @@ from litemirror.tasks.decoders.base import (
     min_score_setting,
 )
 from litemirror.tasks.decoders.scores import CALIBRATION, Calibration, sigmoid, softmax
-from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.errors import InvalidOptionError, SuspectOutputError
 
 
 def _as_heads(heads: Sequence[Any]) -> tuple[ClassesDecoder, ...]:
@@ -88,7 +88,14 @@ class ClassesDecoder(Decoder):
         return super().to_dict() | {"other_heads": list(map(json_fields, self.other_heads))}
 
     def _ranking(self, item: Item, head: int) -> Ranking:
-        scores = item.output(self.output).ravel().astype(float)
+        output = item.output(self.output)
+        if output.size > max(output.shape, default=1):  # Its shape was not known before the run.
+            raise SuspectOutputError(
+                f"output {self.output} has the shape {output.shape}, which is not one row of "
+                'scores. Set the decoder\'s kind to "raw" to get it as it is.',
+                arguments=("decoder",),
+            )
+        scores = output.ravel().astype(float)
         if self.activation != "none":
             scores = softmax(scores) if self.activation == "softmax" else sigmoid(scores)
         if len(scores) == 1 and len(self.labels) == 2:

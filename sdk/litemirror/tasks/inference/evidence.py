@@ -102,8 +102,17 @@ class Evidence:
     def row_size(self, output: int) -> int:
         """How many values an output has for each item, if they are one row; else 0."""
         shape = self.shapes[output]
+        if self.has_steps(output):
+            return 0
         item = shape[1:] or shape
         return max(item) if item and math.prod(item) == max(item) else 0
+
+    def has_steps(self, output: int) -> bool:
+        """Whether an output has a row for each token or frame, however many the input has."""
+        declared, shape = self.graph.outputs[output].shape, self.shapes[output]
+        if self.image or len(shape) != 3 or shape[2] == 1:
+            return False
+        return shape[1] > 1 or declared[1:2] == (-1,)
 
     def is_real(self, output: int) -> bool:
         """Whether an output holds real numbers, and not indices, counts or text."""

@@ -52,15 +52,22 @@ def family_of(model: Evidence, given: Mapping[str, Any]) -> Family:
         family = next((family for family in readers if family.takes(model, given)), Family)
         return family(model, decoder, given)
     if model.description and model.description.task not in DECODED_TASKS:
-        raw = Family(model, RawDecoder, given)
-        message = (
-            f"the model's description has the task {model.description.task!r:.40}, which no "
-            "decoder reads; assumed that you want its outputs as they are. Set the decoder's kind "
-            'to "raw" to say so.'
-        )
-        raw.draft.guess("kind", RawDecoder.kind, message, Origin.CONVENTION)
-        return raw
+        task = f"{model.description.task!r:.40}"
+        return _unread(model, given, f"the model's description has the task {task}")
     for family in _FAMILIES:
         if family.recognizes(model):
             return family(model, family.reads_with, given)
+    takes_text = any(recipe.takes_text for recipe in model.recipes if recipe)
+    if takes_text and any(map(model.has_steps, model.answers)):
+        return _unread(model, given, "the model gives scores for each token")
     return Family(model, RawDecoder, given)
+
+
+def _unread(model: Evidence, given: Mapping[str, Any], cause: str) -> Family:
+    raw = Family(model, RawDecoder, given)
+    message = (
+        f"{cause}, which no decoder reads; assumed that you want its outputs as they are. Set the "
+        'decoder\'s kind to "raw" to say so.'
+    )
+    raw.draft.guess("kind", RawDecoder.kind, message, Origin.CONVENTION)
+    return raw

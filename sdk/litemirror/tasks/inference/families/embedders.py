@@ -38,7 +38,7 @@ class Embedders(Family):
 
     def settle(self, model: Evidence, draft: Draft) -> None:
         output = self.choose_output(_vectors(model))
-        self.guess_kind("an embedding", "classes")
+        self.guess_kind("an embedding", "classes" if model.row_size(output) else "raw")
         if _has_tokens(model, output):
             message = "the model gives a vector for each token; assumed that their mean is wanted."
             draft.guess(
