@@ -64,6 +64,14 @@ def test_a_candidate_whose_scores_all_tie_does_not_agree():
 
 
 @needs_litert
+def test_no_layer_of_another_network_is_blamed():
+    inputs = list(np.random.default_rng(0).random((4, 1, 8), np.float32))
+    report = lm.compare(chain([8, 16, 12]), chain([8, 20, 12]), inputs, layers=True)
+    assert report.layers and (report.is_one_network, report.worst_layer) == (False, None)
+    assert "no one layer is to blame" in str(report)
+
+
+@needs_litert
 @pytest.mark.parametrize("layer", [0, 1])
 def test_a_spoiled_layer_of_a_quantized_model_is_named(layer):
     spoiled = spoiled_digits(layer)

@@ -27,6 +27,10 @@ def evaluated(tmp_path, content, encoding="utf-8"):
         '\ufeffID;Label;Sentence\r\n1;0;high low\r\n2;1;"low;high"\r\n3;1;high é\r\n\r\n',
         "high low\tFirst\nlow, high\tSecond \nhigh é\tSecond",
         "0,high low\n1,low high\n1,high é\n",
+        "text,category,label\nhigh low,1,0\nlow high,0,1\nhigh é,0,1\n",
+        "text,label\nhigh low,0.0\nlow high,1.000e+00\nhigh é,1.0\n",
+        "sep=;\r\ntext;label\r\nhigh, low;0\r\nlow, high;1\r\nhigh é;1\r\n",
+        "Reviews of May\n\ntext,label\nhigh low,0\nlow high,1\nhigh é,1\n",
     ],
 )
 def test_tables_as_they_are_saved(tmp_path, content):
@@ -44,12 +48,29 @@ def test_tables_as_they_are_saved(tmp_path, content):
         ("text,label\nhigh,0\nlow,\n", "utf-8", "''.*matches no label"),
         ("v1,v2\n0,high\n0,low\n", "utf-8", "'v1'.*header needs the titles"),
         ("text,label\nhigh,low,0\n", "utf-8", "Put quotes"),
+        ('label,text\n0,high\n1,"low high\n0,high low\n', "utf-8", "line 3 has a stray quote"),
+        ('sep=,\nlabel,text\n1,"low\n0,"high, low"\n', "utf-8", "line 3 has a stray quote"),
+        ("text,label\n0,high\n1,low\n", "utf-8", "'high' on line 2 .*in 'label'"),
+        ("text,label\n,0\n,1\n", "utf-8", "'text' is empty"),
+        ("text,label,Label\nhigh,0,1\n", "utf-8", "several columns"),
         ("text,label\né,0\n", "cp1252", "not UTF-8"),
     ],
 )
 def test_a_table_that_cannot_be_used_is_refused(tmp_path, content, encoding, words):
     with pytest.raises(lm.FileError, match=words):
         evaluated(tmp_path, content, encoding)
+
+
+def test_the_report_names_its_columns_and_has_no_top_five_of_two(tmp_path):
+    report = evaluated(tmp_path, "body,Text,category,Label\nlow high,high low,1,0\n")
+    assert (report.accuracy, report.top5_accuracy) == (1, None)
+    assert report.to_dict()["columns"] == ["Text", "Label"]
+    assert "by 'Text' and 'Label'" in str(report) and "top five" not in str(report)
+
+
+def test_no_search_is_advised_where_none_can_run(tmp_path):
+    report = evaluated(tmp_path, "text,label\n" + "high low,0\nhigh low,1\n" * 5)
+    assert "nearly every input" in report.notes[0] and "--search" not in report.notes[0]
 
 
 def test_a_real_model_scores_as_it_runs(corpus, tmp_path):

@@ -12,6 +12,8 @@ from litemirror._mirror.bundles import load_task_model
 from litemirror.cli import _arguments, _measuring, _tasks, _terminal
 from litemirror.inputs.files.folders import list_files
 
+_MODEL_ENDINGS = (".tflite", ".lite", ".task", ".onnx", ".ort", ".mnn", ".pb", "model.json")
+
 
 @_terminal.command
 @_arguments.path_argument("reference")
@@ -62,6 +64,10 @@ def command(
             "Give two models and DATA, or one model and DATA with --accelerator gpu or "
             "--precision float16."
         )
+    for path in filter(_is_named_as_a_model, data):
+        raise click.UsageError(
+            f"{path!r} is a third model, and compare takes two. Run it once for each candidate."
+        )
     settings |= {"options": plain, "candidate_options": options}
     layers = layers or plot is not None
     with _measuring.dask_executor(dask) as executor:
@@ -76,8 +82,13 @@ def _is_model(path: str) -> bool:
     try:
         load_task_model(path)
     except lm.ModelLoadError:
-        return path.lower().endswith((".tflite", ".task"))
+        return _is_named_as_a_model(path)
     return True
+
+
+def _is_named_as_a_model(path: str) -> bool:
+    """Data is not opened as a model to tell, since a list of photos may be long."""
+    return path.lower().endswith(_MODEL_ENDINGS) or os.path.isfile(os.path.join(path, "model.json"))
 
 
 def _data(paths: list[str]) -> str | list[Path]:

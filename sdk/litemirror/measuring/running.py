@@ -106,6 +106,12 @@ def check_some_ran(count: int, failed: Sequence[Failure]) -> None:
         )
 
 
+def data_lines(paths: Sequence[str], columns: Sequence[str]) -> Iterator[str]:
+    if paths:
+        by_columns = f", by {columns[0]!r} and {columns[1]!r}" if columns else ""
+        yield f"scored {', '.join(map(repr, paths))}{by_columns}"
+
+
 def failure_lines(failed: Sequence[Failure]) -> Iterator[str]:
     if failed:
         yield f"{len(failed)} input(s) failed, and are left out"

@@ -212,7 +212,8 @@ def _from_rows(rows: Rows) -> tuple[str, ...]:
 
 def _from_header(rows: Rows) -> Rows:
     """The columns' titles and the rows below them. Rows above the titles are notes."""
-    if len(rows[1]) == 2 and _INDEX.fullmatch(rows[1][0]):
+    top = next(iter(rows.values()))
+    if len(top) == 2 and _INDEX.fullmatch(top[0]):
         return {0: ["index", "label"], **rows}
     for first, row in rows.items():
         if len(row) > 1 and _is_header(row):

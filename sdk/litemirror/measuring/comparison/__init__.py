@@ -122,8 +122,11 @@ def compare(
         reference=exports[0],
         candidate=exports[1],
         differences=tuple(tally.differences),
+        is_one_network=pairing.is_one_network if pairing else None,
         layers=pairing.layers(tally.powers) if pairing else (),
-        failed=tuple(tally.failed),
+        data=evaluations[0].data if evaluations else (),
+        columns=evaluations[0].columns if evaluations else (),
+        failed=(*(evaluations[0].failed if evaluations else ()), *tally.failed),
         notes=(*tally.notes(), *data_notes, *_gpu_notes(exports)),
     )
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litemirror._mirror.graph_info import GraphInfo
+from litemirror._mirror.values import to_floats
 from litemirror.engines import Settings
 from litemirror.engines.instruments import TensorProbe
 from litemirror.measuring import dataflow
@@ -24,6 +25,10 @@ _POST_PROCESS = "TFLite_Detection_PostProcess"
 
 _AMPLIFIERS = ("SOFTMAX", "LOG_SOFTMAX", "LOGISTIC", "TANH", "L2_NORMALIZATION")
 """They magnify the noise that reaches them. They have no weights, and TFLite fixes their scale."""
+
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED")
+_MIN_COSINE = 0.5
+"""Between a layer's weights in two exports. Those of separate trainings have about 0."""
 
 _CLEAN_DB = {8: 40.0, 16: 60.0}
 """What rounding to that many bits leaves of a first layer. A fall to this is no layer's fault."""
@@ -73,11 +78,17 @@ class _Activation:
 
 
 class Pairing:
-    """The tensors that two TFLite graphs have in common, in the candidate's running order."""
+    """The tensors that two TFLite graphs have in common, in the candidate's running order.
+
+    Unless ``is_one_network``, the graphs differ by design, and no layer is to blame.
+    """
 
     def __init__(self, reference: GraphInfo, candidate: GraphInfo) -> None:
         self.graphs = reference, candidate
-        self.pairs = _paired(_activations(reference), _activations(candidate))
+        activations = _activations(reference), _activations(candidate)
+        self.pairs = _paired(*activations)
+        has_most_layers = 2 * len(self.pairs) >= min(map(len, activations))
+        self.is_one_network = has_most_layers and _share_weights(self.graphs, self.pairs)
         if not self.pairs:
             raise InvalidOptionError(
                 "no tensor of the two models has the same name or the same operator and shape, so "
@@ -95,6 +106,8 @@ class Pairing:
         falls = _falls(
             self.graphs[1], {found.tensor: snr for found, snr in measured}, self._ceiling()
         )
+        if not self.is_one_network:
+            falls = dict.fromkeys(falls, 0.0)
         return tuple(
             Layer(a.node.index, a.node.operator.name, a.spec.name, snr, falls[a.tensor])
             for a, snr in measured
@@ -178,6 +191,43 @@ def _by_name(activations: Sequence[_Activation]) -> dict[Hashable, _Activation]:
     """Those whose name is their own. Some files have had their names stripped."""
     counts = collections.Counter(found.identity for found in activations)
     return {found.identity: found for found in activations if counts[found.identity] == 1}
+
+
+def _share_weights(
+    graphs: Sequence[GraphInfo], pairs: Sequence[tuple[_Activation, _Activation]]
+) -> bool:
+    """Whether at least half of the paired layers that have weights have much the same."""
+    readers = [_WeightReader(graph) for graph in graphs]
+    verdicts = []
+    for pair in pairs:
+        ours, theirs = (reader.weights(a.node) for reader, a in zip(readers, pair, strict=True))
+        if ours is not None and theirs is not None:
+            verdicts.append(ours.shape == theirs.shape and _cosine(ours, theirs) > _MIN_COSINE)
+    return 2 * sum(verdicts) >= len(verdicts)
+
+
+class _WeightReader:
+    def __init__(self, graph: GraphInfo) -> None:
+        self._model, self._index = _declaration(graph), graph.graph_index
+        self._stored = {
+            node.outputs[0]: node.inputs[0]
+            for node in self._model.nodes(self._index)
+            if node.operator.name == "DEQUANTIZE"
+        }
+
+    def weights(self, node: Node) -> NDArray[Any] | None:
+        """The real values of a layer's filters, if it has constant ones."""
+        if node.operator.name not in _WEIGHTED:
+            return None
+        tensor = self._stored.get(node.inputs[1], node.inputs[1])
+        spec = self._model.tensor_spec(tensor, self._index)
+        values = self._model.constant(tensor, self._index)
+        return None if values is None else to_floats(values, spec, spec.name)
+
+
+def _cosine(ours: NDArray[Any], theirs: NDArray[Any]) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.vdot(ours, theirs) / np.linalg.norm(ours) / np.linalg.norm(theirs))
 
 
 def _real_values(probe: TensorProbe, activation: _Activation) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from litemirror._common.reports import Report, json_fields, table
 from litemirror.engines.gpu_log import GpuReport
 from litemirror.measuring.comparison.layers import Layer
 from litemirror.measuring.plots import BLUE, GREY, RED, saved_figure, short
-from litemirror.measuring.running import Failure, failure_lines
+from litemirror.measuring.running import Failure, data_lines, failure_lines
 from litemirror_signatures.errors import InvalidOptionError
 
 _CLASS_OF_MODULE = re.compile(r"\b(?:\w+\.){2,}[A-Z][A-Za-z0-9]*[_/]")
@@ -55,6 +55,8 @@ class Comparison(Report):
         agreement: The fraction of inputs with the same answer.
         differences: The inputs that differ most, those with another answer first; at most 100.
         layers: The tensors that both models compute, in running order, if they were asked for.
+        is_one_network: Whether most of those layers pair up and have much the same weights.
+        data, columns: As in an ``Evaluation``, if the inputs were scored by their labels.
         failed: The inputs that could not be used, which ``count`` does not include.
         notes: What else bears on the figures.
     """
@@ -67,6 +69,9 @@ class Comparison(Report):
     candidate: Export
     differences: tuple[Difference, ...]
     layers: tuple[Layer, ...]
+    is_one_network: bool | None
+    data: tuple[str, ...]
+    columns: tuple[str, ...]
     failed: tuple[Failure, ...]
     notes: tuple[str, ...]
 
@@ -86,7 +91,7 @@ class Comparison(Report):
             raise InvalidOptionError(
                 "the picture of a comparison shows its layers; set layers", arguments=("layers",)
             )
-        _plot_layer_noise(path, self.layers, self.worst_layer)
+        _plot_layer_noise(path, self.layers, self.worst_layer, bool(self.is_one_network))
 
     def lines(self) -> Iterator[str]:
         same = round(self.agreement * self.count)
@@ -100,6 +105,7 @@ class Comparison(Report):
                     for found in self.differences[:_DIFFERENCES_SHOWN]
                 ]
             )
+        yield from data_lines(self.data, self.columns)
         yield from failure_lines(self.failed)
         yield from (f"note: {note}" for note in self.notes)
         if self.layers:  # After the notes, which may say that no layer is at fault.
@@ -120,6 +126,8 @@ class Comparison(Report):
                 f"it falls most at operator {worst.index}, {worst.operator} "
                 f"{_short_name(worst.name)!r}: to {worst.snr_db:.1f} dB"
             )
+        elif not self.is_one_network:
+            yield "the models have other layers or other weights, so no one layer is to blame"
         else:
             yield "no layer adds more noise than rounding to its type does"
 
@@ -142,6 +150,7 @@ def _side_by_side(exports: Sequence[Export]) -> Iterator[str]:
         rows.insert(2, ["kernels", *kernels])
     if exports[0].accuracy is not None:
         rows.append(["accuracy", *(f"{export.accuracy:.1%}" for export in exports)])
+    if all(export.top5_accuracy is not None for export in exports):
         rows.append(["top five", *(f"{export.top5_accuracy:.1%}" for export in exports)])
     if exports[0].mean_average_precision is not None:
         rows.append(["mAP", *(f"{export.mean_average_precision:.4f}" for export in exports)])
@@ -154,7 +163,7 @@ def _median_time(export: Export) -> str:
 
 
 def _plot_layer_noise(
-    path: str | os.PathLike[str], layers: Sequence[Layer], worst: Layer | None
+    path: str | os.PathLike[str], layers: Sequence[Layer], worst: Layer | None, is_one_network: bool
 ) -> None:
     """The signal-to-noise ratio along the graph. Infinite ratios are marked at the edges."""
     finite = [layer.snr_db for layer in layers if math.isfinite(layer.snr_db)]
@@ -175,6 +184,9 @@ def _plot_layer_noise(
         if exact or worst:
             figure.legend(loc="outside lower center", ncols=2, frameon=False)
         axes.set(xlabel="the candidate's operator", ylabel="dB (higher is closer)")
-        axes.set(ylim=(low - 2, high + 2), title="Signal-to-noise ratio by layer")
+        title = "Signal-to-noise ratio by layer"
+        if not is_one_network:
+            title += "\nThe models have other layers or other weights, so no one layer is to blame"
+        axes.set(ylim=(low - 2, high + 2), title=title)
         axes.locator_params(axis="x", integer=True)
         axes.grid(alpha=0.3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import mmap
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -122,7 +123,11 @@ def evaluate(
     if spec.then:
         notes += (_SECOND_STAGE_NOTE if job.subject.spec.then else _FIRST_STAGE_NOTE,)
     return attrs.evolve(
-        report, failed=tuple(failed), notes=notes, assumed=spec.assumed, min_accuracy=min_accuracy
+        report,
+        failed=(*report.failed, *failed),
+        notes=notes,
+        assumed=spec.assumed,
+        min_accuracy=min_accuracy,
     )
 
 
@@ -177,7 +182,16 @@ def annotation_files(path: str) -> list[Path]:
         return [Path(path)] if path.lower().endswith((".json", *YAML_SUFFIXES)) else []
     folder = Path(path)
     coco = [*folder.glob("[!.]*.json"), *folder.glob("annotations/[!.]*.json")]
-    return coco or list(folder.glob("data*.y*ml"))
+    return list(filter(_mentions_annotations, coco)) or list(folder.glob("data*.y*ml"))
+
+
+def _mentions_annotations(path: Path) -> bool:
+    """Exports come with other JSON files, such as notes. A large file is not parsed to tell."""
+    keys = ['"annotations"'.encode(encoding) for encoding in ("utf-8", "utf-16-le")]
+    if not (path.is_file() and path.stat().st_size and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return any(content.find(key) >= 0 for key in keys)
 
 
 def _annotation_path(path: str) -> str:

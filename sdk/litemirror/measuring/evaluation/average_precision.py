@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 
 _IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)
-_MAX_DETECTIONS = 100
-"""Of one class in one image."""
 
 _FALSE_POSITIVE, _TRUE_POSITIVE, _IN_A_CROWD = range(3)
 
@@ -20,10 +18,12 @@ _FALSE_POSITIVE, _TRUE_POSITIVE, _IN_A_CROWD = range(3)
 class ClassMatches:
     """The detections of one class, each with its score and its verdict at every IoU threshold.
 
-    ``count`` is the number of true boxes that are no crowds.
+    ``count`` is the number of true boxes that are no crowds. Of each image, only the best
+    ``max_detections`` count, if that is set.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, max_detections: int | None) -> None:
+        self._max_detections = max_detections
         self.count = 0
         self._scores = array.array("d")
         self._verdicts = bytearray()
@@ -33,7 +33,7 @@ class ClassMatches:
 
         Returns the sum of the precisions at its true positives, as a mean over the thresholds.
         """
-        best = found[np.argsort(-found[:, 4], kind="stable")[:_MAX_DETECTIONS]]
+        best = found[np.argsort(-found[:, 4], kind="stable")[: self._max_detections]]
         is_crowd = truth[:, 4].astype(bool)
         self.count += len(truth) - int(is_crowd.sum())
         self._scores.extend(best[:, 4].tolist())

@@ -1,6 +1,7 @@
 """Scoring a detector on annotated photos, as COCO does."""
 
 import collections
+import math
 import operator
 from collections.abc import Iterator
 
@@ -25,6 +26,11 @@ from litemirror_signatures.extras import require
 
 MAKERS_MIN_SCORE = 0.001
 """Published mAPs count boxes down to this score, since every box that is cut lowers the figure."""
+
+_COCO_MAX_DETECTIONS = 100
+"""Of one class in one image."""
+_ULTRALYTICS_MAX_RESULTS = 300
+"""Of all classes in one image."""
 
 _KEEPING_THE_SIDES, _SWAPPING_THE_SIDES = (2, 3, 4), (5, 6, 7, 8)
 """The EXIF orientations that turn or mirror a photo."""
@@ -54,7 +60,8 @@ class BoxScorer(Scorer[FoundBoxes]):
         else:
             data = read_coco(path, image_folder)
         self._images, self._file_notes = data.images, data.notes
-        self._is_normalized = data.is_normalized
+        self._is_yolo = data.is_yolo
+        self._sources, self._failed = (path, *data.sources), data.failed
         if data.classes and not any(self._labels):
             self._labels = data.classes
             self._file_notes += ("the model has no labels; assumed the data set's, in their order",)
@@ -65,6 +72,10 @@ class BoxScorer(Scorer[FoundBoxes]):
         if subject.spec.origin("min_score") is not Origin.USER:
             self.decoder = self.decoder.with_settings(min_score=MAKERS_MIN_SCORE)
             self._min_score = None
+        max_results = self.decoder.thresholds.max_results
+        if data.is_yolo and max_results and subject.spec.origin("max_results") is not Origin.USER:
+            max_results = max(max_results, _ULTRALYTICS_MAX_RESULTS)
+            self.decoder = self.decoder.with_settings(max_results=max_results)
 
         self._names = ClassNames(self._labels)
         categories = sorted({box.category for image in self._images for box in image.boxes})
@@ -75,7 +86,10 @@ class BoxScorer(Scorer[FoundBoxes]):
         self._clear()
 
     def _clear(self) -> None:
-        self._matches: dict[int, ClassMatches] = collections.defaultdict(ClassMatches)
+        limit = None if self._is_yolo else _COCO_MAX_DETECTIONS
+        self._matches: dict[int, ClassMatches] = collections.defaultdict(
+            lambda: ClassMatches(limit)
+        )
         self._count = 0
         self._has_masks_or_keypoints = False
         self._resized: list[str] = []
@@ -98,7 +112,7 @@ class BoxScorer(Scorer[FoundBoxes]):
         """
         image = self._images[number]
         truth = collections.defaultdict(list)
-        units = answer.photo_size * 2 if self._is_normalized else (1, 1, 1, 1)
+        units = answer.photo_size * 2 if self._is_yolo else (1, 1, 1, 1)
         for box in image.boxes:
             if alike := self._classes[box.category]:
                 bbox = map(operator.mul, box.bbox, units)
@@ -143,6 +157,8 @@ class BoxScorer(Scorer[FoundBoxes]):
             mean_average_precision=float(by_class.mean()),
             mean_average_precision_50=float(by_class[:, 0].mean()),
             classes=tuple(classes),
+            data=self._sources,
+            failed=self._failed,
             notes=tuple(self._notes()),
         )
 
@@ -179,6 +195,12 @@ class BoxScorer(Scorer[FoundBoxes]):
                 f"out: {listed(unknown)}. For {unknown[0]!r}, {self._names.advice(unknown[0])}"
             )
         yield from self._file_notes
+        max_results = self.decoder.thresholds.max_results or math.inf
+        if crowded := [image.path for image in self._images if len(image.boxes) > max_results]:
+            yield (
+                f"{len(crowded)} image(s) have more boxes than the {max_results} that max_results "
+                f"lets the model find: {listed(crowded, 3)}"
+            )
         if self._has_masks_or_keypoints:
             yield "the mAP is that of the boxes; the model's masks or keypoints are not scored"
         if self._turned:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import attrs
 
+from litemirror.measuring.running import Failure
+
 
 @attrs.frozen
 class TrueBox:
@@ -25,9 +27,14 @@ class BoxImage:
 
 @attrs.frozen
 class BoxSet:
-    """``classes`` are the categories by index, in a format whose indices are a model's."""
+    """A set that ``is_yolo`` has normalized boxes, and its categories by index in ``classes``.
+
+    ``sources`` are the folders or files that list the images. The ``failed`` are not among those.
+    """
 
     images: Sequence[BoxImage]
     notes: tuple[str, ...]
-    is_normalized: bool = False
+    is_yolo: bool = False
     classes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    failed: tuple[Failure, ...] = ()

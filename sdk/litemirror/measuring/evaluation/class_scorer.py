@@ -14,6 +14,7 @@ from litemirror.measuring.evaluation.report import ClassFigures, Evaluation, Mis
 from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import MeasuredModel
 from litemirror.tasks.answers.classes import label_of, uncut
+from litemirror.tasks.guesses import searched_input
 from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.result import Result
 from litemirror_signatures.errors import InvalidOptionError
@@ -41,7 +42,9 @@ class ClassScorer(Scorer[TopClasses]):
     def __init__(self, data: LabelledSet, subject: MeasuredModel) -> None:
         self.decoder = subject.spec.decoder
         self._labels = subject.labels
-        self._loose_files = data.loose_files
+        self._data = data
+        self._is_searchable = searched_input(subject.spec) is not None
+        self._class_count = len(self.decoder.kept_classes or ()) or subject.class_count or math.inf
         classes = data.classes
         # Classes that share the label of a folder count as the first of them.
         self._same_as = {index: indices[0] for indices in classes.values() for index in indices}
@@ -98,10 +101,12 @@ class ClassScorer(Scorer[TopClasses]):
             count=count,
             accuracy=right / count,
             accuracy_interval=wilson_interval(right, count),
-            top5_accuracy=self._in_top_five / count,
+            top5_accuracy=self._in_top_five / count if self._class_count > 5 else None,
             classes=tuple(classes.values()),
             confusion_cells=tuple(sorted(cells)),
             mistakes=tuple(self._mistakes(classes)),
+            data=(self._data.path,),
+            columns=self._data.columns,
             notes=tuple(self._notes(inputs, given, classes)),
         )
 
@@ -126,11 +131,11 @@ class ClassScorer(Scorer[TopClasses]):
     ) -> Iterator[str]:
         lone = lone_answer(given)
         if lone is not None and inputs[lone] < _UNBALANCED * given[lone]:
-            yield monotony_note(classes[lone].name)
+            yield monotony_note(classes[lone].name, self._is_searchable)
         if self._left_out:
             yield f"classes that the task does not keep are not scored: {listed(self._left_out)}"
-        if self._loose_files:
-            yield f"files in no class's subfolder are not scored: {listed(self._loose_files, 3)}"
+        if loose_files := self._data.loose_files:
+            yield f"files in no class's subfolder are not scored: {listed(loose_files, 3)}"
         if unanswered := inputs.total() - given.total():
             yield f"{unanswered} input(s) got no class over min_score, and count as wrong"
 

@@ -43,13 +43,14 @@ def read_coco(path: str, image_folder: str | None) -> BoxSet:
     finder = ImageFinder(path, image_folder)
     paths = finder.find([image.path for image in coco.images])
     images = [attrs.evolve(image, path=at) for image, at in zip(coco.images, paths, strict=True)]
+    sources = (image_folder,) if image_folder else ()
     if not finder.guessed:
-        return BoxSet(images, coco.notes)
+        return BoxSet(images, coco.notes, sources=sources)
     note = (
         f"{len(finder.guessed)} image(s) were found by their names alone, and assumed to be the "
         f"annotated ones: {listed(finder.guessed, 3)}. If they are not, set images to their folder"
     )
-    return BoxSet(images, (*coco.notes, note))
+    return BoxSet(images, (*coco.notes, note), sources=sources)
 
 
 def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import collections
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,13 +11,14 @@ import attrs
 
 from litemirror.inputs.files.folders import list_files
 from litemirror.measuring.evaluation.class_names import ClassNames, listed
-from litemirror.measuring.evaluation.labelled_table import read_pairs
+from litemirror.measuring.evaluation.labelled_table import Column, read_table
 from litemirror.measuring.running import MeasuredModel, data_files
 from litemirror_signatures.errors import FileError
 
 _SHOWN_CHARACTERS = 57
 _TEXT_TITLES = "text sentence review comment message tweet content body query utterance".split()
 _LABEL_TITLES = "label labels class category sentiment intent target".split()
+_NUMBER = re.compile(r"[0-9]{1,18}([.,][0-9]{1,30})?([eE][+-]?[0-9]{1,2})?")
 
 
 class TableText(str):
@@ -31,10 +33,12 @@ class TableText(str):
 class LabelledSet:
     """Each of the ``inputs`` has one of the ``names``, which stands for some ``classes``."""
 
+    path: str
     inputs: Sequence[Any]
     names: Sequence[str]
     classes: Mapping[str, Sequence[int]]
     loose_files: Sequence[str] = ()
+    columns: tuple[str, ...] = ()
 
 
 def read_folder(folder: str, subject: MeasuredModel) -> LabelledSet:
@@ -50,38 +54,57 @@ def read_folder(folder: str, subject: MeasuredModel) -> LabelledSet:
     classes = find(folder, list(by_subfolder), subject)
     files = data_files([path for paths in by_subfolder.values() for path in paths])
     names = [name for name, paths in by_subfolder.items() for _ in paths]
-    return LabelledSet(files, names, classes, loose_files)
+    return LabelledSet(folder, files, names, classes, loose_files)
 
 
-def read_texts(table: str, subject: MeasuredModel) -> LabelledSet:
+def read_texts(path: str, subject: MeasuredModel) -> LabelledSet:
     """Without a header, the labels may also come before the texts."""
-    first, second = zip(*read_pairs(table, _TEXT_TITLES, _LABEL_TITLES), strict=True)
+    table = read_table(path, _TEXT_TITLES, _LABEL_TITLES)
+    readings = [(table.inputs, table.answers)]
+    if not table.has_header:
+        readings.append((table.answers, table.inputs))
     class_names = ClassNames(subject.labels)
-    for texts, names in (first, second), (second, first):
-        classes = _classes_of(set(names), class_names, subject)
+    for texts, labels in readings:
+        classes = _classes_of(labels, class_names, subject)
         if all(classes.values()):
-            return LabelledSet(list(map(TableText, texts)), names, classes)
-    names = min(second, first, key=lambda column: len(set(column)))
-    classes = _classes_of(set(names), class_names, subject)
-    unknown = [name for name in names if not classes[name]]
-    name = next((name for name in unknown if not _is_index(name.strip(), subject)), unknown[0])
+            inputs, columns = list(map(TableText, texts.cells)), (texts.title, labels.title)
+            return LabelledSet(path, inputs, labels.cells, classes, columns=columns)
+    labels = min((labels for _, labels in readings), key=lambda column: len(set(column.cells)))
+    classes = _classes_of(labels, class_names, subject)
+    unknown = [name for name in labels.cells if not classes[name]]
+    name = next((name for name in unknown if not _is_index(_tidy(name), subject)), unknown[0])
+    line = table.lines[labels.cells.index(name)]
     advice = class_names.advice(name) if any(subject.labels) else "it has none, so set labels"
+    if not table.has_header:
+        advice += ". A header needs the titles text and label"
     raise FileError(
-        f"the label {name!r:.100} in {table!r} matches no label of the model; {advice}. A header "
-        "needs the titles text and label.",
-        path=table,
+        f"the label {name!r:.100} on line {line} of {path!r}, in {labels.title!r}, matches no "
+        f"label of the model; {advice}.",
+        path=path,
         arguments=("labels",),
     )
 
 
 def _classes_of(
-    names: set[str], class_names: ClassNames, subject: MeasuredModel
+    labels: Column, class_names: ClassNames, subject: MeasuredModel
 ) -> dict[str, list[int]]:
-    """The names are the model's labels, or else all are indices."""
-    classes = {name: class_names.indices(name.strip()) if name.strip() else [] for name in names}
-    if not all(classes.values()) and all(_is_index(name.strip(), subject) for name in names):
-        return {name: [int(name)] for name in names}
+    """The cells are the model's labels, or else all are indices."""
+    tidy = {cell: _tidy(cell) for cell in dict.fromkeys(labels.cells)}
+    classes = {
+        cell: (class_names.indices(cell.strip()) or class_names.indices(name)) if name else []
+        for cell, name in tidy.items()
+    }
+    if not all(classes.values()) and all(_is_index(name, subject) for name in tidy.values()):
+        return {cell: [int(name)] for cell, name in tidy.items()}
     return classes
+
+
+def _tidy(cell: str) -> str:
+    """pandas writes 1 as 1.0 in a column that once had a gap, and NumPy as 1.0e+00."""
+    name = cell.strip()
+    if _NUMBER.fullmatch(name) and (number := float(name.replace(",", "."))).is_integer():
+        return str(int(number))
+    return name
 
 
 def _is_index(name: str, subject: MeasuredModel) -> bool:

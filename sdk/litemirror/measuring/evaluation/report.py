@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from litemirror._common.reports import Report, json_data, json_fields, table
 from litemirror.measuring.plots import GREY, MAX_ROWS, RED, named_bars, saved_figure, short
-from litemirror.measuring.running import Failure, failure_lines
+from litemirror.measuring.running import Failure, data_lines, failure_lines
 from litemirror_signatures.errors import InvalidOptionError
 
 _CLASSES_SHOWN = 20
@@ -66,13 +66,15 @@ class Evaluation(Report):
     Attributes:
         accuracy: The fraction of inputs whose best class is right, or whose text is exactly right.
         accuracy_interval: Wilson's 95% confidence interval for ``accuracy``.
-        top5_accuracy: The fraction whose class is among the best five.
+        top5_accuracy: The fraction whose class is among the best five, if there are more than five.
         character_error_rate: The edits that would make all texts right, for each right character.
         mean_average_precision: COCO's mAP of the boxes, over overlaps from 0.5 to 0.95.
         mean_average_precision_50: The same at an overlap of 0.5.
         classes: Those that are in the data or that the model gave, by index.
         confusion_cells: The row, column and count of each filled cell of ``confusion_matrix``.
         mistakes: The wrong answers with the highest scores, at most 100.
+        data: The files and folders that were scored.
+        columns: The titles of a table's columns of inputs and of right answers.
         failed: The inputs that could not be used, which ``count`` does not include.
         notes: What else bears on the figures.
         assumed: What the task guessed.
@@ -89,6 +91,8 @@ class Evaluation(Report):
     classes: tuple[ClassFigures, ...]
     confusion_cells: tuple[Cell, ...] | None = attrs.field(default=None, repr=False)
     mistakes: tuple[Mistake, ...] = ()
+    data: tuple[str, ...] = attrs.field(default=(), eq=False)
+    columns: tuple[str, ...] = attrs.field(default=(), eq=False)
     failed: tuple[Failure, ...] = ()
     notes: tuple[str, ...] = ()
     assumed: tuple[str, ...] = ()
@@ -138,6 +142,7 @@ class Evaluation(Report):
             yield from self._classifier_lines(*self.accuracy_interval)
         else:
             yield from self._detector_lines()
+        yield from data_lines(self.data, self.columns)
         yield from failure_lines(self.failed)
         yield from (f"note: {note}" for note in self.notes)
         if self.min_accuracy is not None:
@@ -146,9 +151,10 @@ class Evaluation(Report):
             yield f"{verdict}: the least {measure} allowed is {self.min_accuracy:.1%}"
 
     def _classifier_lines(self, low: float, high: float) -> Iterator[str]:
+        top_five = "" if self.top5_accuracy is None else f"; top five {self.top5_accuracy:.1%}"
         yield (
             f"accuracy {self.accuracy:.1%} on {self.count} input(s) (95% confidence: {low:.1%} to "
-            f"{high:.1%}); top five {self.top5_accuracy:.1%}"
+            f"{high:.1%}){top_five}"
         )
         rows = [
             (c.name, c.count, f"{c.precision:.1%}", f"{c.recall:.1%}", f"{c.f1:.1%}")

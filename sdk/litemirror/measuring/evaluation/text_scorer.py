@@ -5,7 +5,7 @@ import os
 import unicodedata
 
 from litemirror.measuring.evaluation.class_scorer import MAX_MISTAKES, wilson_interval
-from litemirror.measuring.evaluation.labelled_table import read_pairs
+from litemirror.measuring.evaluation.labelled_table import read_table
 from litemirror.measuring.evaluation.report import Evaluation, Mistake
 from litemirror.measuring.evaluation.scorer import Scorer
 from litemirror.measuring.running import MeasuredModel, data_files
@@ -19,13 +19,14 @@ _TEXT_TITLES = ("text", "label", "words", "transcription", "groundtruth", "gt")
 class TextScorer(Scorer[str]):
     """Spaces at a text's ends do not count, nor how Unicode spells an accent. Case does."""
 
-    def __init__(self, table: str, subject: MeasuredModel, images: str | None) -> None:
+    def __init__(self, path: str, subject: MeasuredModel, images: str | None) -> None:
         self.decoder = subject.spec.decoder
-        pairs = read_pairs(table, _FILE_TITLES, _TEXT_TITLES)
-        folder = os.path.dirname(table) if images is None else images
-        names = [name.strip().replace("\\", "/") for name, _ in pairs]
+        table = read_table(path, _FILE_TITLES, _TEXT_TITLES)
+        self._path, self._columns = path, (table.inputs.title, table.answers.title)
+        folder = os.path.dirname(path) if images is None else images
+        names = [name.strip().replace("\\", "/") for name in table.inputs.cells]
         self.files = data_files([os.path.join(folder, name) for name in names])
-        self._expected = [_plain(text) for _, text in pairs]
+        self._expected = list(map(_plain, table.answers.cells))
         self._clear()
 
     def _clear(self) -> None:
@@ -61,6 +62,8 @@ class TextScorer(Scorer[str]):
             character_error_rate=self._edits / max(self._characters, 1),
             classes=(),
             mistakes=mistakes,
+            data=(self._path,),
+            columns=self._columns,
         )
 
 
