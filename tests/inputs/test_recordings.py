@@ -197,6 +197,15 @@ def test_a_recording_past_the_limit_is_refused_without_decoding_it(tmp_path, mon
         lm.load_input(path, MONO)
 
 
+def test_joined_mp3_files_of_two_rates_are_refused(tmp_path):
+    bare = {"write_xing": "0"}
+    first = write_sound(tmp_path / "a.mp3", tone(1, 1), 48000, "mp3", bare).read_bytes()
+    second = write_sound(tmp_path / "b.mp3", tone(1, 1), 16000, "mp3", bare).read_bytes()
+    assert len(lm.load_input(io.BytesIO(first), MONO)) >= 48000
+    with pytest.raises(lm.FileError, match="joined end to end"):
+        list(lm.Task(MONO, decoder="raw").stream(io.BytesIO(first + second), hop=0.5))
+
+
 @pytest.mark.parametrize("name", ["memo.m4a", "memo.aac", "clip.mp4"])
 def test_keywords_are_heard_in_a_phones_recording(corpus, tmp_path, name):
     samples, rate = soundfile.read(corpus / "sounds/right_left_up.wav", always_2d=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import io
@@ -35,6 +36,9 @@ _ROUGH_SECONDS = 1
 """How far off the length that a recording states may be."""
 _WEBM = b"\x1a\x45\xdf\xa3"
 _MP3_START = re.compile(rb"(TAG.{125})?(ID3|\xff[\xe0-\xff])", re.DOTALL)
+_MP3_FRAME = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]")
+_MP3_SEARCHED_BYTES, _MIN_MP3_FRAMES = 1 << 14, 8
+"""So many bytes of audio hold more frames than that, and a tag's picture fewer by chance."""
 _OGG_START, _OGG_PAGE_BYTES = b"OggS\0\2", 1 << 16
 
 
@@ -117,9 +121,10 @@ def _from_recording(stream: IO[bytes], source: File) -> Sound:
 
     with contextlib.closing(sound_blocks(source, stream)) as first_blocks:
         rate, first = next(first_blocks)
-    seconds = functools.partial(rough_seconds, source, stream)
+    seconds = functools.cache(lambda: rough_seconds(source, stream))
     blocks = (block for _, block in sound_blocks(source, stream))
 
+    @functools.cache
     def count_frames() -> int:
         return sum(len(block) for _, block in sound_blocks(source, stream))
 
@@ -141,8 +146,8 @@ def _file_blocks(file: _Decoder, stream: IO[bytes], source: File) -> Iterator[ND
         yield block
     if _has_next_sound(file, stream, source):
         raise FileError(
-            f"{name_of(source)} is several audio files joined end to end, and only the first can "
-            "be decoded. Convert it to WAV, as with ffmpeg.",
+            f"{name_of(source)} is several audio files joined end to end, or states too short a "
+            "length, so only its first part can be decoded. Convert it to WAV, as with ffmpeg.",
             path=path_of(source),
         )
 
@@ -154,7 +159,11 @@ def _has_next_sound(file: _Decoder, stream: IO[bytes], source: File) -> bool:
     if file.format == "OGG":  # Its decoder reads ahead.
         stream.seek(max(stream.tell() - _OGG_PAGE_BYTES, 1))
         return _OGG_START in stream.read(2 * _OGG_PAGE_BYTES)
-    return file.format == "MP3" and bool(_MP3_START.match(stream.read(256)))
+    if file.format != "MP3":
+        return False
+    rest = stream.read(_MP3_SEARCHED_BYTES)  # At another rate, it stops within the next file.
+    headers = collections.Counter(_MP3_FRAME.findall(rest))
+    return bool(_MP3_START.match(rest)) or max(headers.values(), default=0) >= _MIN_MP3_FRAMES
 
 
 def holds_samples(array: object) -> bool:

@@ -40,11 +40,11 @@ def sound_blocks(file: File, stream: IO[bytes]) -> Generator[tuple[int, NDArray[
 
 
 def rough_seconds(file: File, stream: IO[bytes]) -> float:
-    """About how long an open file's audio lasts, by its header or else by its packets."""
+    """About how long an open file's audio lasts, by an MP4's header or else by its packets."""
     with open_track(file, "audio", stream) as track:
         audio = track.stream
-        is_estimated = track.container.format.name == "aac"  # From the first bytes alone.
-        ticks = None if is_estimated else audio.duration
+        is_mp4 = "mp4" in track.container.format.name  # For others, FFmpeg may only estimate it.
+        ticks = audio.duration if is_mp4 else None
         ticks = ticks or sum(it.duration or 0 for it in track.packets() if it is not None)
         return float(ticks * audio.time_base)
 
