@@ -57,6 +57,12 @@ def test_the_digits_model_reads_a_seven_on_the_gpu(name, options):
     assert task.run(SEVEN).classes[0].label == "seven"
 
 
+@needs_gpu
+def test_a_shader_that_does_not_compile_is_an_error_on_the_gpu(corpus):
+    with pytest.raises(lm.DelegateError, match="cannot assign 'vec4<f32>' to 'vec4<f16>'"):
+        lm.Interpreter(corpus / "reports/baked_yolo_float16_failure.tflite", GPU_FLOAT16)
+
+
 def flattening(shape, weights):
     tensors = ("x", "float32", shape), ("y", "float32", (-1, len(weights)))
     bias = np.zeros(len(weights), "f4")

@@ -55,6 +55,11 @@ def load_on_gpu(
             "with: pip install -U ai-edge-litert",
             package="ai-edge-litert",
         )
+    if log.validation_error:
+        raise gpu_refusal(
+            f"it made a shader or a buffer that the driver rejects ({log.validation_error}), so "
+            "the outputs would be zeros. Try the other precision, or keep the model on the CPU."
+        )
     return compiled, log.report(model)
 
 

@@ -20,6 +20,7 @@ _capture_lock = threading.Lock()
 _REGISTERED = re.compile(r"RegisterAccelerator: .*name=.*GPU", re.IGNORECASE)
 _NO_DRIVER = re.compile(r"Failed to initialize \w+ environment: (.*)")
 _DRIVER = re.compile(r"Selected adapter: (.*?), arch=.*adapterType=(.*)")
+_INVALID = re.compile(r"\] Validation error: (.*)")
 _PARTITION = re.compile(
     r"not supported by GPU delegate:\n(.*?)"
     r"^(?:\d+|No) operations will run on the GPU, and (?:the remaining|all) (\d+) operations",
@@ -107,6 +108,12 @@ class GpuLog:
         """Why no driver could be started, if none could."""
         found = _NO_DRIVER.search(self.text)
         return found[1].removeprefix("INTERNAL: ") if found else None
+
+    @property
+    def validation_error(self) -> str | None:
+        """The first thing that the driver rejected. LiteRT goes on, and its outputs are zeros."""
+        found = _INVALID.search(self.text)
+        return found[1][:300] if found else None
 
     @property
     def warnings_and_errors(self) -> str:
