@@ -18,6 +18,8 @@ from litemirror.engines.litert_packages import installed_runtimes
 ROOT = Path(__file__).resolve().parents[1]
 RUNTIMES = installed_runtimes()
 DIGITS = lm.example_path("digits.tflite")
+FIRST_DIGITS = ROOT / "tests" / "first_digits.tflite"
+"""The export that stored samples were made from. Its first layer flattens the image itself."""
 SEVEN = lm.example_path("digit_7.png")
 
 

@@ -23,7 +23,7 @@ import litemirror as lm
 import tflite_writer
 
 LABELS = "zero one two three four five six seven eight nine".split()
-FULLY_CONNECTED, SOFTMAX = 9, 25
+FULLY_CONNECTED, RESHAPE, SOFTMAX = 9, 22, 25
 IMAGES_A_CLASS = 20
 
 
@@ -34,10 +34,18 @@ def split():
     return train_test_split(pixels, digits.target, test_size=0.2, random_state=0)
 
 
+def flattened_image(graph, dtype, *quantization):
+    """The input, and its pixels as a row. Without the RESHAPE, LiteRT's GPU gives wrong answers."""
+    image = graph.tensor("image", dtype, (-1, 8, 8, 1), *quantization)
+    row = graph.tensor("row", dtype, (-1, 64), *quantization)
+    graph.operator(RESHAPE, [image, graph.constant("row_shape", np.int32([-1, 64]))], [row])
+    return image, row
+
+
 def export_int8(network, calibration):
     graph = tflite_writer.Graph()
     scale = 1 / 255
-    image = current = graph.tensor("image", "int8", (-1, 8, 8, 1), scale, -128)
+    image, current = flattened_image(graph, "int8", scale, -128)
     values = calibration
     for layer, (weights, bias) in enumerate(zip(network.coefs_, network.intercepts_, strict=True)):
         relu = layer == 0
@@ -61,7 +69,7 @@ def export_int8(network, calibration):
 
 def export_float(network):
     graph = tflite_writer.Graph()
-    image = current = graph.tensor("image", "float32", (-1, 8, 8, 1))
+    image, current = flattened_image(graph, "float32")
     for layer, (weights, bias) in enumerate(zip(network.coefs_, network.intercepts_, strict=True)):
         relu = layer == 0
         operands = [

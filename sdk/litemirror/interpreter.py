@@ -12,7 +12,7 @@ from litemirror._mirror.formats import FORMATS
 from litemirror._mirror.graph import Graph, Shared
 from litemirror._mirror.graph_accessor import GraphAccessor, quoted
 from litemirror._mirror.platforms import PLATFORMS
-from litemirror._mirror.setup_checks import check_setup, checked_delegates, checked_gpu
+from litemirror._mirror.setup_checks import check_setup, checked_delegates
 from litemirror.delegate import ExternalDelegate
 from litemirror.engines import Engine, open_engine
 from litemirror.model import Model, ModelSource
@@ -66,7 +66,7 @@ class Interpreter(GraphAccessor):
                 error.path = os.fsdecode(model)
                 error.args = (f"{error.path!r}: {error}",)
             raise
-        self._gpu = checked_gpu(self._engine, options)
+        self._gpu = self._engine.gpu_report() if options.accelerator == "gpu" else None
         self._graphs = {0: Graph(0, self._model.declaration.graph(0), self._engine, self._shared)}
         super().__init__(self._graphs[0])
         self._keyed_inputs = tuple(self._input_slots.items())

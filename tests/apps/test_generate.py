@@ -14,7 +14,7 @@ import text_models
 from apps.samples import WORDS, built_samples, giving, uniform
 from litemirror.apps import generation
 from litemirror.apps.languages import LANGUAGES
-from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
+from support import DIGITS, FIRST_DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
 
 each_language = pytest.mark.parametrize("language", LANGUAGES)
 
@@ -190,7 +190,7 @@ def test_a_later_export_does_not_replace_the_original_model(tmp_path):
 
 def test_a_record_of_version_1_still_says_what_was_generated(tmp_path):
     shutil.copytree(Path(__file__).with_name("app_record_v1"), tmp_path, dirs_exist_ok=True)
-    shutil.copy(DIGITS, tmp_path / "Digits.tflite")
+    shutil.copy(FIRST_DIGITS, tmp_path / "Digits.tflite")
     lm.generate(PICTURE, "kotlin", tmp_path, name="Digits", **SETTLED)
     assert (tmp_path / "Digits.tflite").read_bytes() == PICTURE
 

@@ -9,7 +9,7 @@ import litemirror as lm
 import models
 from apps.samples import built_samples, giving, uniform
 from apps.test_generate import SETTLED, contents, each_language
-from support import DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
+from support import DIGITS, FIRST_DIGITS, SEVEN, cli, cli_error, cli_json, photo, saved
 
 PICTURE = giving(uniform(1, 3))
 COMPILED = {"binding": "compiled-model"}
@@ -42,6 +42,16 @@ def test_the_command_writes_a_module_with_its_model(language, model, tmp_path):
     assert report["model"] == f"{model}/Digits.tflite"
     assert (tmp_path / report["model"]).read_bytes() == DIGITS.read_bytes()
     cli("verify", tmp_path / report["test_resources"][0], "--model", tmp_path / report["model"])
+
+
+@pytest.mark.parametrize(
+    ("binding", "first"), [("interpreter", "FULLY_CONNECTED"), ("compiled-model", "RESHAPE")]
+)
+def test_a_class_that_may_take_the_gpu_ships_the_repaired_model(binding, first, tmp_path):
+    code = lm.generate(FIRST_DIGITS, "kotlin", tmp_path, inputs=[SEVEN], binding=binding)
+    shipped = lm.Model.load(tmp_path / code.model)
+    assert shipped.declaration.nodes()[0].operator.name == first
+    assert lm.verify_golden(tmp_path / code.test_resources[0], model=shipped).ok
 
 
 @each_language

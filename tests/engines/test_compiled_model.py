@@ -52,8 +52,7 @@ def test_the_gpu_keeps_the_digits_of_float32():
 @pytest.mark.parametrize("options", [GPU, GPU_FLOAT16], ids=["float32", "float16"])
 @pytest.mark.parametrize("name", ["digits.tflite", "digits_float.tflite"])
 def test_the_digits_model_reads_a_seven_on_the_gpu(name, options):
-    with pytest.warns(lm.SuspectOutputWarning, match="RESHAPE"):
-        task = lm.Task(lm.example_path(name), options=options)
+    task = lm.Task(lm.example_path(name), options=options)
     assert task.run(SEVEN).classes[0].label == "seven"
 
 
@@ -71,11 +70,13 @@ def flattening(shape, weights):
 
 @needs_gpu
 @pytest.mark.parametrize("shape", [(-1, 4, 3, 2), (-1, 6, 4), (-1, 48)])
-def test_a_layer_that_flattens_its_input_is_mended_and_warned_of_on_the_gpu(shape):
+def test_a_layer_that_flattens_its_input_is_refused_on_the_gpu_until_converted(shape, tmp_path):
     random = np.random.default_rng(0)
     weights = random.random((3, 24), "f4")
-    with pytest.warns(lm.SuspectOutputWarning, match="'y'.*an app will not"):
-        interpreter = lm.Interpreter(flattening(shape, weights), GPU)
+    with pytest.raises(lm.DelegateError, match=r"'y'.*litemirror convert"):
+        lm.Interpreter(flattening(shape, weights), GPU)
+    repaired = lm.convert_model(flattening(shape, weights), tmp_path / "repaired.tflite")
+    interpreter = lm.Interpreter(repaired, GPU)
     for batch in 1, 3:
         x = random.random((batch, *shape[1:]), "f4")
         assert_allclose(interpreter.run(x)[0], x.reshape(-1, 24) @ weights.T, rtol=1e-5)
@@ -83,7 +84,7 @@ def test_a_layer_that_flattens_its_input_is_mended_and_warned_of_on_the_gpu(shap
 
 @needs_gpu
 def test_the_bare_gpu_still_miscomputes_such_a_layer():
-    """Once this fails, LiteRT has been mended, and the warning is no longer true."""
+    """Once this fails, LiteRT has been mended, and the refusal can go."""
     from ai_edge_litert.compiled_model import CompiledModel, HardwareAccelerator
 
     content = flattening((1, 4, 3, 2), np.ones((1, 24), "f4"))

@@ -17,6 +17,7 @@ import text_models
 from dumping import causes, record, recorded, verify
 from support import (
     DIGITS,
+    FIRST_DIGITS,
     RUNTIMES,
     SEVEN,
     cli,
@@ -244,8 +245,8 @@ def test_a_stored_folder_of_format_version_1_still_opens(golden):
 
 def test_a_stored_folder_of_format_version_2_still_opens(golden):
     shutil.copytree(Path(__file__).with_name("golden_v2"), golden)
-    assert verify(golden, DIGITS).ok
-    assert lm.verify_golden(golden, model=DIGITS).ok
+    assert verify(golden, FIRST_DIGITS).ok
+    assert lm.verify_golden(golden, model=FIRST_DIGITS).ok
     (finding,) = verify(golden, case0_output0=recorded(golden, 1)[0]).findings
     assert "best class is two, not seven" in finding.message
 
@@ -280,7 +281,7 @@ def test_a_folder_that_version_2_wrote_as_inconclusive_stays_so(golden):
     shutil.copytree(Path(__file__).with_name("golden_v2"), golden)
     path, reason = golden / "manifest.json", "Blank outputs would pass."
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"inconclusive": [reason]}))
-    for report in verify(golden), lm.verify_golden(golden, model=DIGITS):
+    for report in verify(golden), lm.verify_golden(golden, model=FIRST_DIGITS):
         assert (bool(report), causes(report)[1]) == (False, ["inconclusive"])
         assert reason in str(report)
 

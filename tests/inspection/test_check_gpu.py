@@ -8,7 +8,7 @@ import litemirror as lm
 import models
 from gpu_support import needs_gpu, needs_lavapipe, needs_litert
 from litemirror.inspection import gpu_check
-from support import DIGITS, SEVEN, cli, cli_error, cli_json, saved
+from support import DIGITS, FIRST_DIGITS, SEVEN, cli, cli_error, cli_json, saved
 
 YAMNET = {"RFFT2D", "COMPLEX_ABS", "GATHER", "PAD", "RESHAPE"}
 
@@ -83,11 +83,17 @@ def test_the_gpu_is_left_out_unless_it_is_asked_for():
 
 
 @needs_lavapipe
-def test_a_software_driver_and_a_miscomputed_layer_are_named():
+def test_a_software_driver_is_named():
     text = str(lm.check(DIGITS, gpu=True))
     assert "GPU driver: llvmpipe" in text
     assert "a software driver" in text
-    assert "wrong answers for a FULLY_CONNECTED" in text
+
+
+@needs_gpu
+def test_a_layer_that_the_gpu_gets_wrong_is_a_problem():
+    report = cli_json("check", FIRST_DIGITS, "--gpu", status=1)
+    assert "wrong answers for a FULLY_CONNECTED" in report["problems"][0]["message"]
+    assert report["gpu"]["miscomputed"] == ["dense_0"]
 
 
 @needs_litert

@@ -30,7 +30,7 @@ def stock_scores(content):
 def spoiled_digits(layer):
     """The int8 model with noise on the weights of one layer."""
     content = DIGITS.read_bytes()
-    weights = stock(content, RUNTIMES[0]).get_tensor(1 + 3 * layer)
+    weights = stock(content, RUNTIMES[0]).get_tensor(3 + 3 * layer)
     noisy = np.clip(weights + np.random.default_rng(0).normal(0, 40, weights.shape), -127, 127)
     return content.replace(weights.tobytes(), noisy.astype("i1").tobytes())
 
@@ -58,7 +58,7 @@ def test_the_inputs_with_another_answer_come_first():
 
 def test_a_candidate_whose_scores_all_tie_does_not_agree():
     dead, oracle = DIGITS.read_bytes(), stock(DIGITS.read_bytes(), RUNTIMES[0])
-    for last_layer in map(oracle.get_tensor, (4, 5)):
+    for last_layer in map(oracle.get_tensor, (6, 7)):
         dead = dead.replace(last_layer.tobytes(), bytes(last_layer.nbytes))
     assert lm.compare(FLOAT_DIGITS, dead, FILES[::20]).agreement == 0.1  # It always says "zero".
 
@@ -77,16 +77,17 @@ def test_a_spoiled_layer_of_a_quantized_model_is_named(layer):
     spoiled = spoiled_digits(layer)
     report = lm.compare(FLOAT_DIGITS, spoiled, FILES, layers=True)
     assert [(row.index, row.name) for row in report.layers] == [
-        (0, "dense_0"),
-        (1, "dense_1"),
-        (2, "scores"),
+        (0, "row"),
+        (1, "dense_0"),
+        (2, "dense_1"),
+        (3, "scores"),
     ]
-    assert report.worst_layer == report.layers[layer]
-    assert f"falls most at operator {layer}, FULLY_CONNECTED 'dense_{layer}'" in str(report)
+    assert report.worst_layer == report.layers[layer + 1]
+    assert f"falls most at operator {layer + 1}, FULLY_CONNECTED 'dense_{layer}'" in str(report)
 
     expected, actual = stock_scores(FLOAT_DIGITS.read_bytes()), stock_scores(spoiled)
     ratio = np.square(expected).sum() / np.square(actual - expected).sum()
-    assert report.layers[2].snr_db == pytest.approx(10 * np.log10(ratio), abs=1e-3)
+    assert report.layers[3].snr_db == pytest.approx(10 * np.log10(ratio), abs=1e-3)
 
 
 @needs_litert
@@ -134,7 +135,7 @@ def test_an_onnx_original_with_its_own_layout_and_without_labels():
     from other_models import onnx_model
 
     oracle = stock(FLOAT_DIGITS.read_bytes(), RUNTIMES[0])
-    tensors = {"w0": 1, "b0": 2, "w1": 4, "b1": 5}
+    tensors = {"w0": 3, "b0": 4, "w1": 6, "b1": 7}
     nodes = [
         ("Flatten", ["image"], ["row"]),
         ("Gemm", ["row", "w0", "b0"], ["sums"], {"transB": 1}),

@@ -21,8 +21,7 @@ def test_compare_sets_one_model_on_the_gpu_against_the_cpu():
     reference, candidate = report["reference"], report["candidate"]
     assert (report["count"], report["agreement"]) == (200, 1)
     assert (reference["kernels"], reference["gpu"]) == ("xnnpack", None)
-    assert (candidate["kernels"], candidate["gpu"]["operators_on_gpu"]) == ("gpu", 3)
-    assert "an app will not" in report["notes"][0]
+    assert (candidate["kernels"], candidate["gpu"]["operators_on_gpu"]) == ("gpu", 4)
 
 
 @needs_litert
@@ -78,7 +77,7 @@ def test_run_and_evaluate_on_the_gpu():
     flags = "--accelerator", "gpu", "--precision", "float16"
     done = cli("run", DIGITS, SEVEN, "--top", 1, "--isolated", *flags)
     assert "seven" in done.stdout
-    assert done.stderr.startswith("warning: LiteRT's GPU accelerator")
+    assert done.stderr == ""
     assert cli_json("evaluate", FLOAT_DIGITS, DATA, *flags)["accuracy"] == 197 / 200
 
 

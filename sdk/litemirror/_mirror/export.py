@@ -12,8 +12,25 @@ from litemirror._common.read_files import guarding_inputs
 from litemirror.convert.mnn_converter import to_mnn
 from litemirror.model import Model, ModelSource
 from litemirror_signatures.errors import InvalidOptionError
+from litemirror_signatures.tflite.flattening import with_explicit_flattening
+from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
-_TARGETS = {"paddlejs": (".onnx", ".ort", ".mnn"), "onnx": (".ort", ".mnn"), "graphdef": (".mnn",)}
+_TARGETS = {
+    "paddlejs": (".onnx", ".ort", ".mnn"),
+    "onnx": (".ort", ".mnn"),
+    "graphdef": (".mnn",),
+    "tflite": (".tflite",),
+}
+
+
+def repaired_for_gpu(model: Model) -> Model:
+    """With a RESHAPE before each layer that LiteRT's GPU gets wrong without one, or else itself."""
+    assert isinstance(model.declaration, TFLiteDeclaration)
+    model.declaration.verify()
+    content = with_explicit_flattening(model.declaration)
+    if content is model.declaration.content:
+        return model
+    return attrs.evolve(Model.load(content), file_name=model.file_name)
 
 
 @guarding_inputs()
@@ -21,7 +38,8 @@ def convert_model(source: ModelSource, destination: str | os.PathLike[str]) -> M
     """Save ``source`` in the format of the destination's extension, and return what was saved.
 
     Paddle.js goes to ``.onnx``, ``.ort`` or ``.mnn``; ONNX to ``.ort`` or ``.mnn``; a GraphDef to
-    ``.mnn``. The destination is replaced in one step, or not at all.
+    ``.mnn``; TFLite to ``.tflite``, repaired for the GPU. The destination is replaced in one step,
+    or not at all.
     """
     model, target = Model.load(source), Path(destination)
     suffix = target.suffix.lower()
@@ -32,7 +50,9 @@ def convert_model(source: ModelSource, destination: str | os.PathLike[str]) -> M
             f"the routes are {routes}"
         )
     content = model.declaration.content
-    if suffix == ".ort":
+    if suffix == ".tflite":
+        content = repaired_for_gpu(model).declaration.content
+    elif suffix == ".ort":
         from litemirror.engines.onnxruntime import to_ort
 
         content = to_ort(model.declaration)

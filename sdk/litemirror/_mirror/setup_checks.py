@@ -1,27 +1,21 @@
-"""What an interpreter refuses or warns of as it is made."""
+"""What an interpreter refuses as it is made."""
 
 from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from litemirror._mirror.platforms import PLATFORMS
 from litemirror.delegate import ExternalDelegate
-from litemirror.engines import Engine
 from litemirror.model import Model
 from litemirror.options import InterpreterOptions, engine_settings
 from litemirror_signatures.errors import (
     DelegateError,
     InvalidOptionError,
     ModelLoadError,
-    SuspectOutputWarning,
     UnsupportedDataTypeError,
     wrong_option,
 )
-
-if TYPE_CHECKING:
-    from litemirror.engines.gpu_log import GpuReport
 
 
 def checked_delegates(delegates: Iterable[ExternalDelegate]) -> tuple[ExternalDelegate, ...]:
@@ -76,15 +70,3 @@ def _check_platform(model: Model, options: InterpreterOptions) -> None:
     if unreachable := platform.unreachable_tensors(declaration):
         message = ". ".join(platform.type_problems(declaration))
         raise UnsupportedDataTypeError(message, name=unreachable[0].name)
-
-
-def checked_gpu(engine: Engine, options: InterpreterOptions) -> GpuReport | None:
-    """The engine's report, after a warning of each way in which an app's answer would differ."""
-    if options.accelerator != "gpu":
-        return None
-    from litemirror._common.assumptions import warn  # A plain run does not wait to import it.
-
-    report = engine.gpu_report()
-    for message in report.warnings() if report else ():
-        warn(SuspectOutputWarning(message))
-    return report

@@ -11,6 +11,7 @@ from litemirror._common.read_files import guarding_inputs
 from litemirror._common.reports import Report, table
 from litemirror._mirror.bindings import COMPILED_MODEL, INTERPRETER, check_binding
 from litemirror._mirror.bundles import load_task_model
+from litemirror._mirror.export import repaired_for_gpu
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.apps.app import App, engine_options, output_shapes, plan_parameters
 from litemirror.apps.cases import Sources, first_cases, preprocessed_inputs, read_sources
@@ -97,7 +98,8 @@ def generate(
     ``record_golden`` takes them. With any, the folder also gets a test and its golden folder.
 
     A ``module`` is a Swift package or a Gradle library, with the same sources as the loose files.
-    ``binding`` is "interpreter", or "compiled-model" for LiteRT 2's ``CompiledModel``.
+    ``binding`` is "interpreter", or "compiled-model" for LiteRT 2's ``CompiledModel``, whose class
+    gets the model as ``convert_model`` repairs it for the GPU.
 
     A guess is refused without ``accept_guesses``. The other keywords are those of ``infer_task``.
 
@@ -130,11 +132,17 @@ def generate(
     if accept_guesses:
         spec = with_guesses_accepted(spec)
     options = engine_options(target, binding, options)
+    if spec.then:
+        check_format(spec.then.model)
+    if binding == COMPILED_MODEL:
+        loaded = repaired_for_gpu(loaded)
+        if spec.then:
+            then = attrs.evolve(spec.then, model=repaired_for_gpu(spec.then.model))
+            spec = attrs.evolve(spec, then=then)
 
     def planned(
         name: str, model: Model, spec: TaskSpec, given: list[Case]
     ) -> tuple[App, list[Sources]]:
-        check_format(model)
         graph = GraphInfo(model, spec.signature)
         check_tensors(graph, target, binding)
         if binding == COMPILED_MODEL:

@@ -30,6 +30,7 @@ def command(model: lm.Model, destination: str, as_json: bool) -> int:
     Paddle.js (model.json or its folder)  to .onnx, .ort or .mnn
     ONNX                                  to .ort or .mnn
     A frozen TensorFlow graph             to .mnn, with its TensorArrays repaired
+    TFLite                                to .tflite, repaired for the GPU
 
     \b
     Example:

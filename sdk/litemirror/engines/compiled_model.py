@@ -28,7 +28,6 @@ from litemirror_signatures.errors import (
 )
 from litemirror_signatures.extras import require
 from litemirror_signatures.specs import Shape
-from litemirror_signatures.tflite.flattening import with_explicit_flattening
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 if TYPE_CHECKING:
@@ -108,8 +107,6 @@ class CompiledModelEngine(Engine):
                 "it has variable tensors, as a stateful LSTM does. Export it with its state as "
                 "inputs and outputs."
             )
-        # The engine reads the weights in place.
-        self._content = with_explicit_flattening(model) if self._on_gpu else model.content
         self._load()
 
     def __del__(self) -> None:
@@ -213,7 +210,8 @@ class CompiledModelEngine(Engine):
             options.gpu_options.enforce_f32 = not is_float16
         elif is_float16:
             options.cpu_options.xnnpack_flags = _INT8 | _UINT8 | _FORCE_FLOAT16
-        return litert.CompiledModel.from_buffer(self._content, options=options)
+        # The engine reads the weights in place.
+        return litert.CompiledModel.from_buffer(self._model.content, options=options)
 
     def _signature(self, graph: int) -> tuple[int, list[int], list[int]]:
         """The engine's number for the graph, and its inputs and outputs in the engine's order."""

@@ -19,6 +19,7 @@ from litemirror_signatures.errors import (
     UnsupportedOperatorError,
 )
 from litemirror_signatures.specs import Shape
+from litemirror_signatures.tflite.flattening import implicit_flattenings
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 _DRIVERS = {
@@ -60,7 +61,21 @@ def load_on_gpu(
             f"it made a shader or a buffer that the driver rejects ({log.validation_error}), so "
             "the outputs would be zeros. Try the other precision, or keep the model on the CPU."
         )
+    if names := miscomputed_outputs(model):
+        raise gpu_refusal(
+            "it gives wrong answers for a FULLY_CONNECTED that flattens its input itself, as the "
+            f"one for {names[0]!r} does. This writes the model with the RESHAPE that it needs: "
+            "litemirror convert MODEL repaired.tflite"
+        )
     return compiled, log.report(model)
+
+
+def miscomputed_outputs(model: TFLiteDeclaration) -> tuple[str, ...]:
+    """The output's name of each operator that the accelerator takes and gets wrong."""
+    return tuple(
+        model.tensor_spec(node.outputs[0], graph).name
+        for graph, node in implicit_flattenings(model)
+    )
 
 
 def check_not_forked() -> None:

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 import attrs
 
-from litemirror_signatures.tflite.flattening import implicit_flattenings
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 
 _STDERR = 2
@@ -47,7 +46,7 @@ class GpuReport:
 
     ``driver`` is None where the accelerator does not name it. One that ``is_software`` computes on
     the CPU, so its times mean nothing. ``miscomputed`` names the output of each operator that the
-    accelerator takes and would get wrong, and that litemirror has mended for this run.
+    accelerator would get wrong, and for which the model is refused.
     """
 
     operators_on_gpu: int
@@ -56,16 +55,6 @@ class GpuReport:
     driver: str | None = None
     is_software: bool = False
     miscomputed: tuple[str, ...] = ()
-
-    def warnings(self) -> Iterator[str]:
-        """How an app's answer on the GPU would differ from the one here."""
-        if self.miscomputed:
-            yield (
-                "LiteRT's GPU accelerator gives wrong answers for a FULLY_CONNECTED that flattens "
-                f"its input itself, as the one for {self.miscomputed[0]!r} does. litemirror puts a "
-                "RESHAPE before it, and an app will not: export the model with that RESHAPE, or "
-                "keep it on the CPU."
-            )
 
     def timing_notes(self) -> Iterator[str]:
         """What keeps a time from being that of a GPU."""
@@ -138,10 +127,6 @@ class GpuLog:
             refused=tuple(dict.fromkeys(refused)),
             driver=driver[1] if driver else None,
             is_software=bool(driver and driver[2].startswith("CPU")),
-            miscomputed=tuple(
-                model.tensor_spec(node.outputs[0], graph).name
-                for graph, node in implicit_flattenings(model)
-            ),
         )
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from litemirror._common.findings import Finding
+from litemirror.engines.gpu import miscomputed_outputs
 from litemirror.engines.gpu_log import GpuReport, RefusedOperator, operator_count
 from litemirror.engines.isolated import IsolatedEngine
 from litemirror.options import InterpreterOptions, engine_settings
@@ -55,7 +56,8 @@ def try_gpu(model: TFLiteDeclaration) -> tuple[GpuReport, list[Finding]]:
         )
     except LiteMirrorError as error:
         cause = str(error)
-    return GpuReport(0, operator_count(model)), [Finding("gpu", cause)]
+    report = GpuReport(0, operator_count(model), miscomputed=miscomputed_outputs(model))
+    return report, [Finding("gpu", cause)]
 
 
 def of_both_stages(first: GpuReport, second: GpuReport) -> GpuReport:
@@ -82,7 +84,6 @@ def summary(report: GpuReport) -> Iterator[str]:
 
 def notes(report: GpuReport) -> Iterator[str]:
     """One for each type of operator that is refused, and then what they cost."""
-    yield from report.warnings()
     by_name = sorted(report.refused, key=lambda refusal: refusal.name)
     for name, group in itertools.groupby(by_name, lambda refusal: refusal.name):
         refusals = list(group)

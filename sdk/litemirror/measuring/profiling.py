@@ -126,7 +126,7 @@ def profile(
     >>> import litemirror as lm
     >>> report = lm.profile(lm.example_path("digits.tflite"))
     >>> [operator.name for operator in report.operators]
-    ['FULLY_CONNECTED', 'FULLY_CONNECTED', 'SOFTMAX']
+    ['RESHAPE', 'FULLY_CONNECTED', 'FULLY_CONNECTED', 'SOFTMAX']
     """
     graph = GraphInfo(Model.load(model), signature)
     declaration = dataflow.tflite_declaration(graph.model, "timing single operators")

@@ -10,11 +10,16 @@ import math
 import struct
 from typing import Any
 
+from litemirror_signatures.archives import (
+    read_packed_files,
+    with_packed_files,
+    without_packed_files,
+)
 from litemirror_signatures.flatbuffer_writer import Draft, Following
 from litemirror_signatures.tflite import schema
 from litemirror_signatures.tflite.nodes import Node
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
-from litemirror_signatures.tflite.rewriting import as_they_are, with_new_root
+from litemirror_signatures.tflite.rewriting import as_they_are, check_can_move, with_new_root
 
 _RESHAPE = 22
 _INT32 = 2
@@ -35,12 +40,13 @@ def with_explicit_flattening(model: TFLiteDeclaration) -> bytes:
     flattenings = implicit_flattenings(model)
     if not flattenings:
         return model.content
-    rewrite = _Rewrite(model)
+    rewrite = _Rewrite(without_packed_files(model.content))
+    check_can_move(model, rewrite.root)
     graphs = [
         rewrite.graph(graph, {node.index for own, node in flattenings if own == graph})
         for graph in range(model.graph_count)
     ]
-    return rewrite.file(graphs)
+    return with_packed_files(rewrite.file(graphs), read_packed_files(model.content))
 
 
 def _flattens(model: TFLiteDeclaration, graph: int, node: Node) -> bool:
@@ -56,15 +62,15 @@ def _flattens(model: TFLiteDeclaration, graph: int, node: Node) -> bool:
 class _Rewrite:
     """The old tables stay where they are, and new lists refer to them and to the additions."""
 
-    def __init__(self, model: TFLiteDeclaration) -> None:
-        self._root = schema.Model.root(model.content)
-        self._body = bytearray(model.content)
-        self._buffers: list[Any] = [Following(table.position) for table in self._root.buffers]
+    def __init__(self, body: bytes) -> None:
+        self.root = schema.Model.root(body)
+        self._body = bytearray(body)
+        self._buffers: list[Any] = [Following(table.position) for table in self.root.buffers]
         if not self._buffers:
             self._buffers.append(Draft(schema.Buffer))  # Buffer 0 stands for no data.
 
     def graph(self, index: int, flattening: set[int]) -> Draft:
-        subgraph = self._root.subgraphs[index]
+        subgraph = self.root.subgraphs[index]
         tensors: list[Any] = [Following(table.position) for table in subgraph.tensors]
         operators: list[Any] = []
         flattened: dict[tuple[int, int], int] = {}
@@ -83,11 +89,11 @@ class _Rewrite:
         return Draft(schema.SubGraph, **fields)
 
     def file(self, graphs: list[Draft]) -> bytes:
-        codes = [Following(table.position) for table in self._root.operator_codes]
+        codes = [Following(table.position) for table in self.root.operator_codes]
         reshape = Draft(
             schema.OperatorCode, deprecated_builtin_code=_RESHAPE, builtin_code=_RESHAPE
         )
-        fields = as_they_are(self._root)
+        fields = as_they_are(self.root)
         fields |= {"operator_codes": [*codes, reshape], "subgraphs": graphs}
         fields["buffers"] = self._buffers
         return bytes(with_new_root(bytes(self._body), Draft(schema.Model, **fields)))
@@ -105,7 +111,7 @@ class _Rewrite:
         return [shape, rows]
 
     def _reshape(self, source: int, shape: int, rows: int) -> Draft:
-        code = len(self._root.operator_codes)
+        code = len(self.root.operator_codes)
         return Draft(schema.Operator, opcode_index=code, inputs=[source, shape], outputs=[rows])
 
     def _set_first_input(self, operator: schema.Operator, tensor: int) -> None:

@@ -30,7 +30,7 @@ def with_metadata(
     """The model with ``metadata`` for its own, and with ``files`` as all that it packs."""
     body = without_packed_files(model.content)
     root = schema.Model.root(body)
-    _check_can_move(model, root)
+    check_can_move(model, root)
     moved = with_new_root(body, _new_root(root, serialize_metadata(metadata)))
     return with_packed_files(moved, files)
 
@@ -44,7 +44,7 @@ def with_new_root(body: bytes, root: Draft) -> bytearray:
     return moved
 
 
-def _check_can_move(model: TFLiteDeclaration, root: schema.Model) -> None:
+def check_can_move(model: TFLiteDeclaration, root: schema.Model) -> None:
     if root.has_unnamed_slots():
         raise ModelLoadError(
             "the model has parts that are newer than this litemirror, and would lose them; update "

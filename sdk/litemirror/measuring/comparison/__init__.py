@@ -260,8 +260,7 @@ def _warn_of_guesses(reference: MeasuredModel, candidate: MeasuredModel) -> None
 def _gpu_notes(exports: Sequence[Export]) -> Iterator[str]:
     for role, export in zip(ROLES, exports, strict=True):
         if export.gpu:
-            notes = *export.gpu.warnings(), *export.gpu.timing_notes()
-            yield from (f"for the {role}, {note}" for note in notes)
+            yield from (f"for the {role}, {note}" for note in export.gpu.timing_notes())
 
 
 def _export(role: str, subject: MeasuredModel, run: Run, evaluation: Evaluation | None) -> Export:
