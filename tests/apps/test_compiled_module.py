@@ -30,8 +30,10 @@ def passing_on(dtype, shape):
     return models.one_operator(models.RESHAPE, [("x", dtype, shape)], row, [np.int32([-1])])
 
 
-def module_samples(work):
+def module_samples(work, language):
     samples = built_samples(work)
+    if language == "swift":  # Its release of LiteRT cannot run TFLite's post-process.
+        samples["Detector"] = samples["YoloV5"]
     paired = samples["Paired"]
     second = paired.task["then"] | {"model": passing_on("float32", (1, 8, 8, 3))}
     return {name: samples[name] for name in CLASSES} | {
@@ -52,7 +54,7 @@ class Module(Build):
 def module(request, tmp_path_factory):
     language = request.param
     work, folder, dumps = (tmp_path_factory.mktemp(language) for _ in range(3))
-    toolchain, samples = find_toolchain(language, work), module_samples(work)
+    toolchain, samples = find_toolchain(language, work), module_samples(work, language)
     form = {"package": PACKAGE, "module": True, "binding": "compiled-model"}
     for name, sample in samples.items():
         code = sample.generate(language, folder, name=name, **form)

@@ -23,8 +23,9 @@ def by_file_name(folder):
 @pytest.mark.parametrize("binding", ["interpreter", "compiled-model"])
 def test_a_module_has_the_same_files_as_the_loose_form(language, binding, tmp_path):
     settings = {"name": "Net", "package": "Nets", "inputs": [photo()], "binding": binding}
-    lm.generate(models.detector(), language, tmp_path / "loose", **settings)
-    module = lm.generate(models.detector(), language, tmp_path / "module", module=True, **settings)
+    settings |= SETTLED
+    lm.generate(PICTURE, language, tmp_path / "loose", **settings)
+    module = lm.generate(PICTURE, language, tmp_path / "module", module=True, **settings)
     loose, packed = by_file_name(tmp_path / "loose"), by_file_name(tmp_path / "module")
     different = {name for name in packed if packed[name] != loose.get(name)}
     assert different == {*module.build_files, "README.md", ".litemirror-app.json"}
@@ -117,9 +118,10 @@ def test_swift_is_sent_to_the_binding_that_has_int8(tmp_path):
         (models.identity("float32", (1, 4)), ["kotlin", "swift"], "also an input"),
         (models.where(), ["kotlin", "swift"], "gets its size while the model runs"),
         ("Partial", ["kotlin", "swift"], "names only some"),
+        (models.running_sum(), ["kotlin", "swift"], "variable tensors"),
         (models.add((-1, 4)), [], ""),
     ],
-    ids=["int16", "string", "resized", "passed on", "sized by a run", "partial", "batch"],
+    ids=["int16", "string", "resized", "passed on", "sized by a run", "partial", "state", "batch"],
 )
 @each_language
 def test_check_and_generate_know_the_same_limits(content, languages, words, language, tmp_path):
@@ -140,3 +142,21 @@ def test_check_knows_which_releases_have_the_binding(tmp_path):
     flags = "--platform", "kotlin", "--binding", "compiled-model", "--runtime-version"
     assert "LiteRT 2" in cli("check", model, *flags, "litert-1.4.0", status=1).stdout
     cli("check", model, *flags, "litert-2.1.0")
+
+
+@pytest.mark.parametrize(
+    ("content", "language", "binding", "words"),
+    [
+        (models.add(code="FlexAddV2"), "kotlin", "interpreter", r"LiteRT 1\.4\.2.*Flex"),
+        (models.add(code="FlexAddV2"), "swift", "interpreter", r"Lite 2\.17\.0.*Flex"),
+        (models.add((2,), unused_codes=[(9, 13)]), "swift", "interpreter", "FULLY_CONNECTED v13"),
+        (models.detector(), "swift", "compiled-model", r"LiteRT 2\.2\.0.*corrupts the heap"),
+    ],
+    ids=["flex in kotlin", "flex in swift", "too new", "defect"],
+)
+def test_nothing_is_written_for_a_model_that_the_pinned_release_cannot_load(
+    content, language, binding, words, tmp_path
+):
+    with pytest.raises(lm.InvalidOptionError, match=words):
+        lm.generate(content, language, tmp_path / "app", binding=binding)
+    assert not (tmp_path / "app").exists()

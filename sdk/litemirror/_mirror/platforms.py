@@ -18,7 +18,10 @@ _EVERYWHERE = {
     DataType.BOOL,
 }
 _FLEX_POD = "pod 'TensorFlowLiteSelectTfOps' (CocoaPods), linked with -force_load"
-_FLEX_GRADLE = "implementation 'org.tensorflow:tensorflow-lite-select-tf-ops' (Gradle)"
+_FLEX_GRADLE = (
+    "implementation 'org.tensorflow:tensorflow-lite-select-tf-ops' (Gradle), whose library is not "
+    "aligned for 16 KB pages as Google Play requires"
+)
 
 
 class Platform(NamedTuple):
@@ -96,7 +99,7 @@ _JAVA = Platform(
 )
 
 PLATFORMS: dict[str | None, Platform] = {
-    None: Platform("Python", xnnpack=True, flex_dependency=f"{_FLEX_GRADLE} or {_FLEX_POD}"),
+    None: Platform("Python", xnnpack=True, flex_dependency=f"{_FLEX_POD}, or {_FLEX_GRADLE}"),
     "objc": Platform(
         "Objective-C",
         xnnpack=False,

@@ -25,6 +25,7 @@ from litemirror.tasks.guesses import accepted_guesses
 from litemirror.tasks.spec import TaskSpec
 from litemirror_signatures.errors import InvalidOptionError
 from litemirror_signatures.specs import Shape
+from litemirror_signatures.tflite.runtimes import Runtime
 
 _APP_INPUTS: Mapping[str, Callable[[TensorInfo, int, Any], AppInput]] = {
     "image": ImageAppInput,
@@ -115,6 +116,16 @@ class App:
     @property
     def is_compiled(self) -> bool:
         return self.binding == bindings.COMPILED_MODEL
+
+    @property
+    def runtime_version(self) -> str:
+        """The pinned release, as ``check`` names it."""
+        return self.language.releases[self.binding]
+
+    @property
+    def release(self) -> str:
+        """The pinned release's number, as a build file names it."""
+        return Runtime.parse(self.runtime_version).number
 
     @property
     def is_module(self) -> bool:

@@ -18,7 +18,7 @@ from litemirror.apps.cases import Sources, first_cases, preprocessed_inputs, rea
 from litemirror.apps.folders import AppFolder
 from litemirror.apps.languages import LANGUAGES, Layout
 from litemirror.apps.names import class_name
-from litemirror.apps.refusals import check_compiled_model, check_format, check_tensors
+from litemirror.apps.refusals import check_format, check_loads, check_tensors
 from litemirror.apps.sources import adapters, app_sources, build_files, readme
 from litemirror.apps.testing import write_test
 from litemirror.golden.stored.manifest import Manifest
@@ -101,6 +101,7 @@ def generate(
     ``binding`` is "interpreter", or "compiled-model" for LiteRT 2's ``CompiledModel``, whose class
     gets the model as ``convert_model`` repairs it for the GPU.
 
+    A model that fails ``check`` for the release to which the code is pinned is refused.
     A guess is refused without ``accept_guesses``. The other keywords are those of ``infer_task``.
 
     The folder is written whole or not at all. It may hold other classes and other files. A
@@ -145,8 +146,7 @@ def generate(
     ) -> tuple[App, list[Sources]]:
         graph = GraphInfo(model, spec.signature)
         check_tensors(graph, target, binding)
-        if binding == COMPILED_MODEL:
-            check_compiled_model(graph)
+        check_loads(model, target, binding)
         with Session(model, attrs.evolve(spec, then=None), options) as session:
             preprocessed = preprocessed_inputs(session, given)
             parameters = plan_parameters(session, preprocessed, target)

@@ -21,6 +21,7 @@ from litemirror._common.expressions import (
     percent_encoded,
 )
 from litemirror._common.reports import printable
+from litemirror._mirror.bindings import COMPILED_MODEL, INTERPRETER
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError
 
@@ -47,6 +48,8 @@ class Language:
 
     name: ClassVar[str]
     platform: ClassVar[str]
+    releases: ClassVar[Mapping[str, str]]
+    """The runtime that the code is pinned to for each binding, as ``check`` names it."""
     suffix: ClassVar[str]
     indent: ClassVar[str]
     keywords: ClassVar[Collection[str]]
@@ -174,6 +177,8 @@ class Language:
 class Kotlin(Language):
     name = "kotlin"
     platform = "java"
+    # 2.1.5 is the last before a defect with detectors, and before a clash with Android's plugin 9.
+    releases: ClassVar = {INTERPRETER: "litert-1.4.2", COMPILED_MODEL: "litert-2.1.5"}
     suffix = ".kt"
     indent = " " * 4
     keywords = (
@@ -242,6 +247,7 @@ class Kotlin(Language):
 class Swift(Language):
     name = "swift"
     platform = "swift"
+    releases: ClassVar = {INTERPRETER: "2.17.0", COMPILED_MODEL: "litert-2.2.0"}
     suffix = ".swift"
     indent = " " * 2
     keywords = (

@@ -3,9 +3,11 @@
 from litemirror._mirror import bindings
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.apps.languages import Language
+from litemirror.inspection.compatibility import file_problems
 from litemirror.model import Model
 from litemirror_signatures.data_type import DataType
 from litemirror_signatures.errors import InvalidOptionError, UnsupportedDataTypeError
+from litemirror_signatures.tflite.runtimes import Runtime
 
 
 def check_format(model: Model) -> None:
@@ -40,8 +42,15 @@ def check_tensors(graph: GraphInfo, language: Language, binding: str) -> None:
             )
 
 
-def check_compiled_model(graph: GraphInfo) -> None:
-    model = graph.model.declaration
-    own = bindings.graph_problems(model.graph(graph.graph_index))
-    if problems := [*bindings.signature_problems(model), *own]:
-        raise InvalidOptionError(problems[0], arguments=("binding",))
+def check_loads(model: Model, language: Language, binding: str) -> None:
+    """Refuse what ``check`` finds for the pinned release. The class turns XNNPACK on."""
+    facts = bindings.platform_facts(language.platform, binding)._replace(
+        xnnpack=True, flex_dependency="that needs an app with its own code in place of this class"
+    )
+    release = language.releases[binding]
+    if problems := file_problems(model, facts, binding, release):
+        raise InvalidOptionError(
+            f"the model would not load with {Runtime.parse(release)}, to which the generated code "
+            "is pinned: " + " ".join(problem.message for problem in problems),
+            arguments=("binding",) if binding == bindings.COMPILED_MODEL else (),
+        )

@@ -13,7 +13,7 @@ from litemirror.cli import _arguments, _terminal
 @click.option(
     "--runtime-version",
     metavar="VERSION",
-    help="The app's release of TensorFlow Lite, as 2.16.1, or of LiteRT, as litert-1.4.0.",
+    help="The app's TensorFlow Lite (2.16.1), LiteRT (litert-1.4.0) or ONNX Runtime (1.17.1).",
 )
 @click.option("--gpu", is_flag=True, help="Also load it on LiteRT's GPU accelerator.")
 @_arguments.task
@@ -30,8 +30,8 @@ def command(
 
     Reports operators and features that are newer than the runtime, Flex and custom operators,
     tensor types that the binding lacks, and faults in the file. Both models of a bundle or of a
-    task with two stages are checked. --gpu adds the operators that the GPU refuses. Exit status 1
-    means that there is a problem.
+    task with two stages are checked. --gpu adds the operators that the GPU refuses. Of an ONNX
+    model, the IR version and the opsets are checked. Exit status 1 means that there is a problem.
 
     \b
     Examples:

@@ -12,7 +12,7 @@ from litemirror._mirror import bindings
 from litemirror._mirror.bundles import load_task_model
 from litemirror._mirror.platforms import Platform
 from litemirror.engines.gpu_log import GpuReport
-from litemirror.inspection import gpu_check
+from litemirror.inspection import gpu_check, onnx_releases
 from litemirror.interpreter import Interpreter
 from litemirror.model import Model, ModelSource
 from litemirror.options import InterpreterOptions
@@ -28,10 +28,10 @@ from litemirror_signatures.errors import (
 from litemirror_signatures.metadata import TensorMetadata
 from litemirror_signatures.specs import TensorSpec
 from litemirror_signatures.tflite import releases
+from litemirror_signatures.tflite.defects import FIRST_COMPILED_MODEL, defects
 from litemirror_signatures.tflite.reader import TFLiteDeclaration
 from litemirror_signatures.tflite.runtimes import LITERT_PREFIX, FirstReleases, Runtime, version
 
-_FIRST_COMPILED_MODEL = "2.0.3"
 _ALLOCATION_SECONDS = 60
 """A timeout also keeps the engine in a child process, where a crash is only a finding."""
 
@@ -86,16 +86,44 @@ def check(
     recorded release is taken to be at hand. ``gpu`` also loads the model on LiteRT's GPU
     accelerator, which needs a driver. ``binding`` is "interpreter" or "compiled-model".
 
+    An ONNX model's IR version and opsets are held against that release of ONNX Runtime.
+
     >>> import litemirror as lm
     >>> [p.cause for p in lm.check(lm.example_path("digits.tflite"), "swift").problems]
     ['data_type', 'data_type']
     """
     loaded = load_task_model(model)
+    if loaded.format == "onnx":
+        return _check_onnx(loaded, runtime_version, gpu, binding)
     report = _check(loaded, platform, runtime_version, gpu, binding)
     if loaded.second_stage:
         second = _check(loaded.second_stage, platform, runtime_version, gpu, binding)
         return _of_both(report, second)
     return report
+
+
+def file_problems(
+    model: Model, binding: Platform, api: str, runtime_version: str | None
+) -> tuple[Finding, ...]:
+    """The problems that need no engine to be found. ``api`` is the name of the ``binding``."""
+    declaration = _tflite_declaration(model)
+    is_compiled = api == bindings.COMPILED_MODEL
+    return (
+        *_runtime_problems(declaration, binding, runtime_version),
+        *_binding_problems(declaration, binding),
+        *(_compiled_model_problems(declaration, runtime_version) if is_compiled else ()),
+        *_format_problems(declaration),
+    )
+
+
+def _check_onnx(model: Model, runtime_version: str | None, gpu: bool, api: str) -> CheckReport:
+    if gpu or api != bindings.INTERPRETER:
+        message = "the GPU and the binding are LiteRT's, and this model is in onnx format"
+        raise InvalidOptionError(message, arguments=("gpu", "binding"))
+    excesses = onnx_releases.excesses(model, runtime_version)
+    problems = tuple(Finding("feature", excess) for excess in excesses)
+    note = "Only the IR version and the opsets were checked, against ONNX Runtime's releases."
+    return CheckReport(not problems, problems, onnx_releases.lowest_release(model), (note,))
 
 
 def _of_both(first: CheckReport, second: CheckReport) -> CheckReport:
@@ -121,12 +149,7 @@ def _check(
     is_compiled = api == bindings.COMPILED_MODEL
     runtime = None if runtime_version is None else Runtime.parse(runtime_version)
     declaration = _tflite_declaration(loaded)
-    problems = (
-        *_runtime_problems(declaration, binding, runtime_version),
-        *_binding_problems(declaration, binding),
-        *(_compiled_model_problems(declaration, runtime) if is_compiled else ()),
-        *_file_problems(declaration),
-    )
+    problems = file_problems(loaded, binding, api, runtime_version)
     failure = None if problems else _allocation_failure(loaded, None if is_compiled else platform)
     if failure and not any(-1 in (spec.shape_signature or ()) for spec in loaded.inputs):
         problems, failure = (Finding("allocation", failure),), None
@@ -136,6 +159,7 @@ def _check(
     notes = (
         *_lowest_release_notes(declaration, lowest),
         *_xnnpack_notes(declaration, binding, runtime_version),
+        *(_defect_notes(declaration) if is_compiled and not runtime else ()),
         *(_version_notes(runtime) if runtime else ()),
         *(f"{problem}." for problem in binding.shape_problems(declaration)),
         *([f"The app must resize the inputs before it allocates: {failure}"] if failure else ()),
@@ -145,7 +169,7 @@ def _check(
     )
     tflite, litert = lowest or (None, None)
     if is_compiled:
-        litert = _later(litert, _FIRST_COMPILED_MODEL)
+        litert = _lowest_compiled_model(declaration, litert)
     return CheckReport(not problems, problems, tflite, notes, litert, on_gpu)
 
 
@@ -175,6 +199,15 @@ def _lowest_releases(model: TFLiteDeclaration) -> FirstReleases | None:
     )
 
 
+def _lowest_compiled_model(model: TFLiteDeclaration, lowest_litert: str | None) -> str | None:
+    """The first release from ``lowest_litert`` on whose ``CompiledModel`` runs the model."""
+    lowest = _later(lowest_litert, FIRST_COMPILED_MODEL)
+    for defect in defects(model):
+        if lowest and defect.is_in(Runtime.parse(LITERT_PREFIX + lowest)):
+            lowest = defect.fixed
+    return lowest
+
+
 def _needs(model: TFLiteDeclaration) -> list[releases.Requirement]:
     return releases.requirements(model) + releases.custom_requirements(model)
 
@@ -182,8 +215,8 @@ def _needs(model: TFLiteDeclaration) -> list[releases.Requirement]:
 def _tflite_declaration(model: Model) -> TFLiteDeclaration:
     if not isinstance(model.declaration, TFLiteDeclaration):
         raise InvalidOptionError(
-            f"check knows TFLite's runtimes, and this model is in {model.format} format; "
-            "inspect shows its operators"
+            f"check knows the runtimes of TFLite and ONNX, and this model is in {model.format} "
+            "format; inspect shows its operators"
         )
     model.declaration.verify()
     return model.declaration
@@ -214,17 +247,21 @@ def _binding_problems(model: TFLiteDeclaration, binding: Platform) -> Iterator[F
 
 
 def _compiled_model_problems(
-    model: TFLiteDeclaration, runtime: Runtime | None
+    model: TFLiteDeclaration, runtime_version: str | None
 ) -> Iterator[Finding]:
+    runtime = None if runtime_version is None else Runtime.parse(runtime_version)
     problems = list(bindings.signature_problems(model))
     for index in sorted({0, *(signature.graph_index for signature in model.signatures.values())}):
         problems += bindings.graph_problems(model.graph(index))
     if runtime and not ((runtime.is_litert or runtime.could_be_either) and runtime.version >= (2,)):
         problems.append(f"{runtime} has no CompiledModel; update the app to LiteRT 2")
+    else:
+        met = [defect for defect in defects(model) if defect.is_in(runtime)]
+        problems += [f"{defect}; use the interpreter binding" for defect in met]
     return (Finding("platform", f"{problem}.") for problem in problems)
 
 
-def _file_problems(model: TFLiteDeclaration) -> Iterator[Finding]:
+def _format_problems(model: TFLiteDeclaration) -> Iterator[Finding]:
     if model.survey.faults:
         yield Finding("invalid_model", model.survey.fault_summary)
 
@@ -244,6 +281,10 @@ def _xnnpack_notes(
     for operator in releases.missing_operators(model, False, runtime_version):
         if operator not in missing:
             yield f"{operator}: {releases.advice(operator)}."
+
+
+def _defect_notes(model: TFLiteDeclaration) -> Iterator[str]:
+    return (f"{defect}." for defect in defects(model) if defect.fixed)
 
 
 def _version_notes(runtime: Runtime) -> Iterator[str]:

@@ -147,8 +147,8 @@ def _flex_advice(operator: Operator, runtime_version: str | None, dependency: st
             f"{export}, or keep the app on TensorFlow Lite"
         )
     return (
-        f"Flex operators need TensorFlow's own kernels: {export}, or link the select-tf-ops "
-        "library, which only TensorFlow Lite has, in the app"
+        f"Flex operators need TensorFlow's own kernels: {export}, compute that step in the app, "
+        "or link the select-tf-ops library, which only TensorFlow Lite has"
     ) + (f": {dependency}" if dependency else "")
 
 

@@ -14,6 +14,6 @@ final class GpuTests: XCTestCase {
       XCTAssertEqual(model.usesGpu, gpu == .works)
       XCTAssertEqual(try model.run(frame).map(\.box), onCpu)
     }
-    XCTAssertThrowsError(try Detector(modelPath: bundledModelPath("YoloV5")))
+    XCTAssertThrowsError(try Detector(modelPath: bundledModelPath("Digits")))
   }
 }
