@@ -41,6 +41,8 @@ def module_samples(work, language):
         "Digits": Sample(DIGITS, [SEVEN]),  # Its input and output are int8.
         "Flags": Sample(passing_on("bool", (1, 3)), [np.array([[True, False, True]])]),
         "Integers": Sample(passing_on("int32", (1, 2)), [np.int32([[1 << 30, -3]])]),
+        "Levels": Sample(passing_on("uint8", (2, 3)), [np.uint8([[1, 2, 3], [4, 5, 250]])]),
+        "Reals": Sample(passing_on("float32", (2, 3)), [np.float32([[1, 2, 3], [4, 5, 6]])]),
         "Longs": Sample(passing_on("int64", (-1, 2)), [np.int64([[1 << 40, -3]])]),
     }
 
@@ -60,6 +62,9 @@ def module(request, tmp_path_factory):
         code = sample.generate(language, folder, name=name, **form)
     (harness,) = HARNESS.glob(f"Gpu*{toolchain.suffix}")
     shutil.copy(harness, (folder / code.tests[0]).parent)
+    assets = (folder / code.model).parent
+    (assets / "int16.tflite").write_bytes(passing_on("int16", (2, 3)))
+    (assets / "transposed.tflite").write_bytes(passing_on("float32", (3, 2)))
 
     toolchain.build(folder)
     printed = toolchain.test(folder, dumps, stdout=subprocess.PIPE).stdout

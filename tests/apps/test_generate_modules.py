@@ -1,6 +1,7 @@
 """Modules, and code for CompiledModel. Nothing here needs a compiler."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -160,3 +161,16 @@ def test_nothing_is_written_for_a_model_that_the_pinned_release_cannot_load(
     with pytest.raises(lm.InvalidOptionError, match=words):
         lm.generate(content, language, tmp_path / "app", binding=binding)
     assert not (tmp_path / "app").exists()
+
+
+@pytest.mark.parametrize(
+    ("module", "file"),
+    [(True, "consumer-rules.pro"), (False, "README.md")],
+    ids=["module", "loose"],
+)
+def test_a_minified_app_keeps_what_the_jni_finds_by_name(module, file, tmp_path):
+    """The names are those of every FindClass in litert/kotlin/src/main/jni of LiteRT 2.1.5."""
+    lm.generate(models.add((2,)), "kotlin", tmp_path, module=module, **COMPILED)
+    kept = re.findall(r"-keep class com.google.ai.edge.litert.(\S+)", (tmp_path / file).read_text())
+    types = {"TensorType", "TensorType$ElementType", "TensorType$Layout"}
+    assert set(kept) == {"LiteRtException", "TensorBufferRequirements", *types}

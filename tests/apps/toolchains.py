@@ -86,7 +86,7 @@ class Kotlin(Toolchain):
         """The JVM optimizes by itself, whatever ``optimize`` says."""
         sources = sources_in(folder, self.suffix)
         self._compile(self.javac, "-d", "binding", *STAND_INS.rglob("*.java"))
-        self.compile(sources, "app.jar", "-include-runtime")
+        self.compile([*sources, *STAND_INS.rglob("*.kt")], "app.jar", "-include-runtime")
         texts = [source.read_text("utf-8") for source in sources]
         self.classes = [_kotlin_class(text) for text in texts if _first(r"^ +(@Test)\b", text)]
 

@@ -219,7 +219,7 @@ class Kotlin(Language):
             models="src/main/assets/",
             tests=f"src/androidTest/kotlin/{path}/",
             recorded="src/androidTest/resources/",
-            build_files={"build.gradle.kts": "build.gradle.kts"},
+            build_files={name: name for name in ("build.gradle.kts", "consumer-rules.pro")},
         )
 
     def package(self, given: str) -> str:

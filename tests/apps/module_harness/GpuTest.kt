@@ -1,6 +1,8 @@
 package com.example.`in`
 
 import android.content.Context
+import com.google.ai.edge.litert.CompiledModel
+import com.google.ai.edge.litert.CompiledModel.GpuOptions.Precision
 import com.google.ai.edge.litert.Environment
 import org.junit.Assert.assertEquals
 import org.junit.Assert.assertThrows
@@ -22,5 +24,34 @@ class GpuTest {
         assertThrows(IllegalArgumentException::class.java) {
             Detector(resourceCopy("YoloV5.tflite"))
         }
+        passesOnItsOptions()
+        Environment.standInGpu = "missing"
+        refusesAnotherTypeOrShape()
+    }
+
+    private fun passesOnItsOptions() {
+        Paired(Context().assets, preferGpu = true).close()
+        assertEquals(Precision.FP32, CompiledModel.standInOptions.gpuOptions?.precision)
+        Paired(Context().assets, preferGpu = true, numThreads = 3, gpuFloat16 = true).close()
+        assertEquals(Precision.FP16, CompiledModel.standInOptions.gpuOptions?.precision)
+        assertEquals(3, CompiledModel.standInOptions.cpuOptions?.numThreads)
+    }
+
+    /** Each of these models has as many values as the class's own. */
+    private fun refusesAnotherTypeOrShape() {
+        fun refusal(make: () -> AutoCloseable): String? =
+            assertThrows(IllegalArgumentException::class.java) { make() }.message
+                ?.substringAfter(": ")
+        val expected = listOf(
+            "input 0 is FLOAT32, and not UINT8",
+            "input 0 is of another type, and not UINT8",
+            "input 0 has the shape [3, 2], and not [2, 3]",
+        )
+        val found = listOf(
+            refusal { Levels(resourceCopy("Reals.tflite")) },
+            refusal { Levels(resourceCopy("int16.tflite")) },
+            refusal { Reals(resourceCopy("transposed.tflite")) },
+        )
+        assertEquals(expected, found)
     }
 }

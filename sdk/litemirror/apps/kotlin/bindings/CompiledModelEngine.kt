@@ -6,6 +6,7 @@ import com.google.ai.edge.litert.CompiledModel
 import com.google.ai.edge.litert.Environment
 import com.google.ai.edge.litert.LiteRtException
 import com.google.ai.edge.litert.TensorBuffer
+import com.google.ai.edge.litert.TensorType
 
 enum class TensorDataType { BOOL, UINT8, INT8, INT16, INT32, INT64, FLOAT32 }
 
@@ -16,14 +17,16 @@ internal val Graph.usesGpu: Boolean
  * Runs a graph on LiteRT's `CompiledModel`. The model is at [path] among the [assets], or without
  * those on the disk.
  *
- * The binding cannot resize a tensor. It tells neither a tensor's quantization nor every type, so
- * [check] can only count the values.
+ * The binding cannot resize a tensor. It tells neither a tensor's quantization nor the shape of a
+ * uint8 one, whose values and bytes [check] counts instead.
  */
 internal class CompiledModelEngine(
     private val graph: GraphSpec,
     private val assets: AssetManager?,
     private val path: String,
     preferGpu: Boolean,
+    private val numThreads: Int,
+    private val gpuFloat16: Boolean,
 ) : ModelEngine {
     private val environment = Environment.create()
     private val onGpu = if (preferGpu) compileForGpu() else null
@@ -37,12 +40,11 @@ internal class CompiledModelEngine(
     override fun check(): List<List<Int>> {
         try {
             createBuffers()
+            graph.checkCounts(inputBuffers.size, outputBuffers.size)
+            checkTensors()
         } catch (error: LiteRtException) {
             throw IllegalArgumentException(error.message, error)
         }
-        graph.checkCounts(inputBuffers.size, outputBuffers.size)
-        checkSizes("input", graph.inputs, inputBuffers)
-        checkSizes("output", graph.outputs, outputBuffers)
         return graph.inputs.map { it.shape }
     }
 
@@ -76,6 +78,15 @@ internal class CompiledModelEngine(
 
     private fun compile(vararg accelerators: Accelerator): CompiledModel {
         val options = CompiledModel.Options(*accelerators)
+        options.cpuOptions = CompiledModel.CpuOptions(numThreads = numThreads)
+        if (Accelerator.GPU in accelerators) {
+            val precision = if (gpuFloat16) {
+                CompiledModel.GpuOptions.Precision.FP16
+            } else {
+                CompiledModel.GpuOptions.Precision.FP32
+            }
+            options.gpuOptions = CompiledModel.GpuOptions(precision = precision)
+        }
         if (assets == null) return CompiledModel.create(path, options, environment)
         return CompiledModel.create(assets, path, options, environment)
     }
@@ -92,12 +103,56 @@ internal class CompiledModelEngine(
         }
     }
 
-    private fun checkSizes(kind: String, specs: List<TensorSpec>, buffers: List<TensorBuffer>) {
-        for ((at, spec) in specs.withIndex()) {
-            val count = buffers[at].readInt8().size // It reads a byte for each value.
-            require(count == spec.shape.product()) {
-                "$kind $at has $count values, and not the shape ${spec.shape}"
-            }
+    /** An empty key stands for the first signature, which the binding makes up if need be. */
+    private fun checkTensors() {
+        val key = graph.signature.orEmpty()
+        for ((at, spec) in graph.inputs.withIndex()) {
+            val bytes = model.getInputBufferRequirements(spec.name, key).bufferSize
+            val type = typeOrNull { model.getInputTensorType(spec.name, key) }
+            checkTensor("input $at", spec, inputBuffers[at], bytes, type)
+        }
+        for ((at, spec) in graph.outputs.withIndex()) {
+            val bytes = model.getOutputBufferRequirements(spec.name, key).bufferSize
+            val type = typeOrNull { model.getOutputTensorType(spec.name, key) }
+            checkTensor("output $at", spec, outputBuffers[at], bytes, type)
+        }
+    }
+
+    /** The binding throws for a type that it has no name for, such as uint8. */
+    private fun typeOrNull(read: () -> TensorType): TensorType? = try {
+        read()
+    } catch (unnamed: LiteRtException) {
+        null
+    }
+
+    private fun checkTensor(
+        label: String,
+        spec: TensorSpec,
+        buffer: TensorBuffer,
+        bytes: Int,
+        type: TensorType?,
+    ) {
+        val count = buffer.readInt8().size // It reads a byte for each value.
+        require(count == spec.shape.product()) {
+            "$label has $count values, and not the shape ${spec.shape}"
+        }
+        val dataType = when (type?.elementType) {
+            TensorType.ElementType.FLOAT -> TensorDataType.FLOAT32
+            TensorType.ElementType.INT64 -> TensorDataType.INT64
+            TensorType.ElementType.INT -> TensorDataType.INT32
+            TensorType.ElementType.INT8 -> TensorDataType.INT8
+            TensorType.ElementType.BOOLEAN -> TensorDataType.BOOL
+            // A GPU's buffers are padded, so their bytes tell nothing.
+            else -> TensorDataType.UINT8.takeIf { usesGpu || bytes == count }
+        }
+        require(dataType == spec.dataType) {
+            "$label is ${dataType ?: "of another type"}, and not ${spec.dataType}"
+        }
+        // This is the file's shape, which may be left open or lack its axes of size 1.
+        val declared = type?.layout?.dimensions.orEmpty()
+        val sizes = declared.filter { it > 1 }
+        require(sizes.product() != count || sizes == spec.shape.filter { it > 1 }) {
+            "$label has the shape $declared, and not ${spec.shape}"
         }
     }
 
