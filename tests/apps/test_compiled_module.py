@@ -94,3 +94,14 @@ def test_a_model_may_be_larger_than_androids_heap(tmp_path_factory, binding):
     )
     toolchain.build(folder)
     assert toolchain.test(folder, dumps).returncode == 0
+
+
+def test_a_pod_passes_its_test(tmp_path_factory):
+    work, folder, dumps = (tmp_path_factory.mktemp("pod") for _ in range(3))
+    toolchain = find_toolchain("swift", work)
+    Sample(models.add((2,)), [(np.float32([1, 2]), np.float32([3, 4]))]).generate(
+        "swift", folder, name="Sum", module=True
+    )
+    toolchain.build(folder)
+    assert toolchain.test(folder, dumps).returncode == 0
+    assert np.fromfile(dumps / "case0_output0.bin", "f4").tolist() == [4, 6]

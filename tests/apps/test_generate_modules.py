@@ -174,3 +174,18 @@ def test_a_minified_app_keeps_what_the_jni_finds_by_name(module, file, tmp_path)
     kept = re.findall(r"-keep class com.google.ai.edge.litert.(\S+)", (tmp_path / file).read_text())
     types = {"TensorType", "TensorType$ElementType", "TensorType$Layout"}
     assert set(kept) == {"LiteRtException", "TensorBufferRequirements", *types}
+
+
+@pytest.mark.parametrize(
+    ("binding", "file", "dependency"),
+    [
+        ("interpreter", "AppModels.podspec", "'TensorFlowLiteSwift', '2.17.0'"),
+        ("compiled-model", "Package.swift", '.package(path: "../LiteRT")'),
+    ],
+)
+def test_a_swift_module_has_the_one_manifest_that_its_binding_allows(
+    binding, file, dependency, tmp_path
+):
+    code = lm.generate(models.add((2,)), "swift", tmp_path, module=True, binding=binding)
+    assert code.build_files == (file,)
+    assert dependency in (tmp_path / file).read_text()

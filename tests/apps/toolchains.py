@@ -116,7 +116,7 @@ class Swift(Toolchain):
         self.swiftc = self._find("swiftc", "install Swift 6.2 or later from swift.org")
 
     def build(self, folder, optimize=False):
-        """A package is built by SwiftPM, in its debug configuration."""
+        """A package is built by SwiftPM, in its debug configuration, and a pod as loose files."""
         texts = {path: path.read_text("utf-8") for path in sources_in(folder, self.suffix)}
         tests = {path: text for path, text in texts.items() if _first("^(@testable) import", text)}
         cases = {
@@ -149,15 +149,13 @@ class Swift(Toolchain):
         self._compile(*common, *strict, *program, *tests, "main.swift", *objects)
 
     def _build_package(self, folder, binding):
-        """In a copy, whose one dependency is the stand-in."""
+        """In a copy, with the stand-in where the README puts LiteRT."""
         sources = self.work / binding / "Sources"
         sources.mkdir(parents=True)
         for path in _stand_in(binding):
             shutil.copy(path, sources)
         (sources.parent / "Package.swift").write_text(_STAND_IN_PACKAGE.replace("NAME", binding))
-        manifest = shutil.copytree(folder, self.work / "package") / "Package.swift"
-        dependency = f'.package(path: "../{binding}")'
-        manifest.write_text(re.sub(r"\.package\([^)]*\)", dependency, manifest.read_text()))
+        shutil.copytree(folder, self.work / "package")
         swift = self.swiftc.with_name("swift")
         strict = ["-Xswiftc", "-warnings-as-errors"]
         self._compile(swift, "build", "--package-path", "package", "--build-tests", *strict)
@@ -174,7 +172,8 @@ class Swift(Toolchain):
         bundle = self.work / "bundle"
         shutil.rmtree(bundle, ignore_errors=True)
         bundle.mkdir()
-        for path in folder.iterdir():
+        of_pod = [*folder.glob("Sources/*/Resources/*"), *folder.glob("Tests/*/Recorded/*")]
+        for path in of_pod or folder.iterdir():
             (bundle / path.name).symlink_to(path)
         program = bundle / "GeneratedTests.xctest"
         shutil.copy(self.work / "tests", program)

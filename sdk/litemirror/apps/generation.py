@@ -97,7 +97,7 @@ def generate(
     the name of the Swift module. ``inputs`` are the cases for a test, as
     ``record_golden`` takes them. With any, the folder also gets a test and its golden folder.
 
-    A ``module`` is a Swift package or a Gradle library, with the same sources as the loose files.
+    A ``module`` is a Gradle library, a pod or a Swift package, with the loose files' sources.
     ``binding`` is "interpreter", or "compiled-model" for LiteRT 2's ``CompiledModel``, whose class
     gets the model as ``convert_model`` repairs it for the GPU.
 
@@ -121,7 +121,7 @@ def generate(
         raise InvalidOptionError(
             f"the class and its module cannot both be {name}", arguments=("name", "package")
         )
-    layout = target.module_layout(package) if module else Layout()
+    layout = target.module_layout(package, binding) if module else Layout()
     destination = AppFolder.read(Path(folder))
     key = destination.key(name, target.suffix)
     is_first = destination.is_first(key)

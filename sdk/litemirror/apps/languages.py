@@ -94,7 +94,7 @@ class Language:
         """The method of a test's ``GoldenCase`` that reads such values."""
         raise NotImplementedError
 
-    def module_layout(self, package: str) -> Layout:
+    def module_layout(self, package: str, binding: str) -> Layout:
         raise NotImplementedError
 
     def has_file(self, name: str) -> bool:
@@ -211,7 +211,7 @@ class Kotlin(Language):
     def recorded_array(self, data_type: DataType) -> str:
         return camel_case(self.arrays[data_type])
 
-    def module_layout(self, package: str) -> Layout:
+    def module_layout(self, package: str, binding: str) -> Layout:
         path = package.replace("`", "").replace(".", "/")
         return Layout(
             sources=f"src/main/kotlin/{path}/",
@@ -284,14 +284,19 @@ class Swift(Language):
     def recorded_array(self, data_type: DataType) -> str:
         return "values"
 
-    def module_layout(self, package: str) -> Layout:
+    def module_layout(self, package: str, binding: str) -> Layout:
+        """Google has the interpreter only as a pod, and ``CompiledModel`` only as a package."""
+        if binding == COMPILED_MODEL:
+            build_files = {"Package.swift": "Package.swift"}
+        else:
+            build_files = {f"{package}.podspec": "podspec"}
         return Layout(
             sources=f"Sources/{package}/",
             adapters=f"Sources/{package}/",
             models=f"Sources/{package}/Resources/",
             tests=f"Tests/{package}Tests/",
             recorded=f"Tests/{package}Tests/Recorded/",
-            build_files={"Package.swift": "Package.swift", f"{package}.podspec": "podspec"},
+            build_files=build_files,
         )
 
     def package(self, given: str) -> str:

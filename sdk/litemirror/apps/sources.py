@@ -72,7 +72,6 @@ def build_files(app: App) -> dict[str, str]:
     return {
         name: app.language.render(template, app=app)
         for name, template in app.layout.build_files.items()
-        if template != "podspec" or not app.is_compiled
     }
 
 

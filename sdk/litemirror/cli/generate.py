@@ -21,7 +21,7 @@ from litemirror.cli import _arguments, _tasks, _terminal
     metavar="NAME",
     help="Kotlin's package, or the Swift module.  [default: litemirror; App or AppModels]",
 )
-@click.option("--module", is_flag=True, help="Write a Swift package or a Gradle library.")
+@click.option("--module", is_flag=True, help="Write a Gradle library, a pod or a Swift package.")
 @_arguments.binding
 @click.option(
     "--text", "texts", multiple=True, metavar="TEXT", help="A text to test with. May be repeated."

@@ -67,7 +67,10 @@ nonisolated final class CompiledModelEngine: ModelEngine {
   {
     let options = try LiteRT.Options()
     try options.setHardwareAccelerators(accelerators)
-    return try CompiledModel(filePath: path, environment: LiteRT.Environment(), options: options)
+    // The Metal accelerator is a library of its own, which the app may have among its frameworks.
+    let frameworks = Bundle.main.privateFrameworksPath ?? ""
+    let environment = try LiteRT.Environment(options: [.runtimeLibraryDir(frameworks)])
+    return try CompiledModel(filePath: path, environment: environment, options: options)
   }
 
   private func places(of specs: [TensorSpec], name: (Int, Int) throws -> String) throws -> [Int] {

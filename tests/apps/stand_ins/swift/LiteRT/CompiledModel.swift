@@ -26,9 +26,11 @@ public enum StandInGpu {
 }
 
 public final class Environment {
+  public enum Option { case runtimeLibraryDir(String) }
+
   fileprivate var hasGpu = false
 
-  public init() throws {}
+  public init(options: [Option] = []) throws {}
 
   public func hasGpuEnvironment() -> Bool { hasGpu }
 }
