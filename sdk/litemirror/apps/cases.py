@@ -1,7 +1,7 @@
 """The cases of a generated test: the user's inputs, in the forms in which the app has them."""
 
 import itertools
-import os
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +9,9 @@ import numpy as np
 from PIL import Image
 
 from litemirror._mirror.graph_info import GraphInfo
+from litemirror.apps.photos import MAX_PIXELS, shrunk
 from litemirror.inputs.app_input import AppInput, Source
+from litemirror.inputs.image.app_input import ImageAppInput
 from litemirror.inputs.image.frames import CameraFrame
 from litemirror.tasks.cases import Case, CaseReader
 from litemirror.tasks.feeds import Feed, Feeder
@@ -88,7 +90,11 @@ def nv12_frame(photo: Image.Image) -> tuple[bytes, CameraFrame, tuple[int, int]]
 
 
 def _source(parameter: AppInput, given: Any, feed: Feed) -> Source:
-    """A whole file or a text is its own origin, so that the manifest can name it."""
+    """Only a text is its own origin, so the manifest has the name of no file of the user's."""
     prepared = feed.prepared[parameter.position]
-    is_named = isinstance(given, str | os.PathLike) and feed.start is None
-    return parameter.source(given, prepared, given if is_named else prepared)
+    if isinstance(parameter, ImageAppInput):
+        placement = prepared.placements[0]
+        if math.prod(placement.photo_size) > MAX_PIXELS:
+            given = shrunk(given, placement.photo())
+            prepared = parameter.recipe.apply(given, parameter.tensor)
+    return parameter.source(given, prepared, given if parameter.type == "String" else prepared)
