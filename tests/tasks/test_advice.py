@@ -61,3 +61,12 @@ def test_a_search_is_advised_only_where_one_can_run():
     with pytest.raises(lm.UnsettledTaskError) as error:
         lm.Task(models.identity("float32", (1, 3, 64, 64)), decoder="raw").run(photo())
     assert "--search" not in str(error.value)
+
+
+def test_odd_boxes_get_the_keys_of_their_own_decoder():
+    detector = giving([[[0.1, 0.1, 0.5, 0.5]] * 3], [[[0.9]] * 3])
+    decoder = {"kind": "candidates", "box_format": "corners", "units": "pixels"}
+    with pytest.warns(
+        lm.SuspectOutputWarning, match="no area. Set the decoder's units or box_format"
+    ):
+        lm.Task(detector, {"decoder": decoder}, **STATED).run(photo((64, 64)))

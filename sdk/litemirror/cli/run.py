@@ -12,6 +12,7 @@ from litemirror._common.assumptions import warn
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.cli import _arguments, _tasks, _terminal
 from litemirror.tasks.cases import CaseReader, NamedSources
+from litemirror.tasks.guesses import searched_input
 from litemirror.tasks.inference.revision import for_cases
 from litemirror.tasks.monotony import lone_answer, monotony_note
 from litemirror.tasks.origins import Origin
@@ -143,6 +144,7 @@ def _follow(
     # A folder of cats rightly gets one answer, so that counts only against a guess.
     is_guessed = any(key == "std" for _, key in spec.guesses())
     if is_guessed and (lone := lone_answer(best_classes)):
-        warn(lm.SuspectOutputWarning(f"{monotony_note(lone)}."))
+        note = monotony_note(lone, searched_input(spec) is not None)
+        warn(lm.SuspectOutputWarning(f"{note}."))
     _terminal.show(RunsReport(kept, failed, len(cases)), as_json)
     return status

@@ -18,7 +18,7 @@ def lone_answer(answers: Counter[_Class]) -> _Class | None:
     return answer if count >= _NEARLY_ALL * answers.total() else None
 
 
-def monotony_note(name: str, is_searchable: bool = True) -> str:
+def monotony_note(name: str, is_searchable: bool) -> str:
     note = (
         f"nearly every input got the answer {name!r}, as when a model is fed the wrong range of "
         "values"

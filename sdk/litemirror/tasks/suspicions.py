@@ -6,8 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from litemirror._common.reports import listed
+from litemirror._common.settings import settings_of
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.tasks.answers.base import Severity, Suspicion
+from litemirror.tasks.decoders.base import Decoder
 from litemirror.tasks.origins import Origin
 from litemirror.tasks.result import Result
 from litemirror.tasks.spec import TaskSpec
@@ -36,7 +39,15 @@ def suspicions_of(
         yield Suspicion(message, ("labels",), Severity.CERTAIN)
     for suspicion in result.answer.suspicions(inputs):
         if not suspicion.unless_set or spec.origin(suspicion.unless_set) is not Origin.USER:
-            yield suspicion
+            yield _with_advice(suspicion, decoder)
+
+
+def _with_advice(suspicion: Suspicion, decoder: Decoder) -> Suspicion:
+    own = {"kind", *settings_of(type(decoder))}
+    if keys := [key for key in suspicion.decoder_keys if key in own]:
+        message = f"{suspicion.message} Set the decoder's {listed(keys, 'or')}."
+        return suspicion._replace(message=message)
+    return suspicion
 
 
 def check_readable(graph: GraphInfo, spec: TaskSpec) -> None:

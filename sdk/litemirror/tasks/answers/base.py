@@ -39,12 +39,14 @@ class Suspicion(NamedTuple):
     """Why an answer may be nonsense, and the ``arguments`` that are the likely cause.
 
     Such an answer is taken to be meant where the user has set the decoder's key ``unless_set``.
+    Of the ``decoder_keys``, those that the decoder has are advised.
     """
 
     message: str
     arguments: tuple[str, ...]
     severity: Severity = Severity.LIKELY
     unless_set: str | None = None
+    decoder_keys: tuple[str, ...] = ()
 
 
 def are_probabilities(scores: Iterable[float | None]) -> bool:

@@ -42,23 +42,26 @@ class Detections(Answer[tuple[Detection, ...]]):
 
     def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
         confident = [found.box for found in self.value if found.score > _CONFIDENT]
-        misread = "The outputs are probably misread: set the decoder's kind or variant."
         if not are_probabilities(found.score for found in self.value[:1]):
             yield Suspicion(
-                f"the boxes' scores are not from 0 to 1. {misread}",
+                "the boxes' scores are not from 0 to 1. The outputs are probably misread.",
                 ("decoder",),
                 unless_set="activation",
+                decoder_keys=("kind", "variant", "activation"),
             )
         elif len(confident) >= _CROWD:
             yield Suspicion(
-                f"there are hundreds of confident boxes. {misread} Or else set normalization.",
+                "there are hundreds of confident boxes. Either normalization is wrong, or the "
+                "outputs are misread.",
                 ("decoder", "normalization"),
                 unless_set="kind",
+                decoder_keys=("kind", "variant"),
             )
         elif 2 * sum(box.width * box.height < 1 for box in confident) > len(confident):
             yield Suspicion(
-                "most confident boxes have no area. Set the decoder's units or box_order.",
+                "most confident boxes have no area.",
                 ("task",),
+                decoder_keys=("units", "box_order", "box_format", "box_scales"),
             )
 
     def read(self, written: Written) -> tuple[Detection, ...]:

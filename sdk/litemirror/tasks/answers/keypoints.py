@@ -77,8 +77,14 @@ class Keypoints(Answer[tuple[Keypoint, ...]]):
 
     def suspicions(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Suspicion]:
         if not are_probabilities(point.score for point in self.value):
-            message = "the keypoints' scores are not from 0 to 1. Set activation, or their order."
-            yield Suspicion(message, ("activation", "task"), Severity.HINT, "activation")
+            message = "the keypoints' scores are not from 0 to 1."
+            yield Suspicion(
+                message,
+                ("activation", "task"),
+                Severity.HINT,
+                "activation",
+                ("activation", "order"),
+            )
 
     def read(self, written: Written) -> tuple[Keypoint, ...]:
         return read_keypoints(written)
