@@ -13,7 +13,8 @@ import pytest
 
 import litemirror as lm
 import models
-from litemirror._common.files import MARK, writing
+from litemirror._common.files import writing
+from litemirror._common.ownership import MARK
 from support import DIGITS, SEVEN, cli, photo, saved, tree
 
 onnx = pytest.importorskip("onnx")
@@ -84,6 +85,50 @@ def test_no_command_replaces_its_input(work, command, target, source, link):
     assert tree(work) == before
 
 
+@pytest.mark.parametrize(
+    ("command", "target"),
+    [
+        *((command, target) for command, target, _ in WRITERS[2:]),
+        *(("profile m.tflite --runs 1 --plot", f"out.{end}") for end in ("svg", "pdf", "jpg")),
+    ],
+)
+def test_a_command_replaces_only_its_own_file_without_overwrite(work, command, target):
+    if command.startswith("profile"):
+        pytest.importorskip("ai_edge_litert")
+    (work / target).write_text('{"mine": true}')
+    assert "--overwrite" in cli(*command.split(), target, status=2).stderr
+    assert (work / target).read_text() == '{"mine": true}'
+    cli(*command.split(), target, "--overwrite")
+    assert (work / target).read_bytes() != b'{"mine": true}'
+    if not command.startswith("convert"):  # Its files have no place for a mark.
+        cli(*command.split(), target)
+
+
+def test_a_file_of_ours_is_replaced_only_by_its_own_kind(work):
+    cli("annotate", "m.tflite", "-o", "out.tflite")
+    cli("annotate", "m.tflite", "--labels", "labels.txt", "-o", "out.tflite")
+    cli("task", "m.tflite", "--labels", "labels.txt", "-o", "task.json")
+    (work / "typed.json").write_text('{"format": "litemirror-task", "version": 3}')
+    before = tree(work)
+    for target in "out.tflite", "typed.json":
+        cli("task", "m.tflite", "-o", target, status=2)
+    cli("run", "m.tflite", "--draw", "data/seven/a.png", "data/two/a.png", status=2)
+    assert tree(work) == before
+
+
+def test_overwrite_replaces_a_file_in_a_folder_but_never_an_input(work):
+    saved(work, b"from the phone", "output_0.bin")
+    cli("run", "m.tflite", SEVEN, "-o", ".", "--overwrite")
+    assert len((work / "output_0.bin").read_bytes()) == 10
+    refusal = cli("annotate", "m.tflite", "-o", "m.tflite", "--overwrite", status=2)
+    assert "is one of the inputs" in refusal.stderr
+
+
+def test_a_function_replaces_the_file_that_it_is_given(work):
+    lm.infer_task(DIGITS).save("labels.txt")
+    assert lm.TaskSpec.load("labels.txt", DIGITS) == lm.infer_task(DIGITS)
+
+
 def test_no_function_replaces_its_input(work):
     before = tree(work)
     for model in "m.tflite", lm.Model.load("m.tflite"):
@@ -97,7 +142,7 @@ def test_no_function_replaces_its_input(work):
 def test_a_full_disk_leaves_a_file_as_it_was(work, fill_the_disk, command, target, source):
     (work / target).write_text("good")
     before = tree(work)
-    cli(*command.split(), target, status=2, preexec_fn=fill_the_disk)
+    cli(*command.split(), target, "--overwrite", status=2, preexec_fn=fill_the_disk)
     assert tree(work) == before
 
 

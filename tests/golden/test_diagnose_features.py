@@ -56,6 +56,11 @@ def findings(values, dtype="float32", has_samples=True):
         ({"sound": SOUND / SOUND.max()}, "sample_range", "divided by the greatest"),
         ({"order": "F"}, "axis_order", "frame by frame"),
         ({"power": 1}, "power", "to the power of 1"),
+        ({"fmax": 7600}, "fmax", "fmax 7600,"),
+        ({"fmax": 7950}, "fmax", "fmax 7950,"),
+        ({"fmin": 20}, "fmin", "fmin 20,"),
+        ({"win_length": 400}, "win_length", "win_length 400,"),
+        ({"win_length": 500}, "win_length", "win_length 500,"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -102,12 +107,11 @@ def test_the_makers_own_rounding_is_no_mistake(dtype):
 
 def test_what_no_setting_explains_is_not_blamed_on_one():
     faint = np.random.default_rng(0).normal(0, 3e-5, len(SOUND))
-    by_cause = {
-        "resampling": mfcc(SOUND + faint),
-        "unknown": mfcc(SOUND[::-1]),
-        "byte_order": mfcc().astype(">f4").tobytes(),
-    }
-    for cause, values in by_cause.items():
+    for cause, values in (
+        ("unknown", mfcc(SOUND + faint)),
+        ("unknown", mfcc(SOUND[::-1])),
+        ("byte_order", mfcc().astype(">f4").tobytes()),
+    ):
         assert [finding.cause for finding in findings(values)] == [cause]
 
 

@@ -1,6 +1,7 @@
 """What passes as resampling is what a decoder or a filter can do, and the rest is named."""
 
 import io
+import re
 
 import numpy as np
 import pytest
@@ -89,6 +90,9 @@ def test_a_shifted_picture_is_named(golden, make, words, dtype, noise):
         (np.s_[:8], True, "left from an older input"),
         (np.s_[48:], True, "left from an older input"),
         (np.s_[30:50, 30:50], True, "left from an older input"),
+        (np.s_[40], True, "rows 40 to 40 and"),
+        (np.s_[:, 70], True, "columns 70 to 70 are other"),
+        (np.s_[30:38, 30:38], True, "left from an older input"),
     ],
 )
 def test_a_partly_written_picture_is_named(golden, place, is_stale, words, dtype, noise):
@@ -96,6 +100,49 @@ def test_a_partly_written_picture_is_named(golden, place, is_stale, words, dtype
     tensor = App(PHOTO, dtype, noise).unwritten(place, before)
     report = verified(golden, MODELS[dtype], PHOTO, tensor, **NORMALIZATION)
     assert_named(report, "partial_input", words)
+
+
+@pytest.mark.parametrize("name", ["four pixels", "nearest"])
+def test_thin_lines_of_the_photo_are_no_stale_ones(name):
+    pixels = np.array(photo((1120, 960), 1))
+    pixels[404:406] = pixels[:, 704:706] = 255
+    ruled = Image.fromarray(pixels)
+    tensor = App(ruled, "float32").right(np.asarray(FILTERS[name](ruled, SIZE)))
+    right = lm.prepare_input(ruled, MODELS["float32"])
+    (finding,) = lm.diagnose(right.array, tensor.tobytes(), recipe=right.recipe)
+    assert finding.cause == "resampling"
+
+
+@pytest.mark.parametrize("resize", ["stretch", "pad"])
+@pytest.mark.parametrize("box", [(0, 0, *SIZE), (150, 40, 400, 300)])
+def test_another_region_is_named_with_its_place(golden, box, resize):
+    tensor = App(PHOTO, "float32").right(np.asarray(PHOTO.crop(box).resize(SIZE)))
+    report = verified(golden, MODELS["float32"], PHOTO, tensor, resize=resize)
+    assert causes(report) == ("input", ["region"])
+    left, right, top, bottom = map(int, re.findall(r"\d+", report.findings[0].message)[-4:])
+    assert (left, top, right, bottom) == pytest.approx(box, abs=8)
+
+
+def test_cropping_before_resizing_passes(golden):
+    pixels = np.array(PHOTO.resize((448, 584)))
+    pixels[:100, :30] = pixels[-100:, :30] = 255
+    framed = Image.fromarray(pixels)
+    cropped = framed.crop((0, 100, 448, 484)).resize(SIZE, Image.BILINEAR)
+    tensor = App(framed, "float32").right(np.asarray(cropped))
+    assert verified(golden, MODELS["float32"], framed, tensor, resize="crop").findings == ()
+
+
+def test_a_resize_in_floats_is_rounding_and_needs_no_model(golden, corpus):
+    model = corpus / "tflite/mobilenet_v1_025_224_float32_metadata.tflite"
+    source = Image.open(corpus / "tflite/inputs/burger.jpg")
+    record(model, source, golden)
+    planes = [band.convert("F").resize((224, 224), Image.BILINEAR) for band in source.split()]
+    tensor = np.float32(np.dstack(planes)[None] / 127.5 - 1)
+    (scores,) = lm.Interpreter(model).run(tensor)
+    report = verify(golden, case0_input0=tensor, case0_output0=scores)
+    assert (report.ok, "by rounding only" in report.notes[-1]) == (True, True)
+    wrong = verify(golden, case0_input0=tensor, case0_output0=scores / 2)
+    assert causes(wrong) == ("output", ["output_mismatch"])
 
 
 def test_a_row_of_nans_is_no_shift():

@@ -1,15 +1,15 @@
 """The one way in which litemirror writes files: all of them whole, or none.
 
 What is new is written as a draft, and takes its place only when all of it is on the disk. If
-anything fails, the targets stay as they were. No input is ever replaced, and in a folder, only
-what is ours: a file that the writer has claimed, or one that has the mark, as the new one does.
+anything fails, the targets stay as they were. No input is ever replaced. A file is ours if the
+writer has claimed it, or if it is of the same kind of ours as the new one. Any other is replaced
+only by a command with ``--overwrite``, or by a library call that is given its very path.
 """
 
 import collections
 import contextlib
 import filecmp
 import json
-import mmap
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,14 +17,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 from litemirror._common.drafts import clear_stale_drafts, committing, files_in, open_draft
+from litemirror._common.ownership import command_overwrites, kind_of, kind_of_file
 from litemirror._common.read_files import is_input
 from litemirror_signatures.errors import FileError
 
 Target: TypeAlias = str | os.PathLike[str]
 Move: TypeAlias = tuple[Path, Path]
-
-MARK = "Drawn by litemirror"
-"""In a file's content, it shows that the file is ours, with no record beside it."""
 
 
 class Writing:
@@ -48,10 +46,18 @@ class Writing:
 
     def file(self, target: Target, data: bytes) -> None:
         """It takes bytes, since libraries that write by themselves may not notice a full disk."""
-        self.path(target).write_bytes(data)
+        path = self._path(target)
+        path.write_bytes(data)
+        if not _is_same(path, Path(target)):
+            _check_ours(target, kind_of(data))
 
-    def path(self, target: Target) -> Path:
-        """Where to write a file that is too large for the memory."""
+    def drawing(self, target: Target) -> Path:
+        """Where to write a drawing, which may be too large for the memory."""
+        path = self._path(target)
+        _check_ours(target, "drawing")
+        return path
+
+    def _path(self, target: Target) -> Path:
         final = Path(target).resolve()  # Through a link, it is the linked file that is replaced.
         path = self._draft(target, final.parent) / "new" / final.name
         if not final.parent.exists() and final.parent not in self._folders:
@@ -66,8 +72,8 @@ class Writing:
         for final, draft in self._folders.items():
             new = files_in(draft / "new")
             unchanged = {name for name in new if _is_same(draft / "new" / name, final / name)}
-            marked = {n for n in new if has_mark(final / n) and has_mark(draft / "new" / n)}
-            gone = sorted((self._claimed[final] | marked) - unchanged)
+            replaced = {name for name in new if _may_replace(draft / "new" / name, final / name)}
+            gone = sorted((self._claimed[final] | replaced) - unchanged)
             removals += [(final / name, draft / "old" / name) for name in gone]
             additions += [(draft / "new" / n, final / n) for n in new if n not in unchanged]
         for path in [path for path, _ in removals] + [path for _, path in self._files]:
@@ -109,13 +115,6 @@ def write_file(target: Target, data: bytes) -> None:
         files.file(target, data)
 
 
-def has_mark(path: Path) -> bool:
-    if not (path.is_file() and path.stat().st_size):
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(MARK.encode()) >= 0
-
-
 def json_bytes(data: object) -> bytes:
     """JSON for people to read and edit."""
     text = json.dumps(data, indent=2, allow_nan=False, ensure_ascii=False) + "\n"
@@ -131,6 +130,33 @@ def _naming(target: Target) -> Iterator[None]:
         raise FileError(f"cannot write {path!r}: {error.strerror or error}", path=path) from None
 
 
+def _may_replace(new: Path, old: Path) -> bool:
+    """For a file in a folder."""
+    if command_overwrites():
+        return old.is_file()
+    kind = kind_of_file(old)
+    return kind is not None and kind == kind_of_file(new)
+
+
+def _check_ours(target: Target, kind: str | None) -> None:
+    """An input is left for ``commit`` to refuse, since no flag helps there."""
+    old = Path(target)
+    if command_overwrites() is not False or not old.exists() or is_input(old):
+        return
+    if kind is None or kind_of_file(old) != kind:
+        raise _foreign(old)
+
+
+def _foreign(path: Path) -> FileError:
+    is_command = command_overwrites() is False
+    return FileError(
+        f"{str(path)!r} is in the way, and was not written by this command; "
+        f"move it, {'replace it on purpose, ' if is_command else ''}or write somewhere else",
+        path=str(path),
+        arguments=("overwrite",) if is_command else (),
+    )
+
+
 def _is_same(new: Path, old: Path) -> bool:
     return old.is_file() and filecmp.cmp(new, old, shallow=False)
 
@@ -142,10 +168,7 @@ def _moved(moves: Sequence[Move]) -> Iterator[None]:
     try:
         for source, destination in moves:
             if os.path.lexists(destination):
-                raise OSError(
-                    f"{destination.name!r} is in the way, and was not written by this command; "
-                    "move it, or write somewhere else"
-                )
+                raise _foreign(destination)
             begun.append((source, destination))
             destination.parent.mkdir(parents=True, exist_ok=True)
             source.rename(destination)

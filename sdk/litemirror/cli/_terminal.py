@@ -7,11 +7,13 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from litemirror import AssumedInputWarning, SuspectOutputWarning
+from litemirror._common.ownership import as_command
 from litemirror._common.read_files import guarding_inputs
 from litemirror._common.reports import Report, json_data, printable
 from litemirror.cli import _signals
@@ -41,7 +43,10 @@ def prepare_process() -> None:
 
 
 def command(function: Callable[..., int | None]) -> click.Command:
-    """Make a subcommand with ``--json`` and ``--verbose``. It returns its exit status."""
+    """Make a subcommand with ``--json`` and ``--verbose``. It returns its exit status.
+
+    One that writes files also gets ``--overwrite``, unless it has its own, for a whole folder.
+    """
 
     @click.command(function.__module__.rpartition(".")[2])
     @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -56,9 +61,15 @@ def command(function: Callable[..., int | None]) -> click.Command:
             _signals.end_without_drafts()
         if not verbose:
             _silence_engines()
-        with guarding_inputs():
+        rule = as_command(arguments.pop("overwrite")) if takes_overwrite else nullcontext()
+        with guarding_inputs(), rule:
             return function(**arguments)
 
+    names = {parameter.name for parameter in wrapper.params}
+    takes_overwrite = "overwrite" not in names and not names.isdisjoint(_DESTINATIONS)
+    if takes_overwrite:
+        help = "Replace a file that litemirror did not write."
+        wrapper.params.append(click.Option(["--overwrite"], is_flag=True, help=help))
     return wrapper
 
 

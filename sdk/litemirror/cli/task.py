@@ -44,6 +44,7 @@ def command(
         with _measuring.dask_executor(dask) as executor:
             report = lm.search_task(data=data, executor=executor, images=images, **settings)
         spec = report.spec
+    status = _terminal.show(report, as_json)  # First, so that a refusal loses no search.
     if output:
         spec.save(output)
-    return _terminal.show(report, as_json)
+    return status

@@ -8,11 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from litemirror._common.files import write_file
+from litemirror._common.ownership import MARK
 from litemirror._common.reports import printable
 from litemirror_signatures.errors import FileError
 from litemirror_signatures.extras import require
 
-_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_MARKED: dict[str, dict[str, Any]] = {
+    **{suffix: {"metadata": {"Creator": MARK}} for suffix in (".png", ".svg", ".pdf")},
+    **{suffix: {"pil_kwargs": {"comment": MARK}} for suffix in (".jpg", ".jpeg")},
+}
+"""For each format, the keywords with which matplotlib stores our mark."""
 BLUE, RED, GREY = "#2b6cb0", "#d9480f", "#868e96"
 MAX_ROWS = 25
 _LONGEST_NAME = 24
@@ -22,8 +27,8 @@ def check_destination(path: str | os.PathLike[str]) -> None:
     """Raise now what drawing to ``path`` would raise after a long measurement."""
     require("matplotlib", '"litemirror[plot]"')
     name = os.fspath(path)
-    if Path(name).suffix.lower() not in _SUFFIXES:
-        endings = ", ".join(_SUFFIXES)
+    if Path(name).suffix.lower() not in _MARKED:
+        endings = ", ".join(_MARKED)
         raise FileError(f"cannot draw {name!r}: its name must end in one of {endings}", path=name)
     if not Path(name).parent.is_dir():
         raise FileError(f"cannot draw {name!r}: its folder does not exist", path=name)
@@ -41,7 +46,8 @@ def saved_figure(path: str | os.PathLike[str], width: float, height: float) -> I
         figure = Figure((width, height), dpi=120, layout="constrained")
         yield figure
         content = io.BytesIO()
-        figure.savefig(content, format=Path(path).suffix[1:])
+        suffix = Path(path).suffix.lower()
+        figure.savefig(content, format=suffix[1:], **_MARKED[suffix])
     write_file(path, content.getvalue())
 
 

@@ -1,9 +1,11 @@
 """From an expected tensor and an app's bytes to the findings."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis.fitting import GOOD_RESIDUAL, Fit, best_fit
@@ -36,10 +38,14 @@ _LIKE_NOISE = (shift.shifted, partial_input.partly_written, normalization.satura
 
 @attrs.frozen
 class Diagnosis:
-    """``is_only_resampled``: the photo or sound is right, but for another decoder or filter."""
+    """``is_only_resampled``: the photo or audio is right, but for another decoder or filter.
+
+    ``is_only_rounded``: and no pixel of the photo is more than one level off.
+    """
 
     findings: Sequence[Finding] = ()
     is_only_resampled: bool = False
+    is_only_rounded: bool = False
 
 
 def explain(target: Target, data: bytes, lookalikes: Sequence[Lookalike] = ()) -> Diagnosis:
@@ -135,14 +141,24 @@ def _from_fit(target: Target, fit: Fit) -> Diagnosis | None:
     errors = np.abs(differences)
     is_wrong = errors > _rounding(target, fit)
     if findings:
-        noise = [resampling.noise(target, errors)] if is_wrong.any() else []
+        has_noise = is_wrong.any() and target.kind is not Kind.FEATURES
+        noise = [resampling.noise(target, errors)] if has_noise else []
         return Diagnosis(findings + noise)
     # Cropping before resizing hides from the filter what lies beyond the outermost pixels.
     inner = errors[1:-1, 1:-1] if target.layout else errors
     are_few_and_far = is_wrong.mean() < _FEW and inner.max(initial=0) > 0.05 * target.span
     if are_few_and_far or not resampling.could_explain(target, differences):
         return None
-    return Diagnosis([resampling.noise(target, errors)], target.kind is not Kind.NUMBERS)
+    is_rounded = bool(target.layout) and _are_within_a_level(target, errors)
+    return Diagnosis(
+        [resampling.noise(target, errors)], target.kind is not Kind.NUMBERS, is_rounded
+    )
+
+
+def _are_within_a_level(target: Target, errors: NDArray[Any]) -> bool:
+    """In an integer tensor, a level is a whole number of steps."""
+    level = 1 / np.abs(target.to_pixels.slope)
+    return bool((errors <= (np.ceil(level - 1e-3) if target.is_integer else 1.001 * level)).all())
 
 
 def _rounding(target: Target, fit: Fit) -> float:
@@ -169,8 +185,9 @@ def _unknown(target: Target, data: bytes) -> Finding:
         return Finding("unknown", f"The strings differ.{advice}")
     differing = np.flatnonzero(np.frombuffer(wanted, np.uint8) != np.frombuffer(data, np.uint8))
     source = _SOURCES.get(target.kind, "sample")
+    advice = " Give the app audio at the model's own rate." if target.kind is Kind.FEATURES else ""
     return Finding(
         "unknown",
         f"{len(differing)} of {len(data)} bytes differ, from byte {differing[0]} on, and no known "
-        f"mistake explains them. Is it the same {source}?",
+        f"mistake explains them. Is it the same {source}?{advice}",
     )

@@ -45,6 +45,19 @@ def axis_order(right: Features) -> Finding:
     return _mistake("axis_order", f"the axes in the order {apps}", models, "time_first").finding
 
 
+def number_ranges(right: Features, rate: int) -> dict[str, tuple[int, int]]:
+    """The settings of which an app may have any whole number, each with the least and the most."""
+    ranges = {"win_length": (right.win_length // 4, right.n_fft)}
+    if right.kind != "spectrogram":
+        ranges |= {"fmin": (0, int(right.fmax) // 8), "fmax": (int(right.fmax) // 3, rate // 2)}
+    return ranges
+
+
+def other_number(right: Features, key: str, value: int) -> Mistake:
+    own = f"{getattr(right, key):g}"
+    return _mistake(key, f"{key} {value}", own, key, **{key: value})
+
+
 def likely_mistakes(right: Features, rate: int) -> Iterator[Mistake]:
     """The likelier of two that give the same values comes first."""
     for listing in _logarithms, _mel_scales, _windows, _centering, _sample_ranges, _spectra:

@@ -15,17 +15,20 @@ from litemirror.golden.judging.output_causes import Dumps, output_findings
 from litemirror.golden.judging.state import fed_back_finding
 from litemirror.golden.stored.manifest import Manifest, StoredCase
 from litemirror.golden.stored.tensors import StoredInput, StoredOutput, StoredTensor, checksum
+from litemirror.golden.stored.tolerances import Rule
 from litemirror.tasks.answers.gaps import Tolerance
 from litemirror.tasks.result import agreement
 from litemirror.tasks.session import Arrays, Session
 
 ANOTHER_FILTER = Tolerance(lead=0.05, score=0.3, mask=0.35, image=0.1, embedding=0.2, values=0.3)
 """Another resize filter moves an answer more than another export does."""
+_OTHER_ROUNDING = attrs.evolve(ANOTHER_FILTER, class_score=0.15, score=0.15, embedding=0.05)
 
 _NEEDS_MODEL = (
     "If the resampling is all that differs, verify with the model: it then checks the outputs for "
     "the app's own input, and passes if the answer is the same."
 )
+_LOOSELY_JUDGED = "With the model, its outputs would be judged more closely."
 
 
 @attrs.frozen
@@ -35,6 +38,7 @@ class _Inputs:
     dumps: Dumps
     findings: Sequence[Finding]
     are_only_resampled: bool
+    are_only_rounded: bool
 
 
 @attrs.define
@@ -65,6 +69,8 @@ class DumpCheck:
         yield from _missing(case.inputs, inputs.dumps)
 
         own = self._judge_for_own_inputs(judge, case, inputs)
+        if own is None and inputs.are_only_rounded and (inputs.findings or self._has_own_state):
+            own = _for_rounded_inputs(judge)
         yield from self._input_findings(inputs, judge, own)
         if inputs.findings:
             self._has_own_state = True
@@ -93,12 +99,13 @@ class DumpCheck:
         tensors = [entry.tensor for entry in self.manifest.cases[number].inputs]
         dumps = [self._dump(number, tensor) for tensor in tensors]
         findings: list[Finding] = []
-        are_only_resampled = True
+        are_only_resampled = are_only_rounded = True
         for position, data in enumerate(dumps):
             diagnosis = self._diagnose(number, position, expected, data)
             findings += map(tensors[position].finding, diagnosis.findings)
             are_only_resampled &= diagnosis.is_only_resampled or not diagnosis.findings
-        return _Inputs(dumps, findings, are_only_resampled)
+            are_only_rounded &= diagnosis.is_only_rounded or not diagnosis.findings
+        return _Inputs(dumps, findings, are_only_resampled, are_only_rounded)
 
     def _diagnose(
         self, number: int, position: int, expected: Arrays, data: bytes | None
@@ -161,12 +168,29 @@ class DumpCheck:
         tolerance = ANOTHER_FILTER | (recorded.answer_tolerance or ANOTHER_FILTER)
         decoder = recorded.reader.decoder
         found = agreement(decoder, recorded.expected_answer, own.expected_answer, tolerance)
+        files = " and ".join(str(finding.file) for finding in inputs.findings)
+        if not own.has_same_inputs:
+            self.notes.append(f"{files} differs by rounding only. {_LOOSELY_JUDGED}")
+            return []
         if found:
-            files = " and ".join(str(finding.file) for finding in inputs.findings)
             self.notes.append(f"{files} differs by resampling only, with the same answer.")
             return []
         words = f"That changes the answer. {in_one_sentence(found.differences)}."
         return [attrs.evolve(old, message=f"{old.message} {words}") for old in inputs.findings]
+
+
+def _for_rounded_inputs(recorded: Judge) -> Judge:
+    """The answer may move a little, and an output that no decoder reads is judged as a whole."""
+    tolerance = _OTHER_ROUNDING | (recorded.answer_tolerance or _OTHER_ROUNDING)
+    limits = [
+        attrs.evolve(
+            own,
+            judged_by=Rule.ANSWER_AND_PARTS if own.judged_by is Rule.VALUES else own.judged_by,
+            answer_tolerance=tolerance,
+        )
+        for own in recorded.limits
+    ]
+    return attrs.evolve(recorded, limits=limits, has_same_inputs=False)
 
 
 def dumped_outputs(case: StoredCase, read: Callable[[StoredTensor], bytes | None]) -> Arrays | None:

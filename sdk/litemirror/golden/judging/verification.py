@@ -88,7 +88,7 @@ def verify_golden(
 ) -> VerifyReport:
     """Compare an app's dumps, named as the golden files are, with those files.
 
-    Inputs must be equal, but for float rounding. Only where they are do the outputs count, judged
+    Inputs must be equal, but for rounding. Only where they are do the outputs count, judged
     by their meaning. An app's decoded answer in ``case0_answer.json`` is judged last, or alone.
     With ``model``, an input that was resampled differently is run here, and
     passes if the answer is the same. With ``model`` and no dumps, the folder is replayed on it.

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
+from litemirror._common.ownership import MARK
 from litemirror.tasks.answers.boxes import Box
 from litemirror_signatures.errors import FileError
 
@@ -34,12 +35,13 @@ def caption(picture: Image.Image, corner: Point, text: str, size: int, color: Co
     pen.text((x + size * 0.2, y), text, "black", ImageFont.load_default(size))
 
 
-def encoded(picture: Image.Image, path: str, **options: Any) -> bytes:
-    """The content of a file in the format that the path's extension names."""
-    content = io.BytesIO()
+def encoded(picture: Image.Image, path: str) -> bytes:
+    """The content of a file in the format that the path's extension names, marked as ours."""
+    content, exif = io.BytesIO(), Image.Exif()
+    exif[ExifTags.Base.Software] = MARK
     try:
         format = Image.registered_extensions()[os.path.splitext(path)[1].lower()]
-        picture.save(content, format, **options)
+        picture.save(content, format, exif=exif)
     except (ValueError, KeyError, OSError):
         raise FileError(
             f"cannot save the picture {path!r}: give it an extension such as .png or .jpg",

@@ -80,8 +80,7 @@ class Detections(Answer[tuple[Detection, ...]]):
 
     def draw(self) -> Image.Image:
         canvas, detections = Canvas(self.placement.photo()), self.value
-        # Masks of one class would merge into one patch, so each then has its own colour.
-        keys = [at if found.has_mask else found.index for at, found in enumerate(detections)]
+        keys = [found.index for found in detections]
         colors = list(map(palette(keys).__getitem__, keys))
         texts = list(map(_tag, detections))
         corners = list(map(canvas.free_corner, (found.box for found in detections), texts))

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import ExifTags, Image
+from PIL import Image
 
-from litemirror._common.files import MARK, Writing
+from litemirror._common.files import Writing
+from litemirror._common.ownership import MARK
 from litemirror.tasks.answers.canvas import encoded
 from litemirror.tasks.cases import Case, NamedSources
 from litemirror.tasks.feeds import Feed, Feeder
@@ -42,7 +43,7 @@ def drawing_targets(
     if not draw:
         return [None] * len(cases)
     if not is_many:
-        return [DrawingTarget(files.path(draw), draw)]
+        return [DrawingTarget(files.drawing(draw), draw)]
     folder = files.folder(draw)
     drafts = [folder / name for name in folder_names(cases)]
     for parent in {draft.parent for draft in drafts}:
@@ -92,6 +93,4 @@ def _with_suffix(target: DrawingTarget, suffixes: tuple[str, ...]) -> Path:
 
 
 def _save(picture: Image.Image, path: Path, name: str) -> None:
-    exif = Image.Exif()
-    exif[ExifTags.Base.Software] = MARK
-    path.write_bytes(encoded(picture, name, exif=exif))
+    path.write_bytes(encoded(picture, name))

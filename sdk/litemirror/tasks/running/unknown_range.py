@@ -17,7 +17,7 @@ from litemirror.inputs.image.values import NORMALIZATIONS
 from litemirror.options import InterpreterOptions
 from litemirror.tasks.answers.canvas import side_by_side
 from litemirror.tasks.cases import NamedSources, file_of
-from litemirror.tasks.guesses import check_known
+from litemirror.tasks.guesses import check_known, searched_input
 from litemirror.tasks.inference.revision import resolved_again
 from litemirror.tasks.result import Result, agreement
 from litemirror.tasks.running.drawings import DrawingTarget, drawing, drawing_targets
@@ -56,6 +56,7 @@ class RangeReport(Report):
     images: Sequence[TriedImage]
     assumed: Sequence[str]
     is_partial: bool
+    _is_searchable: bool
 
     @property
     def ok(self) -> bool:
@@ -75,7 +76,8 @@ class RangeReport(Report):
             yield "Only the first images were tried. With --normalization, all of them run."
         verdict = "They agree here, but may not on other images" if self.ok else "They differ"
         yield f"{verdict}. Add the --normalization of the model's training."
-        yield "With labelled data, litemirror task MODEL --search DATA finds it."
+        if self._is_searchable:
+            yield "With labelled data, litemirror task MODEL --search DATA finds it."
 
 
 def try_normalizations(
@@ -111,7 +113,7 @@ def try_normalizations(
         if not images:
             raise errors[0]
     is_partial = len(cases) > len(images) or images[0].start is not None
-    return RangeReport(images, spec.assumed, is_partial)
+    return RangeReport(images, spec.assumed, is_partial, searched_input(spec) is not None)
 
 
 def _try_file(

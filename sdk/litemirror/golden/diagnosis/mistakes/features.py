@@ -26,6 +26,7 @@ _LOG_ROUNDING = 0.001
 _ROUNDING = 1e-5
 """Of the largest value. The makers compute in float32, and an app may too."""
 _FEW = 0.01
+_STEPS = 8
 _FOLLOWED = 3
 """So many of the closest and of the most alike single mistakes are tried with a second one."""
 
@@ -53,14 +54,6 @@ def are_equal(target: Target, errors: NDArray[Any]) -> bool:
     return bool(errors.max() <= limit)
 
 
-def is_noise(target: Target, differences: NDArray[Any]) -> bool:
-    """Whether they are as small as those of another resampler, or of float32."""
-    assert target.audio and target.audio.features
-    features = target.audio.features
-    expected = _frames(target.values, features.bands, features.time_first)
-    return bool(np.mean(differences**2) < _LARGEST_RESIDUAL * _variation(expected))
-
-
 def other_settings(target: Target, data: bytes) -> Sequence[Finding]:
     """Up to two wrong settings, and the order of the axes. Without samples, only that order."""
     recipe = target.audio
@@ -72,6 +65,8 @@ def other_settings(target: Target, data: bytes) -> Sequence[Finding]:
     trials = list(search.judged(search.right, (), target.array.ravel()))
     if target.samples is not None:
         singles = list(search.after(trials[0]))
+        if min((trial.error for trial in singles), default=np.inf) > search.least_error:
+            singles += search.other_numbers()
         trials += singles
         if min(trial.error for trial in trials) > search.least_error:
             trials += [pair for single in _promising(singles) for pair in search.after(single)]
@@ -96,16 +91,47 @@ class _Search:
 
     def after(self, first: _Hypothesis) -> Iterator[_Hypothesis]:
         """With each further mistake of another cause."""
-        assert self._target.samples is not None
         findings = tuple(finding for finding in first.findings if finding != self._axis_order)
         for changes, finding in self._mistakes:
             is_style = finding.cause == "feature_style"
             if findings and (is_style or finding.cause == findings[0].cause):
                 continue
-            with contextlib.suppress(InvalidOptionError):
-                features = attrs.evolve(first.features, **changes)
-                values = compute(features, self._target.samples, self._rate)
-                yield from self.judged(features, (*findings, finding), self._stored(values))
+            yield from self._computed(first.features, changes, (*findings, finding))
+
+    def other_numbers(self) -> Iterator[_Hypothesis]:
+        """For each setting that is a number, the value that fits best."""
+        for key, (low, high) in feature_mistakes.number_ranges(self.right, self._rate).items():
+            best = self._best_number(key, low, high)
+            if best and best.features != self.right:
+                yield best
+
+    def _best_number(self, key: str, low: int, high: int) -> _Hypothesis | None:
+        """It is searched for in ever finer steps."""
+        step = max((high - low) // _STEPS, 1)
+        mistakes = [
+            feature_mistakes.other_number(self.right, key, value)
+            for value in (*range(low, high, step), high)
+        ]
+        trials = (
+            trial
+            for changes, finding in mistakes
+            for trial in self._computed(self.right, changes, (finding,))
+        )
+        best = min(trials, key=lambda trial: trial.error, default=None)
+        if best is None or step == 1:
+            return best
+        value = int(getattr(best.features, key))
+        return self._best_number(key, max(value - step, low), min(value + step, high))
+
+    def _computed(
+        self, start: Features, changes: dict[str, Any], findings: tuple[Finding, ...]
+    ) -> Iterator[_Hypothesis]:
+        """Nothing if the changed settings contradict each other."""
+        assert self._target.samples is not None
+        with contextlib.suppress(InvalidOptionError):
+            features = attrs.evolve(start, **changes)
+            values = compute(features, self._target.samples, self._rate)
+            yield from self.judged(features, findings, self._stored(values))
 
     def judged(
         self, features: Features, findings: tuple[Finding, ...], values: NDArray[Any]

@@ -1,26 +1,30 @@
 """Another region of the photo than the recipe's, which is found by sliding it over the tensor."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.target import Target
 
-_COARSE, _FINE = 48, 144
+_COARSE, _FINE = 36, 144
 """The cells along a side of the expected image, in the first search and in the second."""
-_SIDES = np.unique(np.geomspace(6, 1.8 * _COARSE, 22).round().astype(int)).tolist()
+_SIDES = np.unique(np.geomspace(6, 1.8 * _COARSE, 18).round().astype(int)).tolist()
+_ZOOM = _FINE // _COARSE
+_STEPS = (0.06, 0.03, 0.015, 0.007)
+"""By which the sides of the best match are changed in turn, as fractions of them."""
 _MIN_SIDE = 32
 _CANDIDATES = 4
 _MIN_SHARED = 0.25
 """Of the region. The rest of it may lie where the recipe has cropped the photo."""
 _MIN_CELLS = 36
-_MAX_RESIDUAL = 0.1
-_MIN_DETAIL = 0.75
+_MAX_RESIDUAL = 0.15
+_MIN_DETAIL = 0.7
 """The correlation of edges, under which the two are different photos."""
 _OFF_CENTRE = 0.025
 _SAME_SIZE = 0.03
@@ -45,14 +49,13 @@ def other_region(target: Target, data: bytes) -> Finding | None:
     if sent is None or not target.layout or target.batch > 1 or min(sent.shape[:2]) < _MIN_SIDE:
         return None
     ours, theirs = target.values.mean(axis=2), sent.mean(axis=2)
-    coarse = _matches(_resized(ours, _COARSE, _COARSE), theirs, itertools.product(_SIDES, _SIDES))
-    sizes = {
-        size
-        for near in coarse[:_CANDIDATES]
-        for size in itertools.product(_finer(near.height), _finer(near.width))
-    }
     fine = _resized(ours, _FINE, _FINE)
-    best = _matches(fine, theirs, sorted(sizes))[0]
+    coarse = _matches(_resized(ours, _COARSE, _COARSE), theirs, itertools.product(_SIDES, _SIDES))
+    sizes = [(own.height * _ZOOM, own.width * _ZOOM) for own in coarse[:_CANDIDATES]]
+    best = _matches(fine, theirs, [*sizes, *_unresized(target)])[0]
+    for step in _STEPS:
+        heights, widths = ({side, *_beside(side, step)} for side in (best.height, best.width))
+        best = _matches(fine, theirs, itertools.product(heights, widths))[0]
     if not best.residual < _MAX_RESIDUAL or _detail(fine, theirs, best) < _MIN_DETAIL:
         return None
     corners = np.array([[best.left, best.top], [best.left + best.width, best.top + best.height]])
@@ -63,16 +66,21 @@ def other_region(target: Target, data: bytes) -> Finding | None:
 
 
 def _resized(grey: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    rows, columns = grey.shape
-    return np.asarray(
-        grids.averaging(rows, height, 1) @ grey @ grids.averaging(columns, width, 1).T
-    )
+    image = Image.fromarray(grey.astype(np.float32))
+    return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), float)
 
 
-def _finer(side: int) -> list[int]:
-    """The sides among fine cells that a side among coarse cells stands for."""
-    sides = side * _FINE / _COARSE * np.geomspace(0.93, 1.07, 5)
-    return [round(own) for own in sides]
+def _unresized(target: Target) -> Iterator[tuple[int, int]]:
+    """The height and width in fine cells of a region that was copied pixel for pixel."""
+    if target.placement:
+        width, height = (_FINE / np.hypot(*target.placement.matrix[:, :2])).round().tolist()
+        if _SIDES[0] <= min(width, height) and max(width, height) <= 2 * _FINE:
+            yield int(height), int(width)
+
+
+def _beside(side: int, step: float) -> tuple[int, int]:
+    change = max(round(side * step), 1)
+    return side - change, side + change
 
 
 def _matches(

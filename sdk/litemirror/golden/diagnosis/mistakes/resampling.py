@@ -9,14 +9,12 @@ from litemirror._common.findings import Finding
 from litemirror.golden.diagnosis import grids
 from litemirror.golden.diagnosis.damage import damaged
 from litemirror.golden.diagnosis.framing import Zoom
-from litemirror.golden.diagnosis.mistakes import features
 from litemirror.golden.diagnosis.mistakes.padding import WHOLE, photo_area, unpadded
 from litemirror.golden.diagnosis.target import Kind, Target
 
 _CAUSES = {
     Kind.PHOTO: "another decoder or resize filter. Use the recipe's filter",
     Kind.SOUND: "another decoder or resampler. Give the app a sound at the model's own rate",
-    Kind.FEATURES: "float32 arithmetic, or another resampler. Compute the features in doubles",
 }
 _OTHER_CAUSE = "other arithmetic where they are computed. Compare that code step by step"
 
@@ -28,10 +26,11 @@ _SAME_SHARE = 0.03
 
 
 def could_explain(target: Target, differences: NDArray[Any]) -> bool:
-    """A filter changes a photo's details, and leaves the mean colour of each larger area alone."""
-    if target.kind is Kind.FEATURES:
-        return features.is_noise(target, differences)
-    if damaged(target, target.values + differences).any():
+    """A filter changes a photo's details, and leaves the mean colour of each larger area alone.
+
+    Features that are close may still come from a wrong setting, so they are never resampled ones.
+    """
+    if target.kind is Kind.FEATURES or damaged(target, target.values + differences).any():
         return False
     if not target.layout:
         return target.kind is not Kind.TOKENS
@@ -48,7 +47,7 @@ def noise(target: Target, errors: NDArray[Any]) -> Finding:
     return Finding(
         "resampling",
         f"The values are close but not equal (by {shares.mean():.2%} of their range on average, "
-        f"{shares.max():.0%} at most): {_CAUSES.get(target.kind, _OTHER_CAUSE)}, or feed the "
+        f"{shares.max():.1%} at most): {_CAUSES.get(target.kind, _OTHER_CAUSE)}, or feed the "
         "golden input's bytes to test the model alone.",
     )
 
