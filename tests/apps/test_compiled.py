@@ -197,6 +197,13 @@ def test_random_outputs_give_pythons_answers(build):
     assert build.failures.get("RandomOutputs") is None
 
 
+@pytest.mark.parametrize("name", ["unknown_answer", "unknown_items"])
+def test_kotlin_fails_an_answer_that_it_cannot_judge(build, name):
+    if build.language != "kotlin":
+        pytest.skip("Swift's test cannot catch its own failure")
+    assert "the test cannot judge" in build.usage(name)
+
+
 def test_twenty_thousand_labels_come_back_unchanged(build):
     assert build.usage("labels").split("\x1e") == MANY_LABELS
 

@@ -283,6 +283,7 @@ def test_wrong_tensors_are_named_before_the_answer_and_each_case_needs_one(tmp_p
         ({"classes": [{"index": 1}]}, "lacks 'score'"),
         ({"classes": [{"label": "unheard of", "score": 1}]}, "lacks 'index'"),
         ({"classes": [{"index": 1e30, "score": 1}]}, "no class index"),
+        ({"classes": [{"index": 7, "score": None}]}, "score must be a number"),
     ],
 )
 def test_a_file_that_is_no_answer_is_named(answer, words, tmp_path):

@@ -3,6 +3,7 @@ package com.example.`in`
 import java.io.File
 import java.nio.ByteBuffer
 import org.junit.Test
+import org.junit.rules.ErrorCollector
 import org.tensorflow.lite.Interpreter
 
 /** Uses generated classes as an app does, and dumps what comes back, errors included. */
@@ -37,6 +38,12 @@ class UsageTest {
         dump("labels") {
             labelled.run(FloatArray(20000)).joinToString("\u001e") { it.label.orEmpty() }
         }
+        val errors = object : ErrorCollector() {
+            override fun addError(found: Throwable): Unit = error(found.message.orEmpty())
+        }
+        val case = GoldenCase(GoldenFolder("", "", errors), 0, labelled.graph)
+        dump("unknown_answer") { case.checkRun(7, 7) }
+        dump("unknown_items") { case.checkRun(listOf(7), listOf(7)) }
         dump("few_values") { labelled.run(FloatArray(3)) }
         labelled.close()
         labelled.close()

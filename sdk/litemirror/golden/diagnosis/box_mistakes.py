@@ -95,7 +95,7 @@ def _mappings(points: Points, placement: Placement) -> Iterator[tuple[str, Point
     scale = np.hypot(*placement.matrix[:, :2])
     yield "The answer is scaled to the photo, but the padding's offset stays.", in_tensor * scale
     yield "The answer is scaled by the height for the width.", points / photo * photo[::-1]
-    square = from_square(points, placement).clip(0, photo)
+    square = from_square(points, placement)
     yield "The app feeds the centre square, and maps the answer to the whole photo.", square
     x, y = np.moveaxis(points, -1, 0)
     width, height = photo

@@ -19,7 +19,7 @@ from litemirror.tasks.answers.detection import Detection
 from litemirror.tasks.answers.gaps import Gap, contrast, missing
 from litemirror.tasks.answers.keypoints import keypoint_gaps
 from litemirror.tasks.answers.mask import mask_distance
-from litemirror.tasks.answers.shared_errors import angle_errors, box_errors
+from litemirror.tasks.answers.shared_errors import angle_errors, box_errors, square_errors
 
 _MIN_OVERLAP = 0.3
 """Boxes that overlap less are two things, and not one that has moved."""
@@ -30,7 +30,7 @@ _HIGHEST_OWN_THRESHOLD = 0.5
 """A model that drops weak detections by itself is taken to keep those that score more."""
 _LONG_LIST = 6
 _AS_GOOD = 0.8
-"""Of the best score. Weaker boxes are noisier, and may hide an error that all share."""
+"""Of the best score. Weaker boxes change too much when the model is shown another region."""
 _IN_PLACE = 0.9
 """The IoU of a box that has not moved, and so cannot have taken its keypoints along."""
 _MAX_MASKS = 20
@@ -141,8 +141,8 @@ def shared_gaps(pairs: Sequence[Pair], placement: Placement) -> list[Gap]:
         return errors
     ours, theirs = (np.array([box_points(pair[side]) for pair in pairs]) for side in (0, 1))
     best = sum(found.score >= _AS_GOOD * pairs[0][0].score for found, _ in pairs) or 1
-    errors = list(box_errors(ours, theirs, placement))
-    return errors or list(box_errors(ours[:best], theirs[:best], placement, "the best boxes"))
+    errors = list(square_errors(ours[:best], theirs[:best], placement))
+    return errors or list(box_errors(ours, theirs, placement))
 
 
 def _own_gaps(ours: Detection, theirs: Detection, name: str, placement: Placement) -> Iterator[Gap]:

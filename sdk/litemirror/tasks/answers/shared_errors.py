@@ -46,22 +46,24 @@ def point_errors(ours: Points, theirs: Points, placement: Placement, noun: str) 
     return _errors(ours, theirs, sizes, placement, noun, patterns)
 
 
-def box_errors(
-    ours: Points, theirs: Points, placement: Placement, noun: str = "boxes"
-) -> Iterator[Gap]:
+def box_errors(ours: Points, theirs: Points, placement: Placement) -> Iterator[Gap]:
     """Boxes may or may not have been clipped to the photo after the error."""
-    sizes = np.ptp(ours, axis=1).max(axis=1).reshape(-1, 1, 1).clip(1)
+    sizes = _longer_sides(ours)
     from_centre = ours - ours.mean(axis=1, keepdims=True)
     grown, (growth,) = _fitted(ours, theirs, sizes, [from_centre])
     patterns = [
         *_moved_or_scaled(ours, theirs, sizes),
         _Pattern(f"have {1 + growth:.0%} of their size", grown, 1),
-        _Pattern(
-            "lie as if the centre square were the whole photo", from_square(ours, placement), 0
-        ),
     ]
     clipped = [own._replace(places=own.places.clip(0, placement.photo_size)) for own in patterns]
-    return _errors(ours, theirs, sizes, placement, noun, patterns + clipped)
+    return _errors(ours, theirs, sizes, placement, "boxes", patterns + clipped)
+
+
+def square_errors(ours: Points, theirs: Points, placement: Placement) -> Iterator[Gap]:
+    """Of boxes from a model that was shown only the centre square."""
+    words = "lie as if the centre square were the whole photo"
+    pattern = _Pattern(words, from_square(ours, placement), 0)
+    return _errors(ours, theirs, _longer_sides(ours), placement, "confident boxes", [pattern])
 
 
 def angle_errors(ours: Sequence[Polygon], theirs: Sequence[Polygon]) -> Iterator[Gap]:
@@ -77,7 +79,12 @@ def angle_errors(ours: Sequence[Polygon], theirs: Sequence[Polygon]) -> Iterator
 def from_square(points: Points, placement: Placement) -> Points:
     """Where an app puts the points if it feeds the centre square, and takes it for the photo."""
     photo = np.array(placement.photo_size)
-    return np.asarray((points - photo / 2) * photo / photo.min() + photo / 2)
+    stretched = (points - photo / 2) * photo / photo.min() + photo / 2
+    return np.asarray(stretched.clip(0, photo))
+
+
+def _longer_sides(boxes: Points) -> NDArray[Any]:
+    return np.asarray(np.ptp(boxes, axis=1).max(axis=1).reshape(-1, 1, 1).clip(1))
 
 
 def _errors(

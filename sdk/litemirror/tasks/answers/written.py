@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,10 +24,14 @@ class WrongLabel(NamedTuple):
     labels: Sequence[str]
 
     def fits(self, index: int) -> bool:
-        """Whether it is the label of that class, but for case and the spaces around it."""
+        """Whether it is the label of that class, however Unicode spells it and in any case."""
         if index not in range(len(self.labels)):
             return False
-        return self.label.strip().lower() == self.labels[index].strip().lower()
+        ours, theirs = (
+            unicodedata.normalize("NFC", label).strip().lower()
+            for label in (self.labels[index], self.label)
+        )
+        return ours == theirs
 
 
 @attrs.frozen
@@ -52,7 +57,10 @@ class Written:
         return self.data[key]
 
     def number(self, key: str) -> float:
-        return float(self.data[key])
+        try:
+            return float(self.data[key])
+        except (TypeError, ValueError):
+            raise ValueError(f"{key} must be a number; got {self.data[key]!r:.50}") from None
 
     def optional_number(self, key: str) -> float | None:
         return self.number(key) if self.has(key) else None
