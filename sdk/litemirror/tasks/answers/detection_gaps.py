@@ -33,6 +33,8 @@ _AS_GOOD = 0.8
 """Of the best score. Weaker boxes change too much when the model is shown another region."""
 _IN_PLACE = 0.9
 """The IoU of a box that has not moved, and so cannot have taken its keypoints along."""
+_FAR = 0.5
+"""Of a box's longer side."""
 _MAX_MASKS = 20
 _LOST_MASK = 0.5
 """A mask that differs by more from none at all is too large to come and go."""
@@ -55,7 +57,8 @@ def detection_gaps(
         margin = max(ours.score, theirs.score) - threshold
         masks = _mask_gaps(ours, theirs, name) if place < _MAX_MASKS else ()
         for gap in (*_own_gaps(ours, theirs, name, placement), *masks):
-            counts = gap.is_shared and _overlap(ours, theirs) > _IN_PLACE
+            is_gross = gap.is_shared or (gap.measure == "keypoint" and gap.size > _FAR)
+            counts = is_gross and _overlap(ours, theirs) > _IN_PLACE
             yield gap if counts else attrs.evolve(gap, margin=min(gap.margin, margin))
         if ours.result and theirs.result:
             for gap in ours.result.answer.gaps(theirs.result.answer, [Thresholds(min_score=0)]):
