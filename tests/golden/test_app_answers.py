@@ -202,6 +202,16 @@ def test_oriented_boxes_with_other_angles(factor, words, with_tensors, tmp_path)
     assert words in str(report)
 
 
+def test_a_small_oriented_box_may_be_rounded_upright(tmp_path):
+    rows = np.zeros((1, 12, 7), np.float32)
+    rows[0, 0] = 16, 16, 10, 8, 0.9, 0, np.radians(4)
+    task = {"inputs": [STATED], "decoder": {"kind": "yolo", "variant": "obb", "units": "pixels"}}
+    golden, answer = recording(giving(rows), photo((64, 64)), tmp_path, task=task)
+    (found,) = answer["detections"]
+    found["polygon"] = np.round(found["polygon"]).tolist()
+    assert verify(golden, answer, with_tensors=True)
+
+
 @pytest.fixture(scope="module")
 def hands(corpus, tmp_path_factory):
     model, source = corpus / "families/hand_landmarker.task", corpus / "families/inputs/hands.jpg"

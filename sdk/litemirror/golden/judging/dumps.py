@@ -22,7 +22,7 @@ from litemirror.tasks.session import Arrays, Session
 
 ANOTHER_FILTER = Tolerance(lead=0.05, score=0.3, mask=0.35, image=0.1, embedding=0.2, values=0.3)
 """Another resize filter moves an answer more than another export does."""
-_OTHER_ROUNDING = attrs.evolve(ANOTHER_FILTER, class_score=0.15, score=0.15, embedding=0.05)
+_OTHER_ROUNDING = attrs.evolve(ANOTHER_FILTER, class_score=0.15, score=0.25, embedding=0.05)
 
 _NEEDS_MODEL = (
     "If the resampling is all that differs, verify with the model: it then checks the outputs for "

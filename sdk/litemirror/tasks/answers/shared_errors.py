@@ -70,6 +70,10 @@ def angle_errors(ours: Sequence[Polygon], theirs: Sequence[Polygon]) -> Iterator
     """Of oriented boxes."""
     expected, actual = (np.array(list(map(_angle, side))) for side in (ours, theirs))
     error = root_mean_square(_folded(actual - expected))
+    # A small box whose corners have been rounded to pixels has lost its angle.
+    diagonal = max(math.dist(polygon[0], polygon[2]) for polygon in ours)
+    if math.radians(error) * diagonal / 2 < _MIN_PIXELS:
+        return
     if error > _MIN_ANGLE / 2 and np.abs(_folded(actual)).max() < _UPRIGHT:
         yield Gap("box", 0, "all oriented boxes are upright: their angles are 0", is_shared=True)
     elif error > 2 * _MIN_ANGLE and root_mean_square(_folded(actual + expected)) < error / 3:
