@@ -135,10 +135,13 @@ def _other_layout(suspect: Suspect) -> Finding | None:
     for words, outputs in _misreadings(suspect):
         misread = suspect.reader.answer(outputs)
         is_alike = is_garbage and _are_near(theirs, misread.detections, suspect)
-        is_close = suspect.app.agreement(misread, suspect.tolerance).distance < _CLOSE
-        if is_alike or (is_telling and is_close):
+        if is_alike or (is_telling and _is_close(suspect, misread)):
             return Finding("output_layout", words)
     return None
+
+
+def _is_close(suspect: Suspect, misread: Result) -> bool:
+    return suspect.app.agreement(misread, suspect.tolerance).distance < _CLOSE
 
 
 def _best_scores(detections: Sequence[Detection] | None) -> NDArray[Any]:

@@ -165,13 +165,13 @@ class DumpCheck:
             if self.session is None and _NEEDS_MODEL not in self.notes:
                 self.notes.append(_NEEDS_MODEL)
             return inputs.findings
-        tolerance = ANOTHER_FILTER | (recorded.answer_tolerance or ANOTHER_FILTER)
-        decoder = recorded.reader.decoder
-        found = agreement(decoder, recorded.expected_answer, own.expected_answer, tolerance)
         files = " and ".join(str(finding.file) for finding in inputs.findings)
         if not own.has_same_inputs:
             self.notes.append(f"{files} differs by rounding only. {_LOOSELY_JUDGED}")
             return []
+        tolerance = ANOTHER_FILTER | (recorded.answer_tolerance or ANOTHER_FILTER)
+        decoder = recorded.reader.decoder
+        found = agreement(decoder, recorded.expected_answer, own.expected_answer, tolerance)
         if found:
             self.notes.append(f"{files} differs by resampling only, with the same answer.")
             return []

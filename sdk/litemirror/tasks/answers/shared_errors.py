@@ -1,4 +1,4 @@
-"""Errors that all boxes or all points share. Noise has no pattern, so these count however small.
+"""Errors that all boxes or all points share. Noise has no pattern, so no tolerance covers them.
 
 Each pattern is fitted to the other answer. It is the cause if what it leaves unexplained is so
 little that noise would hardly ever do that.
@@ -47,16 +47,23 @@ def point_errors(ours: Points, theirs: Points, placement: Placement, noun: str) 
 
 
 def box_errors(ours: Points, theirs: Points, placement: Placement) -> Iterator[Gap]:
-    """Boxes may or may not have been clipped to the photo after the error."""
     sizes = _longer_sides(ours)
+    patterns = _box_patterns(ours, theirs, sizes, placement)
+    return _errors(ours, theirs, sizes, placement, "boxes", patterns)
+
+
+def _box_patterns(
+    ours: Points, theirs: Points, sizes: NDArray[Any], placement: Placement
+) -> Iterator[_Pattern]:
+    """Boxes may or may not have been clipped to the photo after the error."""
     from_centre = ours - ours.mean(axis=1, keepdims=True)
     grown, (growth,) = _fitted(ours, theirs, sizes, [from_centre])
     patterns = [
         *_moved_or_scaled(ours, theirs, sizes),
         _Pattern(f"have {1 + growth:.0%} of their size", grown, 1),
     ]
-    clipped = [own._replace(places=own.places.clip(0, placement.photo_size)) for own in patterns]
-    return _errors(ours, theirs, sizes, placement, "boxes", patterns + clipped)
+    yield from patterns
+    yield from (own._replace(places=own.places.clip(0, placement.photo_size)) for own in patterns)
 
 
 def square_errors(ours: Points, theirs: Points, placement: Placement) -> Iterator[Gap]:
