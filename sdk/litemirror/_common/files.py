@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from litemirror._common.drafts import clear_stale_drafts, committing, files_in, open_draft
-from litemirror._common.ownership import command_overwrites, kind_of, kind_of_file
+from litemirror._common.ownership import command_overwrites, kind_of_file
 from litemirror._common.read_files import is_input
 from litemirror_signatures.errors import FileError
 
@@ -46,16 +46,17 @@ class Writing:
 
     def file(self, target: Target, data: bytes) -> None:
         """It takes bytes, since libraries that write by themselves may not notice a full disk."""
-        path = self._path(target)
-        path.write_bytes(data)
-        if not _is_same(path, Path(target)):
-            _check_ours(target, kind_of(data))
+        new, old = self._path(target), Path(target)
+        new.write_bytes(data)
+        if _is_guarded(old) and not (_is_same(new, old) or _are_of_one_kind(new, old)):
+            raise _foreign(old)
 
     def drawing(self, target: Target) -> Path:
         """Where to write a drawing, which may be too large for the memory."""
-        path = self._path(target)
-        _check_ours(target, "drawing")
-        return path
+        new, old = self._path(target), Path(target)
+        if _is_guarded(old) and kind_of_file(old) != "drawing":
+            raise _foreign(old)
+        return new
 
     def _path(self, target: Target) -> Path:
         final = Path(target).resolve()  # Through a link, it is the linked file that is replaced.
@@ -134,17 +135,17 @@ def _may_replace(new: Path, old: Path) -> bool:
     """For a file in a folder."""
     if command_overwrites():
         return old.is_file()
+    return _are_of_one_kind(new, old)
+
+
+def _is_guarded(old: Path) -> bool:
+    """Whether a single file must be ours to be replaced. ``commit`` refuses an input anyway."""
+    return command_overwrites() is False and old.exists() and not is_input(old)
+
+
+def _are_of_one_kind(new: Path, old: Path) -> bool:
     kind = kind_of_file(old)
     return kind is not None and kind == kind_of_file(new)
-
-
-def _check_ours(target: Target, kind: str | None) -> None:
-    """An input is left for ``commit`` to refuse, since no flag helps there."""
-    old = Path(target)
-    if command_overwrites() is not False or not old.exists() or is_input(old):
-        return
-    if kind is None or kind_of_file(old) != kind:
-        raise _foreign(old)
 
 
 def _foreign(path: Path) -> FileError:

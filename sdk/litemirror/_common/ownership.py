@@ -34,13 +34,9 @@ def command_overwrites() -> bool | None:
     return _overwrite
 
 
-def kind_of(content: bytes | mmap.mmap) -> str | None:
-    """Which of our kinds of file has this content, if any."""
-    return next((kind for kind, sign in _SIGNS.items() if re.search(sign, content)), None)
-
-
 def kind_of_file(path: Path) -> str | None:
+    """Which of our kinds of file it is by its content, if any."""
     if not (path.is_file() and path.stat().st_size):
         return None
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return kind_of(content)
+        return next((kind for kind, sign in _SIGNS.items() if re.search(sign, content)), None)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from litemirror._common.read_files import note_input
 from litemirror._common.settings import Flag, Setting
 from litemirror._mirror.graph_info import GraphInfo
 from litemirror.cli._arguments import Command, Decorator, resolve, signature, together
@@ -94,4 +95,7 @@ def cases(
     if reader.takes_text and len(inputs) == 1:  # One text serves all of BERT's inputs.
         given = given[:1]
     paired = pair_inputs(graph, inputs, inputs=given, resolve=resolve)
+    for paths in paired:  # No flag may replace them, and a target is checked before they are open.
+        for path in paths:
+            note_input(path)
     return [tuple(map(DataFile, paths)) for paths in paired]

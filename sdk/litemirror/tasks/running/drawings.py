@@ -12,9 +12,8 @@ from PIL import Image
 
 from litemirror._common.files import Writing
 from litemirror._common.ownership import MARK
-from litemirror._common.read_files import note_input
 from litemirror.tasks.answers.canvas import encoded
-from litemirror.tasks.cases import Case, DataFile, NamedSources
+from litemirror.tasks.cases import Case, NamedSources
 from litemirror.tasks.feeds import Feed, Feeder
 from litemirror.tasks.result import Result
 from litemirror.tasks.running.saved_results import folder_names
@@ -44,9 +43,6 @@ def drawing_targets(
     if not draw:
         return [None] * len(cases)
     if not is_many:
-        for source in cases[0]:  # They are not open yet, and no flag may replace them.
-            if isinstance(source, DataFile):
-                note_input(source.path)
         return [DrawingTarget(files.drawing(draw), draw)]
     folder = files.folder(draw)
     drafts = [folder / name for name in folder_names(cases)]
