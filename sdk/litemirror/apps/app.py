@@ -118,14 +118,9 @@ class App:
         return self.binding == bindings.COMPILED_MODEL
 
     @property
-    def runtime_version(self) -> str:
-        """The pinned release, as ``check`` names it."""
-        return self.language.releases[self.binding]
-
-    @property
     def release(self) -> str:
         """The pinned release's number, as a build file names it."""
-        return Runtime.parse(self.runtime_version).number
+        return Runtime.parse(self.language.releases[self.binding]).number
 
     @property
     def is_module(self) -> bool:

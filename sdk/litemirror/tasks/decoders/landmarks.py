@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from litemirror._common.settings import setting, whole_number
 from litemirror.tasks.answers.classes import Category
-from litemirror.tasks.answers.landmarks import LandmarkResult, Landmarks
+from litemirror.tasks.answers.landmarks import HANDS, LandmarkResult, Landmarks
 from litemirror.tasks.decoders.base import OUTPUT, Item
 from litemirror.tasks.decoders.geometry import pixels_per_unit
 from litemirror.tasks.decoders.keypoints import KeypointsDecoder
@@ -51,7 +51,8 @@ class LandmarksDecoder(KeypointsDecoder):
         if self.handedness_output is None:
             return None
         right = float(item.output(self.handedness_output).item())
-        return Category(0, "Right", right) if right >= 0.5 else Category(1, "Left", 1 - right)
+        index, score = (0, right) if right >= 0.5 else (1, 1 - right)
+        return Category(index, HANDS[index], score)
 
     def _refined(self, rows: NDArray[Any], heatmaps: NDArray[Any], item: Item) -> NDArray[Any]:
         rows, axes = rows.astype(np.float32), [self.order.index("x"), self.order.index("y")]
