@@ -16,6 +16,7 @@ import models
 import stock_app
 from dumping import named, record, recorded, verify
 from litemirror.engines import RUNTIMES as PACKAGES
+from litemirror.tasks.answers.base import Suspicion
 from support import RUNTIMES, corpus_names, photo, sample, saved
 
 TANH = 28
@@ -172,3 +173,12 @@ def test_an_export_whose_kernel_sets_disagree_is_refused(corpus, golden, name):
     with pytest.raises(lm.SuspectOutputError, match=r"kernel sets disagree.*export the model"):
         record(corpus / BAD_EXPORT, corpus / name, golden)
     assert not golden.exists()
+
+
+@pytest.mark.skipif("litert" not in RUNTIMES, reason="tflite-runtime's kernel sets are too alike")
+def test_disagreeing_kernels_are_named_before_an_odd_answer(corpus, golden, monkeypatch):
+    """This export's outputs differ from run to run, and only some of them look odd."""
+    odd = Suspicion("most confident boxes have no area.", ("task",))
+    monkeypatch.setattr("litemirror.tasks.session.Session.suspicions", lambda *_: [odd])
+    with pytest.raises(lm.SuspectOutputError, match="kernel sets disagree"):
+        record(corpus / BAD_EXPORT, corpus / "tflite/inputs/cats_and_dogs.jpg", golden)

@@ -82,9 +82,10 @@ class Recorder:
         graph, decoder, number = self.graph, self.task.decoder, len(self.cases)
         run, samples = self.sets.run(feed)
         result = run.decode(decoder)
-        for suspicion in self.sets.first.suspicions(run, result):
-            if suspicion.severity is not Severity.HINT:
-                raise self._refusal(suspicion.message, suspicion.arguments)
+        suspicions = self.sets.first.suspicions(run, result)
+        doubt = next((own for own in suspicions if own.severity is not Severity.HINT), None)
+        if doubt and doubt.severity is Severity.CERTAIN:
+            raise self._refusal(doubt.message, doubt.arguments)
         expected = decoder.cleared(run.outputs)
         samples = {kernels: decoder.cleared(outputs) for kernels, outputs in samples.items()}
         inputs = [
@@ -103,6 +104,8 @@ class Recorder:
                 f"The kernel sets disagree on case {number}: {measured.disagreement}. Leave that "
                 "case out or, if they disagree on others too, export the model again."
             )
+        elif doubt:  # Where kernels disagree, an odd answer is no fault of the task's settings.
+            raise self._refusal(doubt.message, doubt.arguments)
         results = zip(graph.outputs, expected, measured.limits, strict=True)
         outputs = [
             StoredOutput(StoredTensor.write(self.folder, name, tensor, array), limits)
